@@ -1,0 +1,2 @@
+# What training sees: colours, textures, light, camera pose and delay are all random.
+spread: 1

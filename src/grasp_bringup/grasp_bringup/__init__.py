@@ -1,0 +1,1 @@
+"""The node graph, its launch files and trials."""

@@ -1,0 +1,115 @@
+"""A program's handle on a running graph: its status, its services and the emulator's truth."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import rclpy
+from rcl_interfaces.srv import GetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from grasp_core.errors import GraspError
+from grasp_interfaces.msg import Status, Truth
+from grasp_interfaces.srv import PlaceObject, SetFault
+from grasp_ros import topics
+from grasp_ros.node import GraphNode
+
+_ANSWER_S = 10.0
+
+
+class Client:
+    """Joins the graph that `environment` names, by default the shell's. A context manager.
+
+    Callbacks run only inside its methods. `watch` is called all the while and may raise.
+    """
+
+    def __init__(
+        self, environment: Mapping[str, str] | None = None, watch: Callable[[], None] = lambda: None
+    ) -> None:
+        self._shell, self._watch = dict(os.environ), watch
+        _set_environment(
+            dict(environment or os.environ)
+        )  # DDS takes its settings from nowhere else
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = GraphNode("grasp_client", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._clients: dict[str, Any] = {}
+        self.status = Status(
+            reason="software: no sim_twin answers; is the graph up in this domain?"
+        )
+        self.truth: Truth | None = None
+        self.node.listen(topics.STATUS, lambda status: setattr(self, "status", status))
+        self.node.listen(topics.TRUTH, lambda truth: setattr(self, "truth", truth))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.node.destroy_node()
+        rclpy.shutdown(context=self._context, uninstall_handlers=False)
+        _set_environment(self._shell)
+
+    def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
+        """Handle messages until `done` or the timeout, and say which it was."""
+        deadline = time.monotonic() + timeout_s
+        while not done():
+            if time.monotonic() > deadline:
+                return False
+            self._executor.spin_once(timeout_sec=0.02)
+            self._watch()
+        return True
+
+    def wait_until_ready(self, timeout_s: float) -> None:
+        if not self.wait(lambda: self.status.ready, timeout_s):
+            raise GraspError(f"the graph is not ready. {self.status.reason}")
+
+    def command(self, name: str) -> str:
+        """Call a service of sim_twin, and wait until `status` is newer than the call."""
+        reply = self._call(Trigger, f"sim_twin/{name}", Trigger.Request())
+        if not reply.success:
+            raise GraspError(f"{name} was refused: {reply.message}")
+        self.catch_up()
+        return str(reply.message)
+
+    def catch_up(self) -> None:
+        """Work off the messages that came while no method was running."""
+        now = time.time()
+        self.wait(lambda: topics.to_seconds(self.status.header.stamp) > now, 2.0)
+
+    def setting(self, name: str) -> str:
+        """A text parameter of sim_twin."""
+        reply = self._call(
+            GetParameters, "sim_twin/get_parameters", GetParameters.Request(names=[name])
+        )
+        return str(reply.values[0].string_value)
+
+    def place_object(self, seed: int, place: tuple[float, ...] = ()) -> None:
+        """Put the emulated cube at x, y (m) and yaw (rad), or at random."""
+        request = PlaceObject.Request(seed=seed, place=place)
+        self.truth = self._call(PlaceObject, "emulator/place_object", request).truth
+
+    def set_fault(self, name: str, active: bool = True, values: tuple[float, ...] = ()) -> None:
+        request = SetFault.Request(name=name, active=active, values=values)
+        if not (reply := self._call(SetFault, "emulator/set_fault", request)).success:
+            raise GraspError(reply.message)
+
+    def _call(self, kind: Any, name: str, request: Any) -> Any:
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        client = self._clients[name]
+        if self.wait(client.service_is_ready, _ANSWER_S):
+            call = client.call_async(request)
+            if self.wait(call.done, _ANSWER_S):
+                return call.result()
+        raise GraspError(f"/{name} does not answer; is the graph up in this domain?")
+
+
+def _set_environment(environment: Mapping[str, str]) -> None:
+    for name in set(os.environ) - set(environment):
+        del os.environ[name]
+    os.environ.update(environment)

@@ -1,0 +1,103 @@
+"""Who places the cube and scores an episode: the emulator in a dry run, else the operator."""
+
+import sys
+import termios
+from typing import Any
+
+import numpy as np
+
+from grasp_bringup.client import Client
+
+_REACH_STEPS = 6
+_QUESTIONS = {
+    "halted": "Did the cabinet stop the arm?",
+    "lifted": "Was the cube held 5 cm above the table for a second?",
+    "lift": "Did it leave the table?",
+    "grasp": "Did both pads' inner faces touch it?",
+    "reach": "Was it between the fingers for six steps or more?",
+    "inside_contact": "Did a pad's inner face touch it?",
+    "bottom_contact": "Did a fingertip's underside touch it?",
+    "outside_contact": "Did any other part of a finger touch it?",
+}
+# Yes to a measure is yes to all that follow it here.
+_IMPLIED = ("lifted", "lift", "grasp", "inside_contact")
+
+
+class PausedError(Exception):
+    """The operator has stopped the trial, to resume it later."""
+
+
+class EmulatorJudge:
+    def __init__(self, client: Client, period_s: float) -> None:
+        self._client, self._period_s = client, period_s
+
+    def clear_fault(self) -> None:
+        self._client.place_object(0)  # also restarts a halted cabinet
+
+    def before_homing(self) -> None:
+        """Nobody stands in an emulated cell."""
+
+    def place(self, seed: int, place: tuple[float, float, float]) -> None:
+        self._client.place_object(seed, place)
+
+    def score(self) -> dict[str, Any]:
+        client, before = self._client, self._client.truth
+        client.wait(lambda: client.truth is not before, 1.0)
+        truth: Any = client.truth
+        return {
+            "scored_by": "emulator",
+            "lifted": truth.lifted and not truth.halt,
+            "halted": bool(truth.halt),
+            "bottom_contact": truth.bottom_contact,
+            "inside_contact": truth.inside_contact,
+            "outside_contact": truth.outside_contact,
+            "reach": truth.seconds_between_fingers >= _REACH_STEPS * self._period_s,
+            "grasp": truth.seconds_grasped > 0,
+            "lift": truth.left_table,
+            "steps_grasped": round(truth.seconds_grasped / self._period_s),
+        }
+
+
+class OperatorJudge:
+    """Asks on the terminal before every motion. `q`, or the end of input, pauses the trial."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def clear_fault(self) -> None:
+        self._ask(f"Fault: {self._client.status.reason}\nPut it right, then press Enter to reset.")
+
+    def before_homing(self) -> None:
+        self._ask("Stand clear and press Enter: the arm sets down what it holds and goes home.")
+
+    def place(self, seed: int, place: tuple[float, float, float]) -> None:
+        x, y, yaw = place
+        if self._client.truth:
+            self._client.place_object(seed, place)
+        self._ask(
+            f"Put the cube at x = {100 * x:.1f} cm, y = {100 * y:.1f} cm, turned "
+            f"{np.degrees(yaw):.0f}°. Stand clear and press Enter: the arm starts."
+        )
+
+    def score(self) -> dict[str, Any]:
+        answers: dict[str, Any] = {}
+        for name, question in _QUESTIONS.items():
+            implied = name in _IMPLIED and any(answers.get(other) for other in _IMPLIED)
+            answers[name] = implied or self._confirm(question)
+        answers["lifted"] &= not answers["halted"]
+        return answers | {"scored_by": "operator"}
+
+    def _confirm(self, question: str) -> bool:
+        while (answer := self._ask(f"{question} [y/n]")) not in ("y", "yes", "n", "no"):
+            pass
+        return answer.startswith("y")
+
+    def _ask(self, text: str) -> str:
+        if sys.stdin.isatty():  # an Enter pressed earlier must not start the arm
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        print(f"{text} (q pauses) ", end="", file=sys.stderr, flush=True)
+        line = sys.stdin.readline()
+        if not line or (answer := line.strip().lower()) in ("q", "quit"):
+            raise PausedError
+        self._client.catch_up()
+        return answer

@@ -1,0 +1,67 @@
+"""The `name:=value` arguments of both graphs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from grasp_core.errors import GraspError
+from grasp_core.settings import Settings, check
+
+Device = Literal["real", "emulated"]
+GraphName = Literal["sim_only", "real"]
+DEVICES = ("arm", "gripper", "camera")
+
+
+class Options(Settings):
+    cell: str = Field("", description="The cell file; empty for the shipped one")
+    policy: str = Field("lift", description="A policy folder or a shipped name")
+    arm: Device = Field("emulated", description="real or emulated")
+    gripper: Device = Field("emulated", description="real or emulated")
+    camera: Device = Field("emulated", description="real or emulated")
+    autostart: bool = Field(True, description="Run one episode at once; only with no real device")
+    shadow: bool = Field(False, description="Show what the policy would do; move nothing")
+    step_mode: Literal["policy", "settle"] = Field(
+        "policy", description="settle waits for the arm before each image"
+    )
+    single_step: bool = Field(False, description="Wait for /sim_twin/step before each decision")
+    speed_scale: float = Field(1.0, ge=0.05, le=1, description="Slows every motion; 0.05 to 1")
+    look: str = Field("plain", description="The emulated camera's look: a shipped name or a file")
+    world: str = Field("mujoco", description="The engine behind the emulated devices")
+    zivid_settings: str = Field("", description="2D settings file; empty for the shipped one")
+    page: str = Field(
+        "127.0.0.1:8080",
+        pattern=r"^(off|[\w.-]+:\d{1,5})$",
+        description="HOST:PORT of the operator page, or off",
+    )
+    rviz: bool = Field(False, description="Start rviz2")
+    record: str = Field("", description="A folder to record each episode in")
+
+    @property
+    def real(self) -> list[str]:
+        return [device for device in DEVICES if getattr(self, device) == "real"]
+
+    @model_validator(mode="after")
+    def _is_safe(self) -> Self:
+        if self.real == ["arm", "camera"] and not self.shadow:
+            raise ValueError(
+                "a real arm and camera need the real gripper: the arm would reach for a real "
+                "object with fingers that may be closed. Add gripper:=real, or shadow:=true"
+            )
+        if self.autostart and self.real:
+            raise ValueError("autostart:=true is refused with a real device; call /sim_twin/start")
+        return self
+
+
+def read_options(graph: GraphName, given: Mapping[str, object]) -> Options:
+    """A graph's options; autostart is on unless a device is real."""
+    values = dict.fromkeys(DEVICES, "real" if graph == "real" else "emulated") | dict(given)
+    values.setdefault("autostart", all(values[device] != "real" for device in DEVICES))
+    return check(Options, values, graph)
+
+
+def parse_arguments(words: Sequence[str]) -> dict[str, str]:
+    for word in words:
+        if ":=" not in word:
+            raise GraspError(f"arguments look like name:=value, such as policy:=lift, not '{word}'")
+    return dict(word.split(":=", 1) for word in words)

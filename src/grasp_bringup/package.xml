@@ -1,0 +1,31 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>grasp_bringup</name>
+  <version>0.1.0</version>
+  <description>The node graph, its launch files and trials</description>
+  <maintainer email="maintainers@grasp.example">The grasp maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>grasp_core</exec_depend>
+  <exec_depend>grasp_ros</exec_depend>
+  <exec_depend>grasp_interfaces</exec_depend>
+  <exec_depend>grasp_description</exec_depend>
+  <exec_depend>grasp_emulator</exec_depend>
+  <exec_depend>sim_twin</exec_depend>
+  <exec_depend>policy_server</exec_depend>
+  <exec_depend>gripper_driver</exec_depend>
+  <exec_depend>zivid_bridge</exec_depend>
+  <exec_depend>iiwa_bridge</exec_depend>
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>robot_state_publisher</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,127 @@
+"""A running graph, and a tap on the wire between its bridge and the cabinet."""
+
+import time
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+from sunrisedds_interfaces.msg import JointPosition
+
+from grasp_bringup.client import Client
+from grasp_bringup.graph import Graph
+from grasp_bringup.options import read_options
+from grasp_bringup.processes import Processes
+from grasp_core.cell import Cell, load_cell
+from grasp_core.settings import write_yaml
+from grasp_ros import topics
+
+HOLD_S = 0.3
+STEP_RAD = np.radians([17, 17, 20, 15, 26, 27, 27]) / 10
+FAR_CORNER = (0.61, 0.14, 0.7)  # the arm is under way for two seconds
+
+
+class Rig:
+    def __init__(self, processes, client):
+        self.processes, self.client = processes, client
+        self.commands, self.joints, self.gripper = [], None, None
+        self.grips, self.image_at = [], 0.0
+        client.node.listen(topics.Topic(JointPosition, "state"), self._on_state)
+        client.node.listen(topics.Topic(JointPosition, "command", 50), self._on_command)
+        client.node.listen(topics.GRIPPER_STATE, lambda state: setattr(self, "gripper", state))
+        client.node.listen(topics.GRIPPER_COMMAND, lambda grip: self.grips.append(grip.command))
+        client.node.listen(topics.IMAGE, lambda _: setattr(self, "image_at", time.time()))
+
+    def _on_state(self, message):
+        self.joints = np.array([getattr(message.position, f"a{i}") for i in range(1, 8)])
+
+    def _on_command(self, message):
+        target = np.array([getattr(message.position, f"a{i}") for i in range(1, 8)])
+        self.commands.append((time.time(), target, np.abs(target - self.joints) / STEP_RAD))
+
+    @property
+    def status(self):
+        return self.client.status
+
+    def until(self, done, timeout_s=30):
+        assert self.client.wait(done, timeout_s), self.status
+
+    def pause(self, seconds):
+        self.client.wait(lambda: False, seconds)
+
+    def go_home(self):
+        self.client.command("stop")
+        self.client.command("reset")
+        self.client.wait_until_ready(10)
+        self.client.command("home")
+        self.until(lambda: self.status.phase != "homing")
+        assert self.status.reason == "at home"
+
+    def start(self, place=FAR_CORNER):
+        self.client.place_object(0, place)
+        self.client.command("start")
+
+    def get_under_way(self):
+        self.start()
+        self.until(lambda: self.status.decisions >= 3)
+        assert self.status.phase == "running" and self.commands
+
+    def lift(self):
+        self.start((0.66, 0.03, 0.3))
+        self.until(lambda: self.status.outcome, 90)
+        self.pause(0.2)
+        assert self.status.outcome == "lifted", self.status
+        assert self.client.truth.lifted and not self.client.truth.halt
+
+    def assert_holds(self, visible_at):
+        """The wire falls silent within 300 ms, never far ahead of the arm, and the arm stops."""
+        self.pause(visible_at + HOLD_S + 0.3 - time.time())
+        rest = self.joints
+        self.pause(0.15)
+        assert self.commands[-1][0] - visible_at <= HOLD_S
+        assert max(lead.max() for _, _, lead in self.commands) <= 2
+        assert self.joints == pytest.approx(rest, abs=1e-4)
+
+
+@contextmanager
+def running(folder, ready=True, **options):
+    graph = Graph(read_options("sim_only", {"page": "off", "autostart": False} | options))
+    with Processes(graph, folder / "graph.log") as processes, Client(graph.environment) as client:
+        try:
+            if ready:
+                client.wait_until_ready(120)
+            yield Rig(processes, client)
+        finally:
+            print((folder / "graph.log").read_text())
+
+
+@pytest.fixture
+def start_graph(tmp_path):
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(running(tmp_path, **options))
+
+
+@pytest.fixture(scope="module")
+def shared_graph(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("graph")) as rig:
+        yield rig
+
+
+@pytest.fixture
+def rig(shared_graph):
+    shared_graph.go_home()
+    shared_graph.commands.clear()
+    shared_graph.grips.clear()
+    return shared_graph
+
+
+@pytest.fixture
+def cell_file(tmp_path):
+    def write(**groups):
+        values = load_cell().model_dump()
+        values["gripper"]["activation_s"] = 0.5
+        for group, changes in groups.items():
+            values[group] |= changes
+        write_yaml(Cell.model_validate(values), tmp_path / "cell.yaml")
+        return str(tmp_path / "cell.yaml")
+
+    return write

@@ -1,0 +1,252 @@
+"""The fault table of docs/safety.md, through one running graph and judged on the wire."""
+
+import re
+import signal
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import Vector3
+
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
+from grasp_core.iiwa import JOINT_NAMES
+from grasp_core.kinematics import tool_pose
+from grasp_interfaces.msg import Action, GripperCommand
+from grasp_ros import topics
+
+CELL = load_cell()
+NODES = ["sim_twin", "iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server"]
+
+
+@contextmanager
+def switched(rig, name, *values):
+    rig.client.set_fault(name, True, values)
+    try:
+        yield time.time()
+    finally:
+        rig.client.set_fault(name, False)
+
+
+def assert_fault(rig, message):
+    """It names the device, the cause and a next step, and stays although its cause has gone."""
+    rig.until(lambda: rig.status.phase == "fault", 2)
+    assert re.match(message, rig.status.reason) and re.search("[;.] ", rig.status.reason)
+    sent = len(rig.commands)
+    with pytest.raises(GraspError, match="reset first"):
+        rig.client.command("start")
+    rig.client.command("reset")
+    rig.pause(0.25)
+    assert len(rig.commands) == sent
+
+
+def publisher(rig, topic):
+    made = rig.client.node.create_publisher(topic.kind, topic.name, 1)
+    rig.until(lambda: made.get_subscription_count() >= 2)
+    rig.pause(0.1)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("arm_silent", "arm: .*(silent|stopped)"),
+        ("arm_blocked", "arm: it does not follow"),
+        ("arm_rival", "arm: another publisher is on /command"),
+        ("camera_failing", "camera: the capture failed"),
+        ("camera_frozen", "camera: its image is frozen"),
+        ("camera_black", "camera: its image is black"),
+        ("camera_size", "camera: its frames are 972×600"),
+        ("camera_encoding", "camera: .*'mono8'"),
+        ("camera_gone", "camera: no frames"),
+        ("gripper_silent", "gripper: no valid reply from slave 9"),
+        ("gripper_other_id", "gripper: no valid reply.*slave_id"),
+        ("gripper_bad_crc", "gripper: no valid reply"),
+        ("gripper_half_frame", "gripper: no valid reply"),
+    ],
+)
+def test_a_device_fault_gives_a_hold(rig, fault, message):
+    rig.get_under_way()
+    with switched(rig, fault) as visible_at:
+        if fault.startswith("camera"):  # it shows when the next frame is due
+            rig.pause(0.25)
+            visible_at = rig.image_at + 0.1
+        rig.assert_holds(visible_at)
+    assert_fault(rig, message)
+
+
+def test_a_stall_of_300_ms_is_a_fault_and_nothing_is_sent_into_it(rig):
+    rig.get_under_way()
+    with switched(rig, "arm_silent") as silent_at:
+        rig.pause(0.3)
+    rig.assert_holds(silent_at)
+    assert rig.commands[-1][0] < silent_at + 0.17
+    assert_fault(rig, "arm: .*(silent|stopped)")
+
+
+@pytest.mark.parametrize("silent_first", [True, False])
+def test_an_arm_that_turns_up_elsewhere_goes_on_from_there(rig, silent_first):
+    rig.get_under_way()
+    rig.client.set_fault("arm_silent", silent_first)
+    rig.pause(0.3 * silent_first)
+    elsewhere = rig.joints - 0.2 * np.eye(7)[0]
+    rig.client.set_fault("arm_at", True, tuple(elsewhere))
+    rig.client.set_fault("arm_silent", False)
+    rig.pause(0.3)
+    assert_fault(rig, "arm: .*(silent|stopped)" if silent_first else "arm: joint 1 jumped")
+    assert rig.joints == pytest.approx(elsewhere, abs=0.01)
+    rig.commands.clear()
+    rig.go_home()
+    assert max(lead.max() for _, _, lead in rig.commands) < 0.8
+
+
+def put_arm(rig, joints):
+    rig.client.place_object(0, (0.6, -0.14, 0.0))
+    rig.client.set_fault("arm_at", True, tuple(joints))
+    rig.pause(0.2)
+
+
+def test_an_arm_far_from_home_comes_home_gently(rig):
+    put_arm(rig, CELL.home + np.array([0.6, -0.4, 0.3, -0.3, 0.3, 0.3, -0.8]))
+    rig.go_home()
+    assert rig.joints == pytest.approx(CELL.home, abs=1e-3) and not rig.client.truth.halt
+    assert max(lead.max() for _, _, lead in rig.commands) < 0.8
+
+
+def test_an_arm_low_over_the_table_rises_before_it_travels(rig):
+    put_arm(rig, (0.15, 0.97, 0, -1.3, 0, 0.87, 0))
+    rig.go_home()
+    points = np.array(
+        [tool_pose(target, CELL.limits().tool)[:3, 3] for _, target, _ in rig.commands]
+    )
+    assert points[0, 2] < 0.03
+    assert points[np.abs(points[:, 1] - points[0, 1]) > 0.003, 2].min() > 0.06
+
+
+def test_an_arm_low_beside_the_table_is_not_moved(rig):
+    put_arm(rig, (1.4, 1.15, 0, -1.3, 0, 0.7, 0))
+    rig.client.command("home")
+    assert_fault(rig, "arm: the gripper is lower than the table top; jog")
+    assert not rig.commands and not rig.client.truth.halt
+    put_arm(rig, CELL.home)
+
+
+def test_a_slow_camera_is_tolerated(rig):
+    with switched(rig, "camera_slow"):
+        rig.pause(0.5)
+        rig.lift()
+    assert 7 < rig.status.rate_hz < 8.1
+
+
+@pytest.mark.parametrize("code", [0x05, 0x07, 0x08, 0x0A, 0x0B, 0x0C, 0x0D, 0x0E, 0x0F, 0xC0])
+def test_a_gripper_fault_code_gives_a_hold(rig, code):
+    rig.get_under_way()
+    with switched(rig, "gripper_fault", float(code)) as visible_at:
+        rig.assert_holds(visible_at)
+    assert_fault(rig, f"gripper: .*fault 0x{code if code < 16 else code >> 4:0{1 + (code < 16)}X}")
+
+
+def test_the_grippers_idle_link_code_is_harmless(rig):
+    rig.get_under_way()
+    with switched(rig, "gripper_fault", 9.0):
+        rig.until(lambda: rig.status.decisions > 7 or rig.status.outcome)
+    assert rig.status.phase == "running"
+
+
+def test_a_replugged_gripper_keeps_its_object_until_activation_is_confirmed(rig):
+    rig.start((0.66, 0.03, 0.3))
+    rig.until(lambda: rig.gripper.holding and rig.client.truth.scene[10] > 0.035)
+    with switched(rig, "gripper_unplugged") as visible_at:
+        rig.assert_holds(visible_at)
+    assert_fault(rig, "gripper: cannot use")
+    rig.until(lambda: "activate_gripper" in rig.status.reason)
+    with pytest.raises(GraspError, match="no longer activated"):
+        rig.client.command("start")
+    assert GripperCommand.ACTIVATE not in rig.grips and rig.client.truth.scene[10] > 0.035
+    rig.client.command("activate_gripper")
+    rig.until(lambda: rig.gripper.activated and not rig.gripper.moving)
+    assert rig.client.truth.scene[10] < 0.025
+
+
+def test_an_unnoticed_drop_is_found_by_the_second_grip(rig):
+    rig.start((0.66, 0.03, 0.3))
+    rig.until(lambda: rig.status.reason == "confirming the lift")
+    rig.client.set_fault("drop")
+    rig.pause(0.3)
+    assert rig.gripper.holding
+    rig.until(lambda: not rig.gripper.holding)
+    rig.assert_holds(time.time())
+    assert_fault(rig, "gripper: the object was dropped")
+    assert not rig.client.truth.lifted
+
+
+def test_homing_sets_a_lifted_cube_down_before_it_opens(rig):
+    rig.lift()
+    rig.client.command("home")
+    rig.until(lambda: not rig.gripper.closing)
+    assert rig.client.truth.scene[10] < rig.client.truth.half_size_m[2] + 0.006
+    assert not rig.client.truth.halt
+
+
+@pytest.mark.parametrize(
+    ("move", "age_s", "message"),
+    [
+        (np.nan, 0, "not a finite number"),
+        (5.0, 0, "larger than"),
+        (0.0, 0.25, "repeated"),
+        (0.0, -9, "stale"),
+    ],
+)
+def test_a_bad_action_gives_a_hold(rig, move, age_s, message):
+    actions = publisher(rig, topics.ACTION)
+    rig.get_under_way()
+    action, sent_at = Action(move=Vector3(x=move)), time.time()
+    action.header.stamp = topics.to_stamp(sent_at - age_s)
+    for _ in range(2):  # the queue holds one, and the policy's own may push it out
+        actions.publish(action)
+        rig.pause(0.03)
+    rig.assert_holds(sent_at)
+    assert_fault(rig, f"policy: an action .*{message}")
+    rig.client.node.destroy_publisher(actions)
+
+
+@pytest.mark.parametrize(
+    ("offset", "age_s", "names", "message"),
+    [
+        (np.nan, 0, JOINT_NAMES, "not a finite number"),
+        (0.5, 0, JOINT_NAMES, "too far ahead"),
+        (0.0, 0.2, JOINT_NAMES, "repeated"),
+        (0.0, -9, JOINT_NAMES, "stale"),
+        (0.0, 0, JOINT_NAMES[::-1], "too far ahead"),
+        (0.0, 0, tuple("abcdefg"), "does not name"),
+    ],
+    ids=["nan", "huge", "repeated", "stale", "shuffled", "unknown"],
+)
+def test_a_bad_target_never_reaches_the_wire(rig, offset, age_s, names, message):
+    targets = publisher(rig, topics.TARGET)
+    rig.get_under_way()
+    sent_at = time.time()
+    for _ in range(2):
+        targets.publish(
+            topics.joint_state(topics.to_stamp(time.time() - age_s), rig.joints + offset, names)
+        )
+        rig.pause(0.03)
+    rig.assert_holds(sent_at)
+    assert_fault(rig, f"arm: a joint target .*{message}")
+    rig.client.node.destroy_publisher(targets)
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_a_frozen_node_gives_a_hold(rig, node):
+    rig.get_under_way()
+    rig.processes.by_name[node].send_signal(signal.SIGSTOP)
+    try:
+        rig.assert_holds(time.time())
+        sent = len(rig.commands)
+    finally:
+        rig.processes.by_name[node].send_signal(signal.SIGCONT)
+    rig.pause(0.5)
+    # On waking, the bridge may only repeat where the arm is.
+    assert all(lead.max() < 0.01 for _, _, lead in rig.commands[sent:])
+    assert_fault(rig, f"software: {node} fell silent")

@@ -1,0 +1,153 @@
+"""The `grasp` command."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from grasp_core.errors import GraspError
+
+_NEEDS_ROS = ("rclpy", "ament_index_python", "grasp_bringup", "grasp_interfaces")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see {self.prog} --help)\n")
+
+
+def _whole(least: int, most: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most}, not {text}")
+        return int(text)
+
+    return whole_number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="grasp", description="Teach a robot arm to pick things up from camera images."
+    )
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    seeds, counts = _whole(0, 2**32 - 1), _whole(1, 100_000)
+    policy_help = "a policy folder, a run folder, or a shipped name such as lift"
+    graph_help = "arguments of the graph, as for ros2 launch"
+
+    def add(name: str, does: str, example: str, reports: bool = True) -> Callable[..., object]:
+        verb = verbs.add_parser(
+            name, help=does, description=does, epilog=f"example: grasp {name} {example}"
+        )
+        verb.add_argument("--cell", type=Path, metavar="FILE", help="the cell file")
+        if reports:
+            verb.add_argument("--json", action="store_true", help="print one JSON object")
+        return verb.add_argument
+
+    option = add("train", "Train a policy.", "lift-quick --out runs/first")
+    option("recipe", help="a YAML file, or a shipped name such as lift-quick or lift")
+    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--seed", type=seeds, default=0)
+    option("--engine", help="in place of the recipe's")
+    option(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the recipe"
+    )
+
+    option = add("eval", "Score a policy in simulation.", "lift --episodes 500")
+    option("policy", help=policy_help)
+    option("--episodes", type=counts, default=200)
+    option("--seed", type=seeds, default=0)
+    option("--engine", default="mujoco")
+    option(
+        "--look", action="append", help="random (default), plain, black or a YAML file; repeatable"
+    )
+    option(
+        "--video", type=Path, metavar="FILE", help="film the first few episodes into a new MP4 file"
+    )
+
+    option = add(
+        "act",
+        "Say what a policy would do on one photo.",
+        "lift --image a.png --joints 0,0.88,0,-1.3,0,0.9,0",
+    )
+    option("policy", help=policy_help)
+    option(
+        "--image",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="a full frame or its centred square",
+    )
+    option("--joints", required=True, metavar="Q1,…,Q7", help="in radians")
+
+    option = add("up", "Run the node graph until Ctrl-C.", "sim_only look:=random", reports=False)
+    option("graph", choices=("sim_only", "real"))
+    option("arguments", nargs="*", metavar="name:=value", help=graph_help)
+
+    option = add(
+        "trial", "Run episodes through the node graph and write a report.", "--protocol grid"
+    )
+    option("arguments", nargs="*", metavar="name:=value", help=graph_help)
+    option("--episodes", type=counts, default=20)
+    option("--seed", type=seeds, default=0)
+    option("--protocol", choices=("random", "grid"), default="random", help="where the cube goes")
+    option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
+    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=Path, metavar="DIR", help="continue that trial, with its own settings")
+    option(
+        "--videos",
+        type=_whole(0, 1000),
+        default=20,
+        metavar="N",
+        help="film at most N, failures first",
+    )
+
+    option = add(
+        "replay", "Show where a policy's actions differ from recorded ones.", "runs/trial lift"
+    )
+    option("recording", type=Path, help="a trial's folder, a recording, or one episode's bag")
+    option("policy", nargs="?", default="lift", help=policy_help)
+
+    option = add("bench", "Time the simulation beside stock robosuite.", "--seconds 30")
+    option("--seconds", type=_whole(1, 3600), default=9, help="for each measurement")
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if words is None else words)
+    if "--joints" in words[:-1]:  # argparse would take a leading minus for an option
+        at = words.index("--joints")
+        words[at : at + 2] = [f"--joints={words[at + 1]}"]
+    parser = _parser()
+    arguments, rest = parser.parse_known_args(words)
+    if rest and not (hasattr(arguments, "arguments") and all(":=" in word for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.arguments = [*getattr(arguments, "arguments", ()), *rest]
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # our matrices are tiny; its threads only spin
+    try:
+        with redirect_stdout(sys.stderr):
+            result = import_module(f"grasp_cli.verbs.{arguments.verb}").run(arguments)
+    except ModuleNotFoundError as error:
+        needs = (
+            "the built ROS 2 workspace" if error.name in _NEEDS_ROS else f"the {error.name} package"
+        )
+        print(
+            f"error: grasp {arguments.verb} needs {needs}; run it through ./dev run",
+            file=sys.stderr,
+        )
+        return 1
+    except (GraspError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(json.dumps(result.figures) if getattr(arguments, "json", False) else result.text)
+    return 0

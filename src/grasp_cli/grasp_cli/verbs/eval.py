@@ -1,0 +1,58 @@
+"""`grasp eval`."""
+
+from argparse import Namespace
+from collections import defaultdict
+from typing import Any
+
+from grasp_cli.verbs import Result
+from grasp_core.arrays import Ints
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
+from grasp_core.observation import Observation
+from grasp_core.policy import Policy
+from grasp_core.success import describe_lifts
+from grasp_learn.evaluate import evaluate
+from grasp_sim.lift import Lift
+from grasp_sim.render.video import Filming
+
+_FILMED = 5  # episodes of each look
+
+
+def run(arguments: Namespace) -> Result:
+    policy = Policy.load(arguments.policy)
+    cell = load_cell(arguments.cell) if arguments.cell else policy.card.cell
+    if arguments.video and arguments.video.exists():
+        raise GraspError(f"{arguments.video} exists; choose another --video")
+    shots: dict[tuple[str, int], list[Any]] = defaultdict(list)
+
+    def watch(look: str, task: Lift, worlds: Ints, seen: Observation) -> None:
+        for row, world in enumerate(worlds[worlds < _FILMED]):
+            size = task.worlds.dynamics["half_size_m"][world]
+            shots[look, world].append(
+                (seen["image"][row].copy(), task.worlds.scenes[world].copy(), size)
+            )
+
+    figures = evaluate(
+        policy,
+        arguments.episodes,
+        arguments.seed,
+        cell=cell,
+        looks=list(dict.fromkeys(arguments.look or ["random"])),
+        engine=arguments.engine,
+        watch=watch if arguments.video else None,
+    )
+    lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
+    if len(figures["by_look"]) > 1:
+        for look, score in figures["by_look"].items():
+            lines.append(f"  {look}: {describe_lifts(score['lifted'], score['episodes'])}")
+    if figures["lifted"]:
+        lines.append(f"A lift took {figures['mean_lift_step']:.1f} decisions on average.")
+    if figures["unstable"]:
+        lines.append(f"{figures['unstable']} simulations went unstable and count as failures.")
+    if arguments.video:
+        filming = Filming(cell)
+        filming.write(
+            arguments.video, (filming.frame(*shot) for each in shots.values() for shot in each)
+        )
+        lines.append(f"Video: {arguments.video}")
+    return Result("\n".join(lines), figures)

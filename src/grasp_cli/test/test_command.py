@@ -1,0 +1,97 @@
+import json
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image
+
+from grasp_cli.main import main
+from grasp_core.cell import load_cell
+from grasp_core.observation import full_lens
+from grasp_sim.looks import Look
+from grasp_sim.render.camera import Cameras
+
+CELL = load_cell()
+HOME = "0,0.88,0,-1.3,0,0.9,0"
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def grasp(capsys):
+    def figures(line):
+        assert main([*line.split(), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return figures
+
+
+def photo(x, y):
+    cameras, world, rng = (
+        Cameras(CELL, Look(), full_lens(CELL.camera), (1200, 1944)),
+        np.zeros(1, int),
+        np.random.default_rng(0),
+    )
+    cameras.restyle(world, rng)
+    scene = np.array([[*CELL.home, 0.085, x, y, 0.02, 1, 0, 0, 0]])
+    return Image.fromarray(cameras.draw(world, scene, np.full((1, 3), 0.02), rng)[0])
+
+
+def test_train_then_eval(grasp):
+    trained = grasp("train lift-quick --out run --seed 1 --set samples=128 --set action.axes=3")
+    assert trained["samples"] == 128 and trained["seconds"] > 0
+    scores = grasp("eval run/policy --episodes 3 --look plain --look black")
+    assert [look["episodes"] for look in scores["by_look"].values()] == [2, 1]
+    assert (scores["lifted"], scores["mean_lift_step"]) == (0, None)
+
+
+def test_eval_films_every_decision(grasp):
+    scores = grasp("eval lift --episodes 2 --video lift.mp4")
+    assert scores["lifted"] == 2
+    assert imageio_ffmpeg.count_frames_and_secs("lift.mp4")[0] == 2 * scores["mean_lift_step"]
+
+
+@pytest.mark.parametrize(("x", "y"), [(0.61, 0.1), (0.7, -0.06)])
+def test_act_heads_for_the_cube_in_a_frame_or_its_square(grasp, x, y):
+    frame = photo(x, y)
+    frame.save("frame.png")
+    frame.crop((372, 0, 1572, 1200)).resize((400, 400)).save("square.jpg", quality=95)
+    full, square = (
+        grasp(f"act lift --image {name} --joints -{HOME}") for name in ("frame.png", "square.jpg")
+    )
+    assert np.sign(full["move"][:2]).tolist() == np.sign([x - 0.672, y]).tolist()
+    assert full["gripper"] == "open" and square["move"] == pytest.approx(full["move"], abs=0.002)
+
+
+def test_bench_compares_with_robosuite(grasp):
+    figures = grasp("bench --seconds 1")
+    rates = figures["steps_per_s"]
+    assert figures["times_robosuite_a_core"] == pytest.approx(
+        rates["one_core"] / rates["robosuite"], rel=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("eval lfit", "did you mean 'lift'"),
+        ("eval lift --cell nothing.yaml", "cannot read nothing.yaml"),
+        ("train lift-quik", "did you mean 'lift-quick'"),
+        ("train lift --engine wrap --out run", "no engine 'wrap'"),
+        ("act lift --image a.png --joints 0,50,0,-75,0,50,0", "radians"),
+        ("act lift --image a.png --joints 0,1", "seven numbers"),
+        (f"act lift --image a.png --joints {HOME}", "cannot read a.png"),
+        ("up sim_only shaddow:=true", "did you mean 'shadow'"),
+        ("up sim_only look:=blak", "did you mean 'black'"),
+        ("trial --episodes 1 arm=real", "name:=value"),
+        ("replay .", "no finished episode"),
+    ],
+)
+def test_bad_input_gives_one_message_and_leaves_nothing(capsys, tmp_path, line, message):
+    assert main(line.split()) == 1
+    said = capsys.readouterr()
+    assert not said.out and said.err.count("\n") == 1 and message in said.err
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,1 @@
+"""The cell, kinematics, motion limits, observations and policy files, free of ROS."""

@@ -1,0 +1,49 @@
+"""What the numbers of an action mean."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from grasp_core.arrays import Bools, Floats
+from grasp_core.settings import Settings
+
+_AXES = {3: [0, 1, 2], 4: [0, 1, 2, 5], 6: [0, 1, 2, 3, 4, 5]}
+
+
+class ActionLayout(Settings):
+    """An action is `axes` changes of the grip point's pose, then the gripper, each in [-1, 1].
+
+    Three axes are x, y, z; four add yaw; six add a rotation vector. All are in the base frame.
+    A positive last value closes the gripper.
+    """
+
+    axes: Literal[3, 4, 6] = 4
+    move_m: float = Field(0.015, gt=0, le=0.5)
+    turn_rad: float = Field(0.06, gt=0, le=1.6)
+    step_mode: Literal["stream", "settle"] = "stream"
+
+    @property
+    def size(self) -> int:
+        return self.axes + 1
+
+    def decode(self, actions: Floats) -> tuple[Floats, Bools]:
+        """Pose changes (n, 6), in m and rad, and close flags (n,), from actions (n, size)."""
+        if actions.ndim != 2 or actions.shape[1] != self.size:
+            raise ValueError(f"actions must have shape (n, {self.size}), not {actions.shape}")
+        if not np.isfinite(actions).all():
+            raise ValueError("an action is not a finite number")
+        changes = np.zeros((len(actions), 6))
+        changes[:, _AXES[self.axes]] = actions[:, :-1].clip(-1, 1)
+        return changes * self._scale, actions[:, -1] > 0
+
+    def encode(self, changes: Floats, close: Bools) -> Floats:
+        """The actions nearest to pose changes (n, 6); a long move keeps its direction."""
+        shares = changes / self._scale
+        shares[:, :3] /= np.maximum(np.abs(shares[:, :3]).max(axis=1, keepdims=True), 1.0)
+        actions = np.column_stack([shares[:, _AXES[self.axes]].clip(-1, 1), close * 2.0 - 1])
+        return actions.astype(np.float32)
+
+    @property
+    def _scale(self) -> Floats:
+        return np.array([self.move_m] * 3 + [self.turn_rad] * 3)

@@ -1,0 +1,211 @@
+"""The cell file: what stands where, and the limits that hold there. See docs/cell.md."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, StrictBool, field_validator, model_validator
+
+from grasp_core import iiwa, robotiq
+from grasp_core.arrays import Floats
+from grasp_core.errors import GraspError
+from grasp_core.limits import Limits
+from grasp_core.settings import CONFIG, Settings, check, read_yaml
+
+DEFAULT_CELL = CONFIG / "cell.yaml"
+
+Metres = Annotated[float, Field(ge=-10, le=10)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Point2 = tuple[Metres, Metres]
+Point3 = tuple[Metres, Metres, Metres]
+Row3 = tuple[float, float, float]
+PerJoint = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
+
+
+class Arm(Settings):
+    speed_fraction: float = Field(gt=0, le=1)
+    cabinet_speed_fraction: float = Field(gt=0, le=1)
+    acceleration_rad_s2: float = Field(ge=0.1, le=100)
+    joint_limits_deg: PerJoint
+    joint_margin_deg: float = Field(ge=0.5, le=20)
+    home_rad: PerJoint
+    collision_force_n: float = Field(gt=0, le=500)
+    homing_speed_share: float = Field(gt=0, le=1)
+    driver: Literal["sunrisedds", "ros2_control"]
+    namespace: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
+    dds_domain: int = Field(ge=0, le=232)
+    collision_stop_confirmed: StrictBool
+    load_data_confirmed: StrictBool
+
+    @field_validator("joint_limits_deg")
+    @classmethod
+    def _within_the_data_sheet(cls, limits: tuple[float, ...]) -> tuple[float, ...]:
+        for joint, (limit, most) in enumerate(zip(limits, iiwa.RANGE_DEG, strict=True), 1):
+            if not 20 < limit <= most:
+                raise ValueError(f"joint {joint} must be over 20 and at most {most}°, not {limit}")
+        return limits
+
+
+class Tool(Settings):
+    flange_m: float = Field(ge=iiwa.STANDARD_FLANGE_M, le=0.3)
+    adapter_m: float = Field(ge=0, le=0.3)
+    grip_point_m: float = Field(ge=0.12, le=robotiq.CLOSED_TIP_M)
+    yaw_deg: float = Field(ge=-180, le=180)
+
+    def frame(self, beyond_base_m: float) -> Floats:
+        """Link 7 to a frame that far along the gripper from its base, (4, 4)."""
+        frame = np.eye(4)
+        frame[:2, :2] = _turn(self.yaw_deg)
+        frame[2, 3] = self.flange_m + self.adapter_m + beyond_base_m
+        return frame
+
+
+class Gripper(Settings):
+    port: str = Field(min_length=1)
+    baud: int = Field(ge=1200, le=115200)
+    slave_id: int = Field(ge=1, le=247)
+    speed_m_s: float = Field(ge=robotiq.SPEED_RANGE_M_S[0], le=robotiq.SPEED_RANGE_M_S[1])
+    activation_s: float = Field(gt=0, le=30)
+
+
+class _Box(Settings):
+    min_m: tuple[float, ...]
+    max_m: tuple[float, ...]
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not np.less(self.min_m, self.max_m).all():
+            raise ValueError("each value of min_m must be below that of max_m")
+        return self
+
+
+class Table(_Box):
+    min_m: Point2
+    max_m: Point2
+    height_m: float = Field(ge=-1, le=1)
+
+
+class Workspace(_Box):
+    min_m: Point3
+    max_m: Point3
+    floor_margin_m: float = Field(ge=0.004, le=0.1)
+    slow_height_m: float = Field(gt=0, le=1)
+    slow_speed_m_s: float = Field(gt=0, le=0.25)
+    max_tilt_deg: float = Field(ge=5, le=45)
+
+
+class Object(Settings):
+    size_m: float = Field(ge=0.015, le=0.055)
+    colour: tuple[Share, Share, Share]
+    density_kg_m3: float = Field(ge=20, le=8000)
+    area_centre_m: Point2
+    area_size_m: tuple[Share, Share]
+    area_yaw_deg: float = Field(ge=-180, le=180)
+
+    def in_area(self, shares: Floats, margin_m: float = 0.0) -> Floats:
+        """Base-frame x and y, (n, 2), of points given from -1 to 1 across the pick area."""
+        half = np.array(self.area_size_m) / 2 + margin_m
+        return np.asarray(self.area_centre_m + (shares * half) @ _turn(self.area_yaw_deg).T)
+
+    def corners(self, margin_m: float = 0.0) -> Floats:
+        """The pick area's corners, (4, 2)."""
+        return self.in_area(np.array([[-1.0, -1], [-1, 1], [1, 1], [1, -1]]), margin_m)
+
+
+class Camera(Settings):
+    position_m: Point3
+    rotation: tuple[Row3, Row3, Row3]
+    width: int = Field(ge=64, le=8192)
+    height: int = Field(ge=64, le=8192)
+    fx: float = Field(gt=10)
+    fy: float = Field(gt=10)
+    cx: float = Field(gt=0)
+    cy: float = Field(gt=0)
+    colour_space: Literal["srgb", "linear_rgb"]
+    capture_2d_s: float = Field(ge=0, le=2)
+    capture_3d_s: float = Field(ge=0, le=10)
+    serial_number: str
+    stream_topic: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
+
+    @field_validator("rotation")
+    @classmethod
+    def _is_a_rotation(cls, rows: tuple[Row3, Row3, Row3]) -> tuple[Row3, Row3, Row3]:
+        matrix = np.array(rows)
+        if not np.allclose(matrix @ matrix.T, np.eye(3), atol=2e-3) or np.linalg.det(matrix) < 0:
+            raise ValueError("not a rotation: rows must be orthonormal and right-handed")
+        return rows
+
+    @property
+    def to_base(self) -> Floats:
+        """The optical frame in the base frame, (4, 4)."""
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = self.rotation, self.position_m
+        return pose
+
+
+class Cell(Settings):
+    format: Literal[1]
+    control_period_s: float = Field(ge=0.02, le=0.2)
+    arm: Arm
+    tool: Tool
+    gripper: Gripper
+    table: Table
+    workspace: Workspace
+    object: Object
+    camera: Camera
+
+    @field_validator("control_period_s")
+    @classmethod
+    def _in_whole_cycles(cls, period_s: float) -> float:
+        if abs(round(period_s / iiwa.CABINET_CYCLE_S) * iiwa.CABINET_CYCLE_S - period_s) > 1e-9:
+            raise ValueError(f"must be a multiple of the cabinet's {iiwa.CABINET_CYCLE_S} s cycle")
+        return period_s
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        corners = self.object.corners()
+        for name, box in (("workspace", self.workspace), ("table", self.table)):
+            if (corners < box.min_m[:2]).any() or (corners > box.max_m[:2]).any():
+                raise ValueError(f"the object's pick area reaches outside the {name}")
+        if self.workspace.min_m[2] > self.table.height_m + self.object.size_m / 2:
+            raise ValueError("workspace.min_m keeps the grip point above the object's centre")
+        if self.workspace.slow_height_m < self.object.size_m:
+            raise ValueError("workspace.slow_height_m must be at least object.size_m")
+        if self.arm.speed_fraction > self.arm.cabinet_speed_fraction:
+            raise ValueError("arm.speed_fraction is above arm.cabinet_speed_fraction")
+        return self
+
+    @property
+    def home(self) -> Floats:
+        """The start joints, (7,), rad."""
+        return np.array(self.arm.home_rad)
+
+    def limits(self, speed_scale: float = 1.0) -> Limits:
+        """The limits on one control period's motion, optionally slowed further."""
+        arm, space, period_s = self.arm, self.workspace, self.control_period_s * speed_scale
+        return Limits(
+            tool=self.tool.frame(self.tool.grip_point_m),
+            tip_m=robotiq.CLOSED_TIP_M - self.tool.grip_point_m,
+            joint_rad=np.radians(np.array(arm.joint_limits_deg) - arm.joint_margin_deg),
+            step_rad=iiwa.SPEED_RAD_S * arm.speed_fraction * period_s,
+            box_min_m=np.array(space.min_m),
+            box_max_m=np.array(space.max_m),
+            floor_m=self.table.height_m + space.floor_margin_m,
+            slow_below_m=self.table.height_m + space.slow_height_m,
+            slow_step_m=space.slow_speed_m_s * period_s,
+            tilt_rad=float(np.radians(space.max_tilt_deg)),
+        )
+
+
+def _turn(degrees: float) -> Floats:
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def load_cell(path: str | Path | None = None) -> Cell:
+    """Read and check a cell file; by default the shipped one."""
+    path = Path(path or DEFAULT_CELL).expanduser()
+    cell = check(Cell, read_yaml(path), path)
+    if broken := cell.limits().broken_by(cell.home):
+        raise GraspError(f"{path}: arm.home_rad is {broken}")
+    return cell

@@ -1,0 +1,134 @@
+"""Forward and inverse kinematics. Joints are (7,) in rad; poses are (4, 4) in the base frame."""
+
+import numpy as np
+
+from grasp_core.arrays import Floats, compiled
+from grasp_core.iiwa import JOINT_AXES, JOINT_HEIGHT_M
+
+# Joint 3 stays put: the elbow cannot drift, and a pose always gives the same posture.
+_MOVED = (0, 1, 3, 4, 5, 6)
+_DAMPING = 1e-6
+_ITERATIONS = 6
+
+
+@compiled
+def compose(a: Floats, b: Floats) -> Floats:
+    """`a @ b` for small square matrices, without the cost of a BLAS call."""
+    product = np.zeros(a.shape)
+    for i in range(len(a)):
+        for k in range(len(a)):
+            for j in range(len(a)):
+                product[i, j] += a[i, k] * b[k, j]
+    return product
+
+
+@compiled
+def rotation(x: float, y: float, z: float) -> Floats:
+    """The pose that turns by a rotation vector."""
+    angle = np.sqrt(x * x + y * y + z * z)
+    pose = np.eye(4)
+    if angle > 0.0:
+        x, y, z, cos, sin = x / angle, y / angle, z / angle, np.cos(angle), np.sin(angle)
+        axis, skew = (x, y, z), ((0.0, -z, y), (z, 0.0, -x), (-y, x, 0.0))
+        for i in range(3):
+            for j in range(3):
+                pose[i, j] = cos * (i == j) + sin * skew[i][j] + (1 - cos) * axis[i] * axis[j]
+    return pose
+
+
+@compiled
+def displace(pose: Floats, change: Floats) -> Floats:
+    """The pose after a move and a turn on the spot, (6,), both about the base's axes."""
+    moved = compose(rotation(change[3], change[4], change[5]), pose)
+    for i in range(3):
+        moved[i, 3] = pose[i, 3] + change[i]
+    return moved
+
+
+@compiled
+def difference(pose: Floats, goal: Floats) -> Floats:
+    """The change, (6,), that displaces `pose` to `goal`, for turns under half a revolution."""
+    change, cos = np.zeros(6), -0.5
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        change[i] = goal[i, 3] - pose[i, 3]
+        for axis in range(3):
+            change[3 + i] += (pose[j, axis] * goal[k, axis] - pose[k, axis] * goal[j, axis]) / 2
+            cos += pose[i, axis] * goal[i, axis] / 2
+    sin = np.sqrt(change[3] ** 2 + change[4] ** 2 + change[5] ** 2)
+    for i in range(3, 6):
+        change[i] *= np.arctan2(sin, cos) / sin if sin > 1e-12 else 1.0
+    return change
+
+
+@compiled
+def link_frames(joints: Floats) -> Floats:
+    """The base's and the seven links' poses, (8, 4, 4). Link 7's origin is the wrist centre."""
+    frames = np.zeros((8, 4, 4))
+    for i in range(4):
+        frames[0, i, i] = 1.0
+    for link in range(7):
+        parent, frame = frames[link], frames[link + 1]
+        axis = 2 if JOINT_AXES[link, 2] else 1
+        a, b, angle = (axis + 1) % 3, (axis + 2) % 3, joints[link] * JOINT_AXES[link, axis]
+        cos, sin = np.cos(angle), np.sin(angle)
+        for i in range(4):
+            frame[i, axis] = parent[i, axis]
+            frame[i, a] = cos * parent[i, a] + sin * parent[i, b]
+            frame[i, b] = cos * parent[i, b] - sin * parent[i, a]
+            frame[i, 3] = parent[i, 3] + JOINT_HEIGHT_M[link] * parent[i, 2]
+    return frames
+
+
+@compiled
+def tool_pose(joints: Floats, tool: Floats) -> Floats:
+    """The pose of the frame `tool`, which is fixed in link 7."""
+    return compose(link_frames(joints)[7], tool)
+
+
+@compiled
+def tool_poses(joints: Floats, tool: Floats) -> Floats:
+    """`tool_pose` for joints of shape (n, 7)."""
+    poses = np.empty((len(joints), 4, 4))
+    for i in range(len(joints)):
+        poses[i] = tool_pose(joints[i], tool)
+    return poses
+
+
+@compiled
+def jacobian(joints: Floats, tool: Floats) -> Floats:
+    """The tool's linear and angular velocity per speed of each joint but the third, (6, 6)."""
+    frames = link_frames(joints)
+    tip = compose(frames[7], tool)
+    result = np.zeros((6, 6))
+    for column, joint in enumerate(_MOVED):
+        frame = frames[joint + 1]
+        for i in range(3):
+            for j in range(3):
+                result[3 + i, column] += frame[i, j] * JOINT_AXES[joint, j]
+        for i in range(3):
+            j, k = (i + 1) % 3, (i + 2) % 3
+            result[i, column] = result[3 + j, column] * (tip[k, 3] - frame[k, 3])
+            result[i, column] -= result[3 + k, column] * (tip[j, 3] - frame[j, 3])
+    return result
+
+
+@compiled
+def solve(start: Floats, goal: Floats, tool: Floats) -> tuple[Floats, bool]:
+    """Joints near `start` that put the tool at `goal`, and whether they do."""
+    joints = start.copy()
+    for _ in range(_ITERATIONS):
+        error = difference(tool_pose(joints, tool), goal)
+        if np.abs(error).max() < 1e-7:
+            return joints, True
+        slopes = jacobian(joints, tool)
+        weights = np.linalg.solve(compose(slopes, slopes.T) + _DAMPING * np.eye(6), error)
+        for column, joint in enumerate(_MOVED):
+            for row in range(6):
+                joints[joint] += slopes[row, column] * weights[row]
+    return joints, False
+
+
+def heading(poses: Floats) -> Floats:
+    """The yaw (rad) of poses (..., 4, 4): 0 when their y lies along the base's y."""
+    return np.asarray(np.arctan2(-poses[..., 0, 1], poses[..., 1, 1]))

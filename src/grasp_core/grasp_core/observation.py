@@ -1,0 +1,104 @@
+"""What a policy sees: the same code in training and on the arm."""
+
+from typing import Literal, Self, TypedDict
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from grasp_core.arrays import Floats, Pixels
+from grasp_core.cell import Camera, Cell
+from grasp_core.errors import GraspError
+from grasp_core.kinematics import tool_poses
+from grasp_core.robotiq import STROKE_M, GripperReading
+from grasp_core.settings import Settings
+
+STATE_NAMES = (
+    *("x", "y", "z"),
+    *("closing_axis_x", "closing_axis_y", "closing_axis_z"),
+    *("approach_x", "approach_y", "approach_z"),
+    *("opening", "closing", "holding"),
+)
+_VIEW_MARGIN_M = 0.06  # half an open gripper
+_VIEW_HEIGHT_M = 0.14
+
+_LINEAR = np.arange(256) / 255
+_SRGB = np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4) - 0.055, 12.92 * _LINEAR)
+LINEAR_TO_SRGB = np.rint(255 * _SRGB).astype(np.uint8)
+
+Crop = Literal["pick_area", "centre"]
+
+
+class Observation(TypedDict):
+    image: Pixels  # (n, size, size, 3), sRGB, top row first
+    state: Floats  # (n, 12), float32, as in STATE_NAMES
+
+
+class View(Settings):
+    """A square of the camera's frame, in its pixels, and the size that it is reduced to."""
+
+    left: int = Field(ge=0)
+    top: int = Field(ge=0)
+    side: int = Field(ge=16)
+    size: int = Field(ge=16, le=512)
+
+    @classmethod
+    def of(cls, cell: Cell, size: int = 84, crop: Crop = "pick_area") -> Self:
+        """The square around the pick area and the gripper over it, or the frame's centre."""
+        camera = cell.camera
+        frame = np.array([camera.width, camera.height])
+        side, centre = int(frame.min()), frame / 2
+        seen = _area_pixels(cell, 0.0, 0.0)
+        if not ((seen >= 0) & (seen <= frame)).all():
+            raise GraspError(
+                "the camera does not see the whole pick area; "
+                "check camera.position_m, camera.rotation and object.area_centre_m"
+            )
+        if crop == "pick_area":
+            pixels = np.vstack([_area_pixels(cell, _VIEW_MARGIN_M, h) for h in (0, _VIEW_HEIGHT_M)])
+            low, high = np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)
+            # A whole number of camera pixels to each policy pixel keeps the resize fast.
+            side, centre = min(side, size * max(round(max(high - low) / size), 1)), (low + high) / 2
+        left, top = np.rint(np.clip(centre - side / 2, 0, frame - side)).astype(int).tolist()
+        return cls(left=left, top=top, side=side, size=size)
+
+    def lens(self, camera: Camera) -> Floats:
+        """fx, fy, cx, cy of the reduced image, in pixels from its top left corner."""
+        corner = np.array([0, 0, self.left, self.top])
+        return np.asarray((full_lens(camera) - corner) * self.size / self.side)
+
+    def reduce(self, frame: Pixels, colour_space: str = "srgb") -> Pixels:
+        """The policy's image, (size, size, 3), from a full RGB or RGBA frame."""
+        square = frame[self.top : self.top + self.side, self.left : self.left + self.side]
+        encoded = cv2.LUT(square, LINEAR_TO_SRGB) if colour_space == "linear_rgb" else square
+        small = cv2.resize(encoded, (self.size, self.size), interpolation=cv2.INTER_AREA)
+        return np.ascontiguousarray(small[..., :3], dtype=np.uint8)
+
+
+def full_lens(camera: Camera) -> Floats:
+    """fx, fy, cx, cy from the frame's corner; ROS counts from the first pixel's centre."""
+    return np.array([camera.fx, camera.fy, camera.cx + 0.5, camera.cy + 0.5])
+
+
+def project(points: Floats, camera_to_base: Floats, lens: Floats) -> Floats:
+    """Pixels (..., 2) of base-frame points (..., 3); NaN behind the camera."""
+    offsets = points - camera_to_base[..., :3, 3]
+    local = np.einsum("...ij,...i->...j", camera_to_base[..., :3, :3], offsets)
+    depth = np.where(local[..., 2:] > 0, local[..., 2:], np.nan)
+    return np.asarray(local[..., :2] / depth * lens[..., :2] + lens[..., 2:])
+
+
+def observe(images: Pixels, joints: Floats, gripper: GripperReading, tool: Floats) -> Observation:
+    """Observations from reduced images, measured joints (n, 7) and the gripper's status."""
+    poses = tool_poses(joints, tool)
+    state = np.empty((len(joints), len(STATE_NAMES)), np.float32)
+    state[:, 0:3], state[:, 3:6], state[:, 6:9] = poses[:, :3, 3], poses[:, :3, 1], poses[:, :3, 2]
+    state[:, 9] = gripper.opening_m / STROKE_M
+    state[:, 10], state[:, 11] = gripper.closing, gripper.holding
+    return {"image": images, "state": state}
+
+
+def _area_pixels(cell: Cell, margin_m: float, height_m: float) -> Floats:
+    heights = np.full(4, cell.table.height_m + height_m)
+    points = np.column_stack([cell.object.corners(margin_m), heights])
+    return project(points, cell.camera.to_base, full_lens(cell.camera))

@@ -1,0 +1,104 @@
+"""`policy.json`: all that must be known to run a policy, readable without torch."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from grasp_core.actions import ActionLayout
+from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
+from grasp_core.kinematics import difference
+from grasp_core.observation import STATE_NAMES, View, full_lens
+from grasp_core.settings import Settings, check, find_shipped, read_small
+
+FORMAT = 1
+CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
+
+# How far training moves the camera and varies the cube, so how far a cell may differ.
+CAMERA_SHIFT_M = 0.01
+CAMERA_TURN_RAD = 0.01
+ZOOM_SHARE = 0.015
+SIZE_SHARE = 0.05
+DELAY_SPREAD_S = 0.06
+
+
+class NetworkShape(Settings):
+    channels: int = Field(24, ge=4, le=256)
+    context_layers: int = Field(1, ge=1, le=8)
+    keypoints: int = Field(4, ge=2, le=64)
+    hidden: int = Field(192, ge=16, le=2048)
+    glimpse: int = Field(16, ge=4, le=64)
+
+
+class PolicyCard(Settings):
+    format: Literal[1] = 1
+    network: NetworkShape
+    view: View
+    state: tuple[str, ...] = STATE_NAMES
+    action: ActionLayout
+    cell: Cell
+    training: dict[str, Any] = Field(default_factory=dict)
+
+    def require_fit(self, cell: Cell) -> None:
+        """Refuse a cell that differs from the trained one by more than training varied it."""
+        old, new = self.cell, cell
+        moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
+        lens = np.abs(full_lens(new.camera) - full_lens(old.camera)) / old.camera.fx
+        tools = [each.tool.frame(each.tool.grip_point_m) for each in (old, new)]
+        area = np.abs(new.object.corners() - old.object.corners())
+        late_s = abs(new.camera.capture_2d_s - old.camera.capture_2d_s)
+        fits = {
+            "control_period_s": new.control_period_s == old.control_period_s,
+            "camera.position_m": moved[:3].max() <= CAMERA_SHIFT_M,
+            "camera.rotation": moved[3:].max() <= CAMERA_TURN_RAD,
+            "camera.width and height": (new.camera.width, new.camera.height)
+            == (old.camera.width, old.camera.height),
+            "camera.fx, fy, cx and cy": (lens <= [ZOOM_SHARE] * 2 + [CAMERA_TURN_RAD] * 2).all(),
+            "camera.capture_2d_s": late_s <= DELAY_SPREAD_S or self.action.step_mode == "settle",
+            "tool": np.abs(tools[0] - tools[1]).max() <= 0.002,
+            "table.height_m": abs(new.table.height_m - old.table.height_m) <= 0.003,
+            "arm.home_rad": np.abs(new.home - old.home).max() <= 0.015,
+            "object.size_m": abs(new.object.size_m / old.object.size_m - 1) <= SIZE_SHARE,
+            "object.colour": np.allclose(new.object.colour, old.object.colour, atol=0.15),
+            "the object's pick area": area.max() <= 0.01 or _inside(new, old),
+        }
+        if misfits := [key for key, fit in fits.items() if not fit]:
+            raise GraspError(
+                f"the policy was trained for another cell: {', '.join(misfits)} differ by more "
+                "than training covered. Train for this one: grasp train lift --cell FILE --out DIR"
+            )
+
+
+def _inside(new: Cell, old: Cell) -> bool:
+    """Whether the new pick area lies within the old."""
+    origin, *ends = old.object.in_area(np.array([[0.0, 0], [1, 0], [0, 1]]), margin_m=0.001)
+    shares = np.linalg.solve(np.transpose(ends - origin), (new.object.corners() - origin).T)
+    return bool(np.abs(shares).max() <= 1)
+
+
+def find_policy(policy: str | Path) -> Path:
+    """The folder of a shipped name, a policy folder, or a run folder that holds one."""
+    folder = find_shipped(policy, "policies", "policy")
+    return folder / "policy" if (folder / "policy" / CARD_FILE).exists() else folder
+
+
+def load_card(policy: str | Path) -> PolicyCard:
+    path = find_policy(policy) / CARD_FILE
+    try:
+        values = json.loads(read_small(path))
+    except (ValueError, RecursionError) as error:
+        raise GraspError(f"{path} is damaged: {error}") from None
+    if isinstance(values, dict) and values.get("format") != FORMAT:
+        raise GraspError(
+            f"{path} has format {values.get('format')}, and this version of grasp reads {FORMAT}"
+        )
+    card = check(PolicyCard, values, path)
+    if card.state != STATE_NAMES:
+        raise GraspError(f"{path}: state must be {', '.join(STATE_NAMES)}")
+    view, camera = card.view, card.cell.camera
+    if view.left + view.side > camera.width or view.top + view.side > camera.height:
+        raise GraspError(f"{path}: view reaches outside the camera's frame")
+    return card

@@ -1,0 +1,96 @@
+"""Reads recordings without ROS. A recording is a folder with one rosbag2 bag for each episode."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from rosbags.highlevel import AnyReader, AnyReaderError
+
+from grasp_core.arrays import Floats, Pixels
+from grasp_core.errors import GraspError
+from grasp_core.observation import View
+from grasp_core.settings import check, parse_yaml
+
+FORMAT = 1
+FORMAT_KEY, VIEW_KEY = "grasp_format", "grasp_view"
+UNFINISHED = "unfinished"
+_READ = ("/policy/image", "/policy/action", "/twin/status", "/emulator/truth")
+
+
+class Episode(NamedTuple):
+    """The n decisions of an episode: what the policy saw and did."""
+
+    view: View
+    outcome: str
+    images: Pixels  # (n, size, size, 3)
+    states: Floats  # (n, 12)
+    changes: Floats  # (n, 6), m and rad
+    closes: np.typing.NDArray[np.bool_]
+    scenes: Floats | None  # (n, 15), the emulator's truth at each; None on hardware
+    half_size_m: Floats | None
+
+
+def number(bag: Path) -> int:
+    digits = bag.name.rpartition("_")[2]
+    return int(digits) if digits.isdigit() else 0
+
+
+def find_episodes(path: Path) -> list[Path]:
+    """The finished bags of a recording, of a trial's folder, or the one bag itself."""
+    for pattern in (
+        "metadata.yaml",
+        "episode_*/metadata.yaml",
+        "recording/episode_*/metadata.yaml",
+    ):
+        if bags := sorted((found.parent for found in path.glob(pattern)), key=number):
+            return bags
+    raise GraspError(f"{path} holds no finished episode; give a trial's or a recording's folder")
+
+
+def read_episode(bag: Path) -> Episode:
+    messages: dict[str, list[Any]] = defaultdict(list)
+    try:
+        about = parse_yaml((bag / "metadata.yaml").read_bytes(), bag)
+        custom = about["rosbag2_bagfile_information"]["custom_data"] or {}
+        if custom.get(FORMAT_KEY) != str(FORMAT):
+            raise GraspError(f"{bag} is not a grasp recording of format {FORMAT}")
+        view = check(View, parse_yaml(custom[VIEW_KEY], bag), bag)
+        with AnyReader([bag]) as reader:
+            wanted = [each for each in reader.connections if each.topic in _READ]
+            for connection, _, data in reader.messages(wanted):
+                messages[connection.topic].append(reader.deserialize(data, connection.msgtype))
+    except (AnyReaderError, OSError, KeyError, TypeError) as error:
+        raise GraspError(f"{bag} is damaged: {error}") from None
+
+    statuses, truths = messages["/twin/status"], messages["/emulator/truth"]
+    since = min((_time(status) for status in statuses if status.phase == "running"), default=np.inf)
+    images = {_time(image): image.data for image in messages["/policy/image"]}
+    actions = [
+        each
+        for each in messages["/policy/action"]
+        if since <= _time(each) and _time(each) in images
+    ]
+    scenes = None
+    if truths:
+        nearest = np.searchsorted([*map(_time, truths)], [*map(_time, actions)]).clip(
+            max=len(truths) - 1
+        )
+        scenes = np.array([truth.scene for truth in truths])[nearest]
+    vectors = [(v.x, v.y, v.z) for action in actions for v in (action.move, action.turn)]
+    return Episode(
+        view=view,
+        outcome=statuses[-1].outcome if statuses else "",
+        images=np.array([images[_time(each)] for each in actions], np.uint8).reshape(
+            -1, view.size, view.size, 3
+        ),
+        states=np.array([action.state for action in actions], np.float32),
+        changes=np.reshape(vectors, (-1, 6)),
+        closes=np.array([action.close for action in actions], bool),
+        scenes=scenes,
+        half_size_m=truths[-1].half_size_m if truths else None,
+    )
+
+
+def _time(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)

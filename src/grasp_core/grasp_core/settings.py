@@ -1,0 +1,107 @@
+"""Checked settings, read from YAML, with errors that name the file and the key."""
+
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
+
+from grasp_core.errors import GraspError, suggest
+
+CONFIG = Path(__file__).parent / "config"
+MAX_BYTES = 64 * 1024
+MAX_DEPTH = 16
+MAX_ALIASES = 16
+
+
+class Settings(BaseModel):
+    """An immutable group of finite values that refuses unknown keys."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'; {suggest(str(key), cls.model_fields)}")
+        return values
+
+
+_Kind = TypeVar("_Kind", bound=Settings)
+
+
+def check(kind: type[_Kind], values: Any, source: object) -> _Kind:
+    """Build settings from plain values; `source` says where they came from."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "missing":
+            cause = "is missing"
+        elif first["type"] != "value_error":
+            cause += f" (got {reprlib.repr(first['input'])})"
+        key = ".".join(map(str, first["loc"]))
+        raise GraspError(": ".join(filter(None, (str(source), key, cause)))) from None
+
+
+def read_small(path: Path) -> bytes:
+    """The content of a settings file."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise GraspError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise GraspError(f"{path} is over the {MAX_BYTES // 1024} KiB limit for settings")
+    return content
+
+
+def parse_yaml(text: str | bytes, source: object) -> Any:
+    """Plain values from YAML 1.2. A repeated key is an error."""
+    depth = aliases = 0
+    try:
+        for event in YAML(typ="safe", pure=True).parse(text):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            aliases += isinstance(event, AliasEvent)
+            if depth > MAX_DEPTH or aliases > MAX_ALIASES:
+                raise GraspError(
+                    f"{source} is over the limit of {MAX_DEPTH} levels and {MAX_ALIASES} aliases"
+                )
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise GraspError(f"{source}{line}: not valid YAML: {problem}") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The keys and values of a YAML file."""
+    values = parse_yaml(read_small(path), path)
+    if not isinstance(values, dict):
+        raise GraspError(f"{path} must hold `key: value` lines")
+    return values
+
+
+def write_yaml(settings: Settings, path: Path) -> None:
+    """Write settings so that `read_yaml` and `check` give them back."""
+    YAML().dump(settings.model_dump(mode="json"), path)
+
+
+def find_shipped(name: str | Path, folder: str, what: str) -> Path:
+    """The shipped file or folder of that name under config/`folder`, or else the path itself."""
+    shipped = {path.stem: path for path in sorted((CONFIG / folder).iterdir())}
+    if isinstance(name, str) and name in shipped:
+        return shipped[name]
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise GraspError(
+            f"no {what} '{name}': it is neither a path nor a shipped name; "
+            + suggest(str(name), shipped)
+        )
+    return path

@@ -1,0 +1,22 @@
+"""What counts as lifted, and how sure a count of lifts is."""
+
+from math import sqrt
+
+LIFT_HEIGHT_M = 0.05
+LIFT_HOLD_S = 1.0
+MAX_DECISIONS = 200
+
+
+def wilson_interval(successes: int, episodes: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a success rate."""
+    z = 1.959964
+    centre = successes + z * z / 2
+    half = z * sqrt(successes * (episodes - successes) / max(episodes, 1) + z * z / 4)
+    return max((centre - half) / (episodes + z * z), 0.0), min(
+        (centre + half) / (episodes + z * z), 1.0
+    )
+
+
+def describe_lifts(lifted: int, episodes: int) -> str:
+    low, high = wilson_interval(lifted, episodes)
+    return f"{lifted} of {episodes} lifted (95% interval {low:.1%} to {high:.1%})"

@@ -1,0 +1,135 @@
+"""From OSC actions to joint targets within the limits: the same code in training and on the arm."""
+
+import numpy as np
+
+from grasp_core import kinematics
+from grasp_core.actions import ActionLayout
+from grasp_core.arrays import Bools, Floats, Ints, compiled
+from grasp_core.kinematics import difference, displace, solve, tool_pose
+from grasp_core.limits import FLOOR, Limits, lowest_point, margins
+from grasp_core.robotiq import GripperReading
+
+MAX_SETTLE_S = 15.0
+_SETTLED_RAD = 3e-4
+_DEXTEROUS = 0.04  # |det J| under which steps shrink; it is 0.08 at the default home
+_SLOWEST = 0.1
+_RECOVERY_M = 0.001
+_ROUNDING = 1e-6
+
+
+class Translator:
+    """Moves `count` arms toward the goals that actions set, one control period at a time.
+
+    In `stream` mode call `aim` and `step` each period. In `settle` mode call `aim` once and
+    `step` until `settled`. `arms` picks rows of the batch; the other arguments have one row for
+    each of those, and joints are always the measured ones.
+    """
+
+    def __init__(self, limits: Limits, layout: ActionLayout, count: int = 1) -> None:
+        self.limits, self.layout = limits, layout
+        self._goals = np.zeros((count, 4, 4))
+        #: The fingertips' height (m) when the held object was gripped; NaN with none.
+        self.grip_height_m = np.full(count, np.nan)
+
+    def aim(self, arms: Ints, joints: Floats, changes: Floats) -> None:
+        """Set goals `changes` (n, 6) away. Under six axes the tool also turns to point down."""
+        poses = kinematics.tool_poses(joints, self.limits.tool)
+        self._goals[arms] = _goals(poses, changes, self.layout.axes < 6)
+
+    def step(self, arms: Ints, joints: Floats, gripper: GripperReading) -> Floats:
+        """The next joint targets, (n, 7)."""
+        heights = fingertip_heights(joints, self.limits)
+        gripped = self.grip_height_m[arms]
+        gripped = np.where(gripper.holding & np.isnan(gripped), heights, gripped)
+        self.grip_height_m[arms] = gripped = np.where(gripper.closing, gripped, np.nan)
+
+        # Open fingers enter the slow zone slowly and closed ones not at all. A held object may
+        # go down to where it was gripped, so it can be set down but never pressed.
+        may_descend = np.logical_or(gripper.holding, np.logical_not(gripper.closing))
+        slow = np.minimum(heights, self.limits.slow_below_m) - self.limits.slow_step_m * may_descend
+        floors = np.fmax(np.maximum(slow, self.limits.floor_m), gripped)
+        return _steps(joints, self._goals[arms], floors, self.limits)
+
+
+def settled(targets: Floats, joints: Floats, earlier: Floats) -> Bools:
+    """Whether arms have nowhere left to go and stood still since `earlier`; all (n, 7)."""
+    spread = np.maximum(np.abs(targets - joints), np.abs(joints - earlier))
+    return np.asarray(spread.max(axis=1) < _SETTLED_RAD)
+
+
+@compiled
+def fingertip_heights(joints: Floats, limits: Limits) -> Floats:
+    """The height (m) that the floor applies to, for joints (n, 7)."""
+    heights = np.empty(len(joints))
+    for i in range(len(joints)):
+        heights[i] = lowest_point(tool_pose(joints[i], limits.tool), limits)
+    return heights
+
+
+@compiled
+def _goals(poses: Floats, changes: Floats, level: bool) -> Floats:
+    goals = np.empty_like(poses)
+    for i in range(len(poses)):
+        pose = poses[i]
+        if level:
+            upright = np.zeros(6)  # the cross product of the tool's z and straight down
+            upright[3], upright[4] = -pose[1, 2], pose[0, 2]
+            pose = displace(pose, upright)
+        goals[i] = displace(pose, changes[i])
+    return goals
+
+
+@compiled
+def _steps(joints: Floats, goals: Floats, floors: Floats, limits: Limits) -> Floats:
+    targets = np.empty_like(joints)
+    for i in range(len(joints)):
+        targets[i] = step_toward(joints[i], goals[i], floors[i], limits)
+    return targets
+
+
+@compiled
+def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) -> Floats:
+    """The joints furthest along the straight line to `goal` that one period's limits allow."""
+    change = difference(tool_pose(joints, limits.tool), goal)
+    start = _back_inside(joints, floor_m, limits)
+    origin, room = tool_pose(start, limits.tool), margins(start, limits, floor_m)
+    dexterity = abs(np.linalg.det(kinematics.jacobian(joints, limits.tool))) / _DEXTEROUS
+    step_rad = limits.step_rad * min(max(dexterity, _SLOWEST), 1.0)
+
+    share = 1.0
+    for _ in range(12):
+        target, found = solve(start, displace(origin, share * change), limits.tool)
+        if not found:
+            share *= 0.3
+            continue
+        # Every limit is close to linear over one step, so a secant lands just inside it.
+        fits = 1.0
+        for i in range(7):
+            if abs(target[i] - joints[i]) > step_rad[i]:
+                fits = min(fits, step_rad[i] / abs(target[i] - joints[i]))
+        left = margins(target, limits, floor_m)
+        for i in range(len(left)):
+            if left[i] < min(room[i], 0.0) - _ROUNDING:
+                fits = min(fits, max(room[i], 0.0) / (room[i] - left[i]))
+        if fits == 1.0:
+            return target
+        share *= 0.99 * fits
+    return joints.copy()
+
+
+@compiled
+def _back_inside(joints: Floats, floor_m: float, limits: Limits) -> Floats:
+    """Joints nudged toward the box and floor, so that small overshoots cannot add up."""
+    room = margins(joints, limits, floor_m)
+    nudge = np.zeros(6)
+    for i in range(3):
+        nudge[i] = min(max(-room[7 + i], 0.0), _RECOVERY_M)
+        nudge[i] -= min(max(-room[10 + i], 0.0), _RECOVERY_M)
+    if room[FLOOR] < 0.0:
+        nudge[2] = min(-room[FLOOR], _RECOVERY_M)
+    nudged, found = solve(joints, displace(tool_pose(joints, limits.tool), nudge), limits.tool)
+    for i in range(7):
+        too_far = abs(nudged[i] - joints[i]) > limits.step_rad[i] / 2
+        if not found or too_far or abs(nudged[i]) > max(limits.joint_rad[i], abs(joints[i])):
+            return joints.copy()
+    return nudged

@@ -1,0 +1,1 @@
+"""Meshes of the arm and gripper, and the URDF of a cell."""

@@ -1,0 +1,18 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "grasp_description"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={NAME: ["meshes/*.*", "meshes/*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/meshes/fine", glob(f"{NAME}/meshes/fine/*")),
+    ],
+    extras_require={"test": ["pytest"]},
+)

@@ -1,0 +1,131 @@
+"""The Zivid ROS driver's service and topic, or a streaming camera, in the emulated world."""
+
+import time
+from array import array
+from collections import deque
+
+import cv2
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, Image
+from std_srvs.srv import Trigger
+
+from grasp_core.arrays import Pixels
+from grasp_core.cell import Cell
+from grasp_core.observation import LINEAR_TO_SRGB, View, full_lens
+from grasp_description.urdf import CAMERA_FRAME
+from grasp_emulator.faults import Faults
+from grasp_emulator.plant import PlantProcess
+from grasp_ros import topics
+from grasp_sim.looks import Look
+from grasp_sim.render.camera import Cameras
+
+_WORLD = np.zeros(1, int)
+_SENSOR_NOISE = 0.004
+_STREAM_S = 0.05
+_SLOW_S, _LATE_S = 0.125, 0.12
+_SRGB_TO_LINEAR = np.interp(np.arange(256), LINEAR_TO_SRGB, np.arange(256)).round().astype(np.uint8)
+
+
+class EmulatedCamera:
+    """Draws at twice the policy's resolution or more, and scales up to the wire's size."""
+
+    def __init__(
+        self, node: Node, cell: Cell, view: View, look: Look, plant: PlantProcess, faults: Faults
+    ) -> None:
+        self._node, self._plant, self._faults, self._camera = node, plant, faults, cell.camera
+        camera, step = cell.camera, max(view.side // (2 * view.size), 1)
+        width, height = camera.width // step, camera.height // step
+        lens = full_lens(camera) * np.tile([width / camera.width, height / camera.height], 2)
+        self._cameras = Cameras(cell, look, lens, (height, width), detail="fine")
+        self._seed: int | None = 0
+        self._rng = np.random.default_rng(0)
+        self._small: Pixels = np.empty(0, np.uint8)
+        self._buffer = array("B")
+        self._late: deque[tuple[float, Image]] = deque()
+        self._expose()  # compiles
+
+        self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
+        self._infos = node.create_publisher(CameraInfo, "color/camera_info", 10)
+        self._service = None
+        node.create_timer(_STREAM_S if camera.stream_topic else 0.02, self._tick)
+
+    def restyle(self, seed: int) -> None:
+        """Draw a new appearance for the next frame; safe to call from another thread."""
+        self._seed = seed
+
+    def _tick(self) -> None:
+        self._send_late()
+        gone = "camera_gone" in self._faults
+        if self._camera.stream_topic:
+            if not gone:
+                self._send(self._frame(self._expose()))
+        elif gone and self._service:
+            self._node.destroy_service(self._service)
+            self._service = None
+        elif not gone and not self._service:
+            self._service = self._node.create_service(Trigger, "capture_2d", self._capture)
+
+    def _capture(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        slow = "camera_slow" in self._faults
+        ready_at = time.monotonic() + (_SLOW_S if slow else self._camera.capture_2d_s)
+        if "camera_failing" in self._faults:
+            reply.message = "the camera is not connected"
+            return reply
+        frame = self._frame(self._expose(), shared=not slow)
+        while (left_s := ready_at - time.monotonic()) > 0:
+            time.sleep(min(left_s, 0.005) if self._late else left_s)
+            self._send_late()
+        frame.header.stamp = topics.to_stamp(time.time())
+        if slow:
+            self._late.append((time.monotonic() + _LATE_S, frame))
+        else:
+            self._send(frame)
+        reply.success = True
+        return reply
+
+    def _expose(self) -> Pixels:
+        if (seed := self._seed) is not None:
+            self._seed = None
+            self._cameras.restyle(_WORLD, np.random.default_rng([seed, 3]))
+            self._cameras.styles["noise"] = self._cameras.styles["noise"].clip(_SENSOR_NOISE)
+        if "camera_frozen" not in self._faults:
+            truth = self._plant.call("truth")
+            self._small = self._cameras.draw(
+                _WORLD, truth["scene"][None], truth["half_size_m"][None], self._rng
+            )[0]
+        return self._small * np.uint8("camera_black" not in self._faults)
+
+    def _frame(self, image: Pixels, shared: bool = True) -> Image:
+        """A frame on the wire. With `shared` its pixels last only until the next one is made."""
+        shrink = 1 + ("camera_size" in self._faults)
+        width, height = self._camera.width // shrink, self._camera.height // shrink
+        if self._camera.colour_space == "linear_rgb":
+            image = _SRGB_TO_LINEAR[image]
+        if not shared or len(self._buffer) != 4 * width * height:
+            self._buffer = array("B", bytes(4 * width * height))
+        pixels = np.frombuffer(self._buffer, np.uint8).reshape(height, width, 4)
+        cv2.resize(
+            cv2.cvtColor(image, cv2.COLOR_RGB2RGBA),
+            (width, height),
+            pixels,
+            interpolation=cv2.INTER_NEAREST_EXACT,
+        )
+        encoding = "mono8" if "camera_encoding" in self._faults else "rgba8"
+        frame = Image(height=height, width=width, encoding=encoding, step=4 * width)
+        frame.header.stamp, frame.header.frame_id = topics.to_stamp(time.time()), CAMERA_FRAME
+        frame.data = self._buffer
+        return frame
+
+    def _send_late(self) -> None:
+        while self._late and self._late[0][0] <= time.monotonic():
+            self._send(self._late.popleft()[1])
+
+    def _send(self, frame: Image) -> None:
+        camera = self._camera
+        self._images.publish(frame)
+        info = CameraInfo(header=frame.header, height=camera.height, width=camera.width)
+        info.distortion_model, info.d, info.r = "plumb_bob", [0.0] * 5, np.eye(3).ravel()
+        info.k = [camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0]
+        info.p = np.column_stack([info.k.reshape(3, 3), np.zeros(3)]).ravel()
+        self._infos.publish(info)

@@ -1,0 +1,31 @@
+"""The emulator's fault switches; docs/safety.md says what the graph does about each."""
+
+ARM = {
+    "arm_silent": "no state is published",
+    "arm_blocked": "the arm stops following",
+    "arm_at": "once: the arm is at the seven given joints",
+    "arm_rival": "another publisher is on the command topic",
+    "drop": "once: the cube is back on the table",
+}
+GRIPPER = {
+    "gripper_unplugged": "the serial port is gone, and the gripper loses power",
+    "gripper_silent": "no reply",
+    "gripper_other_id": "it answers to another slave id",
+    "gripper_bad_crc": "replies have a wrong checksum",
+    "gripper_half_frame": "replies are cut in half",
+    "gripper_fault": "it reports the given fault byte",
+}
+CAMERA = {
+    "camera_slow": "8 frames a second, each delivered 120 ms late",
+    "camera_failing": "captures report failure",
+    "camera_frozen": "the same frame again and again",
+    "camera_black": "black frames",
+    "camera_size": "frames of half the size",
+    "camera_encoding": "frames marked mono8",
+    "camera_gone": "the driver is not running",
+}
+ALL = ARM | GRIPPER | CAMERA
+VALUE_COUNTS = {"arm_at": 7, "gripper_fault": 1}
+
+#: The active switches and their values.
+Faults = dict[str, list[float]]

@@ -1,0 +1,142 @@
+"""`grasp_emulator`: the far end of each cable that has no real device on it."""
+
+import threading
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from grasp_core.errors import GraspError, suggest
+from grasp_core.iiwa import CABINET_CYCLE_S, JOINT_NAMES
+from grasp_emulator import faults
+from grasp_emulator.camera import EmulatedCamera
+from grasp_emulator.plant import PlantProcess, Wiring
+from grasp_interfaces.msg import Truth
+from grasp_interfaces.srv import PlaceObject, SetFault
+from grasp_ros import topics
+from grasp_ros.node import GraphNode, run
+from grasp_sim.looks import load_look
+
+
+class Emulator(GraphNode):
+    def __init__(self) -> None:
+        super().__init__("emulator")
+        cv2.setNumThreads(0)
+        cell = self.read_cell()
+        arm = self.setting("arm", True, "Emulate the arm; otherwise follow the real one")
+        camera = self.setting("camera", True, "Emulate the camera")
+        port = self.setting("gripper_port", "", "Where the gripper's port goes; empty for none")
+        look = load_look(self.setting("look", "plain", "A shipped look or a YAML file"))
+        engine = self.setting("world", "mujoco", "The engine behind the devices")
+        view, domain = self.read_card(cell).view, self.context.get_domain_id()
+        if domain == cell.arm.dds_domain:
+            raise GraspError(
+                f"the emulator never joins the real arm's DDS domain, {domain}; use sim_only"
+            )
+
+        self._all_emulated = arm and camera and bool(port)
+        sunrise = arm and cell.arm.driver == "sunrisedds"
+        wiring = Wiring(
+            cell, engine, domain if sunrise else None, Path(port) if port else None, not arm
+        )
+        self._plant, self._faults = PlantProcess(wiring), faults.Faults()
+        self._plant.call("truth")
+        if not arm:
+            self.listen(topics.JOINT_STATES, self._follow)
+        elif not sunrise:
+            self._play_ros2_control(cell.arm.namespace)
+        if not port:
+            self.listen(
+                topics.GRIPPER_STATE,
+                lambda state: self._plant.call("follow_gripper", state.closing),
+            )
+        send_truth = self.sender(topics.TRUTH)
+        self.create_timer(cell.control_period_s, lambda: send_truth(self._truth()))
+        self.create_service(PlaceObject, "~/place_object", self._place)
+        self.create_service(SetFault, "~/set_fault", self._set_fault)
+
+        # A capture blocks its caller, as the real driver's does, so it gets a thread.
+        self._camera, self._ending = None, threading.Event()
+        self._driver = Node(
+            "zivid_camera", use_global_arguments=False, start_parameter_services=False
+        )
+        if camera:
+            self._camera = EmulatedCamera(self._driver, cell, view, look, self._plant, self._faults)
+        self._thread = threading.Thread(target=self._run_driver, daemon=True)
+        self._thread.start()
+
+    def finish(self) -> None:
+        self._ending.set()
+        self._thread.join()
+        time.sleep(0.2)  # the bridge's last command, a hold, should still find the arm
+        self._driver.destroy_node()
+        self._plant.close()
+
+    def _run_driver(self) -> None:
+        executor = SingleThreadedExecutor()
+        executor.add_node(self._driver)
+        while not self._ending.is_set():
+            executor.spin_once(timeout_sec=0.1)
+
+    def _truth(self) -> Truth:
+        truth = Truth(all_emulated=self._all_emulated, **self._plant.call("truth"))
+        truth.header.stamp = topics.to_stamp(time.time())
+        return truth
+
+    def _follow(self, message: JointState) -> None:
+        if (joints := topics.arm_joints(message.name, message.position)) is not None:
+            self._plant.call("follow", joints)
+
+    def _play_ros2_control(self, namespace: str) -> None:
+        send = self.sender(topics.Topic(JointState, f"{namespace}/joint_states"))
+
+        def report() -> None:
+            if (joints := self._plant.call("state")) is not None:
+                # The real broadcaster keeps no order either.
+                names = JOINT_NAMES[::-1]
+                send(topics.joint_state(topics.to_stamp(time.time()), joints[::-1], names))
+
+        def obey(trajectory: JointTrajectory) -> None:
+            target = topics.arm_joints(trajectory.joint_names, trajectory.points[-1].positions)
+            if target is not None:
+                self._plant.call("command", target)
+
+        self.create_timer(CABINET_CYCLE_S, report)
+        name = f"{namespace}/joint_trajectory_controller/joint_trajectory"
+        self.listen(topics.Topic(JointTrajectory, name), obey)
+
+    def _place(
+        self, request: PlaceObject.Request, reply: PlaceObject.Response
+    ) -> PlaceObject.Response:
+        usable = len(request.place) == 3 and np.isfinite(request.place).all()
+        self._plant.call("place", request.seed, list(request.place) if usable else [])
+        if self._camera:
+            self._camera.restyle(request.seed)
+        reply.truth = self._truth()
+        return reply
+
+    def _set_fault(self, request: SetFault.Request, reply: SetFault.Response) -> SetFault.Response:
+        name, values = request.name, list(request.values)
+        count = faults.VALUE_COUNTS.get(name, 0) * request.active
+        if name not in faults.ALL:
+            reply.message = f"no fault '{name}'; {suggest(name, faults.ALL)}"
+        elif len(values) != count or not np.isfinite(values).all():
+            reply.message = f"{name} takes {count} finite values"
+        else:
+            reply.success, reply.message = True, faults.ALL[name]
+            if name not in faults.CAMERA:
+                self._plant.call("set_fault", name, request.active, values)
+            elif request.active:
+                self._faults[name] = values
+            else:
+                self._faults.pop(name, None)
+        return reply
+
+
+def main() -> None:
+    run(Emulator)

@@ -1,0 +1,197 @@
+"""The simulated world on wall time, with the cabinet and the gripper on their wires.
+
+It has a process of its own, so that drawing and sending a frame never delays `/state`.
+"""
+
+import gc
+import multiprocessing
+import select
+import signal
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
+from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.robotiq import STROKE_M
+from grasp_emulator.cabinet import Cabinet
+from grasp_emulator.faults import Faults
+from grasp_emulator.gripper import EmulatedGripper
+from grasp_emulator.modbus_slave import SerialSlave
+from grasp_emulator.referee import Measures
+from grasp_sim import scene
+from grasp_sim.dynamics import draw_dynamics
+from grasp_sim.world import Halt, Worlds
+
+_WORLD = np.zeros(1, int)
+_MOST_CYCLES = 10  # caught up at once; after a longer stall the world just runs late
+_FOLLOW_RAD = 0.05
+
+
+@dataclass(frozen=True)
+class Wiring:
+    cell: Cell
+    engine: str
+    cabinet_domain: int | None  # None if the arm is reached some other way
+    gripper_port: Path | None  # None if the gripper is real
+    follows_real_arm: bool = False
+
+
+class Plant:
+    def __init__(self, wiring: Wiring) -> None:
+        self._cell = cell = wiring.cell
+        self._follows_real_arm, self._mount = wiring.follows_real_arm, cell.tool.frame(0.0)
+        self._world = Worlds(cell, 1, wiring.engine)
+        self._target, self._faults = cell.home, Faults()
+        self._world.arm.joints[0] = cell.home
+        self.place(0, [])
+        self._advance(1)  # compiles
+        self._gripper = EmulatedGripper(
+            self._world.fingers, cell.gripper.activation_s, self._faults
+        )
+        self._cabinet = self._slave = None
+        if wiring.cabinet_domain is not None:
+            self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
+        if wiring.gripper_port:
+            self._slave = SerialSlave(
+                wiring.gripper_port, cell.gripper.slave_id, self._gripper, self._faults
+            )
+
+    def run(self, calls: Connection) -> None:
+        """Run, and answer calls of the public methods, until the other end closes."""
+        due = time.monotonic()
+        while True:
+            serial = self._slave.descriptors if self._slave else []
+            ready, _, _ = select.select([*serial, calls], [], [], max(due - time.monotonic(), 0))
+            if self._slave and serial and serial[0] in ready:
+                self._slave.serve()
+            if calls in ready:
+                name, arguments = calls.recv()
+                calls.send(getattr(self, name)(*arguments))
+            if (late_s := time.monotonic() - due) >= 0:
+                cycles = int(late_s / CABINET_CYCLE_S) + 1
+                due += cycles * CABINET_CYCLE_S
+                self._cycle(min(cycles, _MOST_CYCLES))
+
+    def truth(self) -> dict[str, Any]:
+        """The fields of Truth.msg."""
+        world = self._world
+        return asdict(self._measures) | {
+            "scene": world.scenes[0].copy(),
+            "half_size_m": world.dynamics["half_size_m"][0].copy(),
+            "halt": Halt(world.halt[0]).name.lower() if world.halt[0] else "",
+        }
+
+    def state(self) -> Floats | None:
+        """The joints that the cabinet reports; a halt shows only as its silence."""
+        silent = self._world.halt[0] or "arm_silent" in self._faults
+        return None if silent else self._world.arm.joints[0]
+
+    def command(self, target: Floats) -> None:
+        """A new target. One that the cabinet cannot accept ends its application."""
+        if (np.abs(target) <= np.radians(self._cell.arm.joint_limits_deg)).all():
+            self._target = target
+        else:
+            self._world.halt[0] = Halt.JOINT_LIMIT
+
+    def follow(self, joints: Floats) -> None:
+        """Keep up with a real arm."""
+        if np.abs(joints - self._world.arm.joints[0]).max() > _FOLLOW_RAD:
+            self._put_arm(joints)
+        self._target = joints
+
+    def follow_gripper(self, closing: bool) -> None:
+        self._world.fingers.command(_WORLD, np.array([0.0 if closing else STROKE_M]))
+
+    def place(self, seed: int, place: list[float]) -> dict[str, Any]:
+        """A new cube and new physics. The arm stays where it is unless it has halted."""
+        world = self._world
+        dynamics = draw_dynamics(self._cell, np.random.default_rng([seed, 2]), 1)
+        restart = world.halt[0] and not self._follows_real_arm
+        dynamics["joints"] = self._target = (
+            self._cell.home if restart else world.arm.joints[0].copy()
+        )
+        dynamics["place"] = place or dynamics["place"]
+        if self._follows_real_arm:
+            dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
+        world.reset(_WORLD, dynamics)
+        self._measures, self._placed = Measures(), world.scenes.copy()
+        return self.truth()
+
+    def set_fault(self, name: str, active: bool, values: list[float]) -> None:
+        if name == "arm_at" and active:
+            self._put_arm(np.array(values))
+        elif name == "drop" and active:
+            self._world.engine.put_object(_WORLD, self._placed)
+        elif active:
+            self._faults[name] = values
+        else:
+            self._faults.pop(name, None)
+        if name == "arm_rival" and self._cabinet:
+            self._cabinet.set_rival(active)
+        if name == "gripper_unplugged" and self._slave:
+            self._gripper.lose_power()
+            (self._slave.plug_in, self._slave.unplug)[active]()
+
+    def _put_arm(self, joints: Floats) -> None:
+        dynamics = self._world.dynamics.copy()
+        dynamics["joints"] = self._target = joints
+        self._world.reset(_WORLD, dynamics)
+
+    def _cycle(self, cycles: int) -> None:
+        if self._cabinet and (target := self._cabinet.take()) is not None:
+            self.command(target)
+        self._gripper.tick()
+        self._advance(cycles)
+        if self._cabinet and (joints := self.state()) is not None:
+            self._cabinet.publish(joints)
+
+    def _advance(self, cycles: int) -> None:
+        world = self._world
+        if (world.halt[0] and not self._follows_real_arm) or "arm_blocked" in self._faults:
+            self._target = world.arm.joints[0].copy()
+            world.arm.stop(_WORLD)
+        world.advance(_WORLD, self._target[None], cycles)
+        if world.unstable[0]:
+            self._put_arm(world.scenes[0, scene.JOINTS].copy())
+        self._measures.update(world, self._mount, cycles * CABINET_CYCLE_S)
+
+
+class PlantProcess:
+    """Starts a `Plant`, which ends when this object closes or its process dies."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._calls, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(wiring, theirs), daemon=True)
+        self._process.start()
+        theirs.close()
+        self._lock = threading.Lock()
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        with self._lock:
+            try:
+                self._calls.send((method, arguments))
+                return self._calls.recv()
+            except (EOFError, OSError):
+                raise GraspError("the emulated world has ended; restart the graph") from None
+
+    def close(self) -> None:
+        self._calls.close()
+        self._process.join(2)
+
+
+def _serve(wiring: Wiring, calls: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the bridges must still find the arm as they end
+    plant = Plant(wiring)
+    gc.freeze()
+    with suppress(EOFError, ConnectionError):
+        plant.run(calls)

@@ -1,0 +1,107 @@
+"""Scores a policy on episodes that training cannot have seen."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Ints
+from grasp_core.cell import Cell
+from grasp_core.observation import Observation
+from grasp_core.policy import Policy
+from grasp_core.success import wilson_interval
+from grasp_learn.seeds import evaluation_rng
+from grasp_sim import teacher
+from grasp_sim.lift import Lift
+from grasp_sim.world import Halt
+
+_BATCH = 250
+EPISODE = np.dtype(
+    [
+        ("lifted", bool),
+        ("halt", np.int8),
+        ("unstable", bool),
+        ("decisions", int),
+        ("grips", int),  # how often the gripper was told to close
+        ("yaw_error_rad", float),  # from square-on, at the last of those
+    ]
+)
+Watcher = Callable[[Lift, Ints, Observation], None]
+
+
+def run_episodes(
+    task: Lift,
+    act: Callable[[Observation, Ints], Floats],
+    watch: Watcher | None = None,
+) -> np.typing.NDArray[np.void]:
+    """One whole episode in each world, from where they stand, as records of EPISODE."""
+    episodes, worlds = np.zeros(len(task.all), EPISODE), task.all
+    while len(worlds):
+        observation = task.observe(worlds)
+        if watch:
+            watch(task, worlds, observation)
+        actions = act(observation, worlds)
+        closes = worlds[(actions[:, -1] > 0) & ~task.worlds.fingers.read(worlds).closing]
+        episodes["grips"][closes] += 1
+        episodes["yaw_error_rad"][closes] = np.abs(teacher.errors(task, closes)[1])
+        outcome = task.step(worlds, actions)
+        episodes["lifted"][worlds] = outcome.lifted
+        worlds = worlds[~outcome.over]
+    episodes["halt"], episodes["unstable"] = task.worlds.halt, task.worlds.unstable
+    episodes["decisions"] = task.decisions
+    return episodes
+
+
+def evaluate(
+    policy: Policy,
+    episodes: int,
+    seed: int,
+    *,
+    cell: Cell | None = None,
+    looks: Sequence[str] = ("random",),
+    engine: str = "mujoco",
+    watch: Callable[[str, Lift, Ints, Observation], None] | None = None,
+) -> dict[str, Any]:
+    """Counts over `episodes`, shared evenly among the looks. A failed simulation is no lift.
+
+    `watch` sees every step of each look's first batch.
+    """
+    card, by_look, batches = policy.card, {}, 0
+    for index, look in enumerate(looks):
+        share, results = len(range(index, episodes, len(looks))), [np.zeros(0, EPISODE)]
+        for start in range(0, share, _BATCH):
+            task = Lift(
+                cell or card.cell,
+                min(_BATCH, share - start),
+                layout=card.action,
+                view=card.view,
+                look=look,
+                engine=engine,
+                rng=evaluation_rng(seed, batches),
+            )
+            task.reset(task.all)
+            watcher = partial(watch, look) if watch and not start else None
+            results.append(run_episodes(task, lambda seen, _: policy.act(seen), watcher))
+            batches += 1
+        by_look[look] = np.concatenate(results)
+    scores = {look: summarise(results) for look, results in by_look.items()}
+    return summarise(np.concatenate(list(by_look.values()))) | {"by_look": scores}
+
+
+def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:
+    lifts = episodes[episodes["lifted"]]
+    causes = Counter(Halt(halt).name.lower() for halt in episodes["halt"] if halt)
+    yaw_deg = np.degrees(lifts["yaw_error_rad"])
+    return {
+        "episodes": len(episodes),
+        "lifted": len(lifts),
+        "interval_95": wilson_interval(len(lifts), len(episodes)),
+        "halts": causes.total(),
+        "halt_causes": dict(causes),
+        "unstable": int(episodes["unstable"].sum()),
+        "lifted_after_a_miss": int((lifts["grips"] > 1).sum()),
+        "mean_lift_step": float(lifts["decisions"].mean()) if len(lifts) else None,
+        "median_yaw_error_deg": float(np.median(yaw_deg)) if len(lifts) else None,
+    }

@@ -1,0 +1,1 @@
+"""What every grasp node shares: parameters, topics and health reports."""

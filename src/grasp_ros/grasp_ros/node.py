@@ -1,0 +1,119 @@
+"""What the nodes share: parameters, a heartbeat, diagnostics, and a clean end."""
+
+import gc
+import signal
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from grasp_core.cell import Cell, load_cell
+from grasp_core.errors import GraspError
+from grasp_core.policy_card import PolicyCard, load_card
+from grasp_interfaces.msg import Health
+from grasp_ros import topics
+
+HEARTBEAT_S = 0.05
+_START_UP_S = 2.5  # devices take a moment to be discovered; a problem is not logged before this
+
+_Value = TypeVar("_Value", str, bool, float, int)
+
+
+class GraphNode(Node):  # type: ignore[misc]
+    """A node of the graph. All of its callbacks run on one thread."""
+
+    def setting(self, name: str, default: _Value, description: str) -> _Value:
+        """Declare a parameter that is fixed at start, and return its value."""
+        descriptor = ParameterDescriptor(description=description, read_only=True)
+        value: _Value = self.declare_parameter(name, default, descriptor).value
+        return value
+
+    def read_cell(self) -> Cell:
+        return load_cell(self.setting("cell", "", "The cell file; empty for the shipped one"))
+
+    def read_card(self, cell: Cell) -> PolicyCard:
+        """The description of the policy to run, which must fit the cell."""
+        self.policy_name = self.setting("policy", "lift", "A policy folder or a shipped name")
+        card = load_card(self.policy_name)
+        card.require_fit(cell)
+        return card
+
+    def sender(self, topic: topics.Topic) -> Callable[[Any], None]:
+        publish: Callable[[Any], None] = self.create_publisher(
+            topic.kind, topic.name, topic.qos
+        ).publish
+        return publish
+
+    def listen(
+        self, topic: topics.Topic, callback: Callable[[Any], None], raw: bool = False
+    ) -> None:
+        self.create_subscription(topic.kind, topic.name, callback, topic.qos, raw=raw)
+
+    def finish(self) -> None:
+        """Called once at the end, while messages can still be sent."""
+
+
+class WatchedNode(GraphNode):
+    """A node of the control path: `sim_twin` stops the arm if it falls silent or has a problem."""
+
+    def __init__(self, name: str, hardware: str) -> None:
+        super().__init__(name)
+        self._hardware, self._logged = hardware, ""
+        self._first_beat: float | None = None
+        self._send_health = self.sender(topics.HEALTH)
+        self._send_diagnostics = self.sender(topics.DIAGNOSTICS)
+        self.create_timer(HEARTBEAT_S, self.beat)
+        self.create_timer(1.0, self._diagnose)
+
+    def problem(self) -> str:
+        """What is wrong right now: the device, the cause and the next step; or ""."""
+        raise NotImplementedError
+
+    def beat(self) -> None:
+        self._send_health(Health(node=self.get_name(), problem=self.problem()))
+
+    def _diagnose(self) -> None:
+        problem, now = self.problem(), time.monotonic()
+        self._first_beat = self._first_beat or now
+        level = DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK
+        status = DiagnosticStatus(
+            level=level, name=self.get_name(), message=problem or "OK", hardware_id=self._hardware
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = topics.to_stamp(time.time())
+        self._send_diagnostics(report)
+        if problem != self._logged and now - self._first_beat >= _START_UP_S:
+            self._logged = problem
+            if problem:
+                self.get_logger().error(problem)
+            else:
+                self.get_logger().info("all is well again")
+
+
+def run(make_node: Callable[[], GraphNode]) -> None:
+    """Spin a node until SIGINT, SIGTERM or SIGHUP. A `GraspError` ends it with one message."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda caught, _: signals.append(caught))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node, executor = make_node(), SingleThreadedExecutor()
+        executor.add_node(node)
+        gc.freeze()  # a full collection over the imported libraries would stall a control period
+        try:
+            while not signals:
+                executor.spin_once(timeout_sec=0.1)
+        finally:
+            node.finish()
+            node.destroy_node()
+    except GraspError as error:
+        sys.exit(f"error: {error}")
+    finally:
+        rclpy.shutdown()

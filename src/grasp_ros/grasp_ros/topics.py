@@ -1,0 +1,89 @@
+"""The graph's topics, each with its type and quality of service, and message conversions."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import Image, JointState, TimeReference
+
+from grasp_core.arrays import Floats, Pixels
+from grasp_core.iiwa import JOINT_NAMES
+from grasp_core.robotiq import GripperReading
+from grasp_interfaces import msg
+
+
+class Topic(NamedTuple):
+    kind: Any
+    name: str
+    depth: int = 1
+
+    @property
+    def qos(self) -> QoSProfile:
+        return QoSProfile(depth=self.depth)
+
+
+IMAGE = Topic(Image, "policy/image")
+ACTION = Topic(msg.Action, "policy/action")
+TWIN_STATE = Topic(msg.TwinState, "twin/state")
+STATUS = Topic(msg.Status, "twin/status", 10)
+TARGET = Topic(JointState, "twin/target")
+JOINT_STATES = Topic(JointState, "joint_states", 4)
+GRIPPER_COMMAND = Topic(msg.GripperCommand, "gripper/command")
+GRIPPER_STATE = Topic(msg.GripperState, "gripper/state")
+HEALTH = Topic(msg.Health, "health", 16)
+DIAGNOSTICS = Topic(DiagnosticArray, "/diagnostics", 10)
+TRUTH = Topic(msg.Truth, "emulator/truth", 10)
+#: `source` is "frame" or "target" under an image's stamp, or "command" under a target's.
+TIMING = Topic(TimeReference, "timing", 100)
+
+#: The std_srvs/Trigger services under /sim_twin.
+COMMANDS = ("start", "stop", "home", "reset", "step", "activate_gripper", "release")
+MOVING_PHASES = ("homing", "running")
+CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4}
+
+
+def to_stamp(seconds: float) -> Time:
+    return Time(sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
+
+
+def to_seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def timing(source: str, under: Time, at: Time) -> TimeReference:
+    message = TimeReference(source=source, time_ref=at)
+    message.header.stamp = under
+    return message
+
+
+def joint_state(stamp: Time, positions: Floats, names: tuple[str, ...] = JOINT_NAMES) -> JointState:
+    message = JointState(name=list(names), position=positions.tolist())
+    message.header.stamp = stamp
+    return message
+
+
+def arm_joints(names: Sequence[str], positions: Sequence[float]) -> Floats | None:
+    """The arm's joints in order, (7,), found by name; None unless each is there exactly once."""
+    if len(names) != len(positions) or any(names.count(name) != 1 for name in JOINT_NAMES):
+        return None
+    return np.array([positions[names.index(name)] for name in JOINT_NAMES])
+
+
+def gripper_reading(state: msg.GripperState) -> GripperReading:
+    return GripperReading(state.opening_m, state.closing, state.holding, state.moving)
+
+
+def pose_change(action: msg.Action) -> Floats:
+    """An action's move and turn, (6,)."""
+    move, turn = action.move, action.turn
+    return np.array([move.x, move.y, move.z, turn.x, turn.y, turn.z])
+
+
+def pixels(image: Image) -> Pixels:
+    """A view of an 8-bit colour image, (height, width, channels)."""
+    channels = CHANNELS[image.encoding]
+    rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
+    return rows[:, : image.width * channels].reshape(image.height, image.width, channels)

@@ -1,0 +1,43 @@
+"""Random physics for each episode: the cube, its place, friction and the arm's response."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grasp_core.cell import Cell
+from grasp_core.policy_card import SIZE_SHARE
+
+DYNAMICS = np.dtype(
+    [
+        ("joints", "f8", 7),
+        ("place", "f8", 3),  # the cube's x and y (m) and yaw (rad)
+        ("half_size_m", "f8", 3),
+        ("mass_kg", "f8"),
+        ("table_friction", "f8"),
+        ("pad_friction", "f8"),
+        ("acceleration_rad_s2", "f8"),
+        ("command_delay", "i8"),  # cabinet cycles
+        ("finger_speed_m_s", "f8"),
+    ]
+)
+Records = NDArray[np.void]
+
+
+def draw_dynamics(cell: Cell, rng: np.random.Generator, count: int, spread: float = 1.0) -> Records:
+    """`count` records of DYNAMICS. With `spread` 0 only the cube's place is random."""
+
+    def around(*shape: int) -> NDArray[np.float64]:
+        return spread * rng.uniform(-1, 1, (count, *shape))
+
+    drawn = np.zeros(count, DYNAMICS)
+    drawn["place"][:, :2] = cell.object.in_area(rng.uniform(-1, 1, (count, 2)))
+    drawn["place"][:, 2] = rng.uniform(-np.pi, np.pi, count)
+    drawn["joints"] = cell.home + 0.015 * around(7)
+    drawn["half_size_m"] = cell.object.size_m / 2 * (1 + SIZE_SHARE * around(3))
+    volume = 8 * drawn["half_size_m"].prod(axis=1)
+    drawn["mass_kg"] = cell.object.density_kg_m3 * volume * 2.5 ** around()
+    drawn["table_friction"] = 0.5 + 0.25 * around()
+    drawn["pad_friction"] = 0.75 + 0.25 * around()
+    drawn["acceleration_rad_s2"] = cell.arm.acceleration_rad_s2 * 3.0 ** around()
+    drawn["command_delay"] = np.rint(spread + 1.49 * around())
+    drawn["finger_speed_m_s"] = cell.gripper.speed_m_s * (1 + 0.2 * around())
+    return drawn

@@ -1,0 +1,104 @@
+"""The `mujoco` engine: each world has its own small model, and MuJoCo's C loop steps them."""
+
+import copy
+import logging
+
+import numpy as np
+
+from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.cell import Cell
+from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.robotiq import STROKE_M
+from grasp_sim import scene
+from grasp_sim.dynamics import Records
+from grasp_sim.engines import Trace
+from grasp_sim.engines import mujoco_model as layout
+from grasp_sim.engines.mujoco_model import CUBE, FINGERS, PAD_PAIRS, model_xml
+from grasp_sim.gl import mujoco, rollout
+from grasp_sim.threads import in_slices
+
+_FASTEST_M_S = 20.0
+
+# Instability is counted by the caller; by default MuJoCo would also write a log file.
+mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
+
+
+class MujocoEngine:
+    def __init__(self, cell: Cell, count: int, threads: int) -> None:
+        model = mujoco.MjModel.from_xml_string(model_xml(cell))
+        self._models = [copy.copy(model) for _ in range(count)]
+        self._workers = [(rollout.Rollout(nthread=0), mujoco.MjData(model)) for _ in range(threads)]
+        self._cube_body, self._cube_geom = model.body("cube").id, model.geom("cube").id
+        self._table_pair = model.pair("table").id
+        self._pad_pairs = [model.pair(name).id for name in PAD_PAIRS]
+        self._sensors = model.nsensordata
+        # Each row is time, qpos and qvel.
+        self._states = np.zeros((count, 1 + model.nq + model.nv))
+        self._qpos, self._qvel = slice(1, 1 + model.nq), slice(1 + model.nq, None)
+
+    def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
+        for world, drawn in zip(worlds, dynamics, strict=True):
+            model, half, mass = self._models[world], drawn["half_size_m"], drawn["mass_kg"]
+            inertia = mass / 3 * (half @ half - half**2)
+            model.geom_size[self._cube_geom] = half
+            model.body_mass[self._cube_body], model.body_inertia[self._cube_body] = mass, inertia
+            model.pair_friction[self._table_pair, :2] = drawn["table_friction"]
+            model.pair_friction[self._pad_pairs, :2] = drawn["pad_friction"]
+            mujoco.mj_setConst(model, self._workers[0][1])
+            model.stat.meaninertia = 1.0  # scales the solver's tolerance; the arm's would void it
+        self._states[worlds] = 0.0
+        self._states[:, self._qpos][worlds, :7] = scenes[:, scene.JOINTS]
+        self.put_object(worlds, scenes)
+
+    def put_object(self, worlds: Ints, scenes: Floats) -> None:
+        self._states[:, self._qpos][worlds, CUBE] = scenes[:, scene.OBJECT_POSITION.start :]
+        self._states[worlds, -6:] = 0.0
+
+    def step(self, worlds: Ints, joint_path: Floats, drive_path: Floats) -> Trace:
+        count, cycles = drive_path.shape
+        start = self._states[worlds]
+        start[:, 0] = 1.0  # MuJoCo's own reset of a diverged world then shows in the time
+        speeds = np.diff(joint_path, axis=1, prepend=start[:, None, self._qpos][..., :7])
+        speeds /= CABINET_CYCLE_S
+        controls = np.empty((count, cycles, 8))
+        controls[..., :7] = np.diff(speeds, axis=1, prepend=start[:, None, self._qvel][..., :7])
+        controls[..., :7] /= CABINET_CYCLE_S
+        controls[..., 7] = (STROKE_M - drive_path) / 2
+        states = np.empty((count, cycles, start.shape[1]))
+        sensors = np.empty((count, cycles, self._sensors))
+        models = [self._models[world] for world in worlds.tolist()]
+
+        def work(thread: int, rows: slice) -> None:
+            runner, data = self._workers[thread]
+            outputs = {"state": states[rows], "sensordata": sensors[rows]}
+            inputs = models[rows], [data], start[rows], controls[rows]
+            runner.rollout(*inputs, nstep=cycles, skip_checks=True, **outputs)
+
+        in_slices(work, count, len(self._workers))
+        self._states[worlds] = end = states[:, -1]
+        qpos = states[..., self._qpos]
+        scenes = np.empty((count, cycles, scene.SIZE))
+        scenes[..., scene.JOINTS] = joint_path
+        scenes[..., scene.OPENING] = (STROKE_M - qpos[..., FINGERS].sum(axis=-1)).clip(0, STROKE_M)
+        scenes[..., scene.OBJECT_POSITION.start :] = qpos[..., CUBE]
+        on_time = np.isclose(end[:, 0], 1.0 + cycles * CABINET_CYCLE_S)
+        sane = (np.abs(end[:, self._qvel][:, -6:-3]) < _FASTEST_M_S).all(axis=1)
+        return Trace(
+            scenes=scenes,
+            touches=_touches(sensors[:, -1]),
+            force_n=np.sqrt((sensors[..., layout.FORCE] ** 2).sum(axis=-1).max(axis=1)),
+            hit_table=(sensors[..., layout.ON_TABLE] > 0).any(axis=1),
+            unstable=~(on_time & sane),
+        )
+
+
+def _touches(sensors: Floats) -> Bools:
+    """Rows of `Trace.touches` from rows of sensor data."""
+    pads, axes = (
+        sensors[:, layout.PADS].reshape(-1, 2, 4),
+        sensors[:, layout.AXES].reshape(-1, 2, 3),
+    )
+    along = pads[..., 1:] @ axes.transpose(0, 2, 1)  # (n, pad, the gripper's y and z)
+    inside, bottom = along[..., 0] * (-1, 1) > 0.7, along[..., 1] > 0.7
+    others = sensors[:, layout.ON_CUBE] > (pads[..., 0] * (inside | bottom)).sum(axis=1)
+    return np.column_stack([inside, bottom.any(axis=1), others])

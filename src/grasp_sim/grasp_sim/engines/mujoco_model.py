@@ -1,0 +1,110 @@
+"""The MuJoCo model of a cell: only what takes part in contact."""
+
+import numpy as np
+
+from grasp_core import iiwa, robotiq
+from grasp_core.cell import Cell
+from grasp_sim.fingers import SQUEEZE_M
+
+# The real arm is stiff: so much inertia that no contact deflects it, driven by acceleration.
+ARM_INERTIA = 1e5
+_FINGER_STIFFNESS = robotiq.MIN_FORCE_N / (SQUEEZE_M / 2)
+_STIFF = 'solref="0.02 1" solimp="0.995 0.999 0.001"'
+
+# qpos holds the arm, the fingers' reach, each finger's inward travel, then the cube.
+REACH, FINGERS, CUBE = 7, slice(8, 10), slice(10, 17)
+# Columns of the sensor data; each pad has a count and a normal that points at the cube.
+FORCE, ON_TABLE, ON_CUBE, PADS, AXES = slice(0, 3), 3, 4, slice(5, 13), slice(13, 19)
+PAD_PAIRS = ("left_pad", "right_pad")
+
+
+def model_xml(cell: Cell) -> str:
+    """MJCF, with the cube larger than randomisation ever makes it, so that its bounds hold.
+
+    The cube rests on a plane, which is cheap; the fingers meet a slab of the table's true size.
+    """
+    travel = np.linspace(0, robotiq.STROKE_M / 2, 32)
+    reach = [robotiq.linkage(robotiq.STROKE_M - 2 * inward)[1] for inward in travel]
+    arc = " ".join(map(str, np.polynomial.polynomial.polyfit(travel, reach, 4)))
+    links = "".join(
+        f'<body pos="0 0 {height}"><inertial pos="0 0 0" mass="0.01" diaginertia="1 1 1"/>'
+        f'<joint name="{name}" axis="{x} {y} {z}" armature="{ARM_INERTIA}"/>'
+        for name, height, (x, y, z) in zip(
+            iiwa.JOINT_NAMES, iiwa.JOINT_HEIGHT_M, iiwa.JOINT_AXES, strict=True
+        )
+    )
+    motors = "".join(f'<motor joint="{name}" gear="{ARM_INERTIA}"/>' for name in iiwa.JOINT_NAMES)
+    pairs = "".join(
+        f'<pair name="{geom}" geom1="{geom}" geom2="cube"/>'
+        for geom in ("table", *PAD_PAIRS, "left_linkage", "right_linkage", "palm")
+    )
+    (x0, y0), (x1, y1) = cell.table.min_m, cell.table.max_m
+    half = cell.object.size_m * 0.55
+    return f"""
+<mujoco>
+  <option timestep="{iiwa.CABINET_CYCLE_S}" tolerance="1e-5" jacobian="dense">
+    <flag midphase="disable" island="disable"/>
+  </option>
+  <size memory="256K"/>
+  <default>
+    <geom type="box" contype="0" conaffinity="0" density="10"/>
+    <pair {_STIFF} friction="0.5 0.5 0.005 0.0001 0.0001"/>
+    <equality {_STIFF}/>
+  </default>
+  <worldbody>
+    <geom name="table" type="plane" size="0 0 1" pos="0 0 {cell.table.height_m}"/>
+    <geom name="slab" size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.1"
+          pos="{(x0 + x1) / 2} {(y0 + y1) / 2} {cell.table.height_m - 0.1}"/>
+    {links}
+    <body name="gripper" pos="0 0 {cell.tool.frame(0.0)[2, 3]}" euler="0 0 {cell.tool.yaw_deg}">
+      <site name="wrist"/>
+      <geom name="palm" size="0.0375 0.042 0.045" pos="0 0 0.045"/>
+      <body>
+        <inertial pos="0 0 0" mass="0.001" diaginertia="1e-6 1e-6 1e-6"/>
+        <joint name="reach" type="slide" axis="0 0 1" armature="2"/>
+        {_finger("left", 1)}{_finger("right", -1)}
+      </body>
+    </body>
+    {"</body>" * 7}
+    <body name="cube"><freejoint/><geom name="cube" size="{half} {half} {half}"/></body>
+  </worldbody>
+  <contact>
+    {pairs}
+    <pair geom1="slab" geom2="left_pad"/><pair geom1="slab" geom2="right_pad"/>
+  </contact>
+  <equality>
+    <joint joint1="right" joint2="left"/>
+    <joint joint1="reach" joint2="left" polycoef="{arc}"/>
+  </equality>
+  <tendon>
+    <fixed name="drive"><joint joint="left" coef="0.5"/><joint joint="right" coef="0.5"/></fixed>
+  </tendon>
+  <actuator>
+    {motors}
+    <position tendon="drive" kp="{2 * _FINGER_STIFFNESS}"
+              forcerange="{-2 * robotiq.MIN_FORCE_N} {2 * robotiq.MIN_FORCE_N}"/>
+  </actuator>
+  <sensor>
+    <force site="wrist"/>
+    <contact subtree1="gripper" geom2="slab"/>
+    <contact subtree1="gripper" geom2="cube"/>
+    <contact geom1="left_pad" geom2="cube" data="found normal"/>
+    <contact geom1="right_pad" geom2="cube" data="found normal"/>
+    <frameyaxis objtype="site" objname="wrist"/>
+    <framezaxis objtype="site" objname="wrist"/>
+  </sensor>
+</mujoco>"""
+
+
+def _finger(side: str, sign: int) -> str:
+    width, thickness, length = np.array(robotiq.PAD_M) / 2
+    face, tip = robotiq.STROKE_M / 2, robotiq.OPEN_TIP_M
+    return f"""
+        <body>
+          <joint name="{side}" type="slide" axis="0 {-sign} 0" range="-0.001 {face}"
+                 armature="1" damping="120"/>
+          <geom name="{side}_pad" size="{width} {thickness} {length}"
+                pos="0 {sign * (face + thickness)} {tip - length}"/>
+          <geom name="{side}_linkage" size="0.0135 0.014 0.012"
+                pos="0 {sign * (face + 0.017)} {tip - 2 * length - 0.012}"/>
+        </body>"""

@@ -1,0 +1,145 @@
+"""The lift task behind Gymnasium's single and vector interfaces. See docs/simulation.md."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from grasp_core.actions import ActionLayout
+from grasp_core.arrays import Bools, Floats, Ints, Pixels
+from grasp_core.cell import Cell, load_cell
+from grasp_core.observation import STATE_NAMES, Crop, View
+from grasp_core.settings import check
+from grasp_sim.lift import Lift
+from grasp_sim.looks import Look
+
+_METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
+
+
+class Batch:
+    """A lift task with the spaces, observations and info that all interfaces share."""
+
+    def __init__(
+        self,
+        count: int,
+        cell: str | Path | Cell | None = None,
+        look: str | Path | Look = "random",
+        camera: bool = True,
+        image_size: int = 84,
+        crop: Crop = "pick_area",
+        engine: str = "mujoco",
+        threads: int | None = None,
+        **action: Any,
+    ) -> None:
+        cell = cell if isinstance(cell, Cell) else load_cell(cell)
+        layout, view = check(ActionLayout, action, "grasp/Lift-v0"), View.of(cell, image_size, crop)
+        self.task = Lift(
+            cell, count, layout=layout, view=view, look=look, engine=engine, threads=threads
+        )
+        self._camera = camera
+        self.action_space = spaces.Box(-1, 1, (layout.size,), np.float32)
+        self.observation_space = spaces.Dict(state=spaces.Box(-2, 2, (len(STATE_NAMES),)))
+        if camera:
+            self.observation_space["image"] = spaces.Box(
+                0, 255, (view.size, view.size, 3), np.uint8
+            )
+
+    def observe(self, worlds: Ints) -> dict[str, Any]:
+        observation = dict(self.task.observe(worlds, self._camera))
+        return {key: observation[key] for key in self.observation_space}
+
+    def step(self, worlds: Ints, actions: Floats) -> tuple[Floats, Bools, Bools, dict[str, Any]]:
+        """Rewards, terminations, truncations and info."""
+        outcome = self.task.step(worlds, np.asarray(actions))
+        info = {
+            "is_success": outcome.lifted,
+            "halted": outcome.halted,
+            "unstable": self.task.worlds.unstable[worlds],
+            **self.task.progress(worlds),
+        }
+        return outcome.reward, outcome.lifted | outcome.halted, outcome.cut_short, info
+
+    def render(self) -> Pixels:
+        """The present camera images, leaving the task's random numbers alone."""
+        task, rng = self.task, np.random.default_rng(0)
+        sizes = task.worlds.dynamics["half_size_m"]
+        return task.cameras.draw(task.all, task.pictured(task.all), sizes, rng)
+
+
+class LiftEnv(gymnasium.Env[dict[str, Any], Floats]):
+    """One world. Options are those of `Batch` and `ActionLayout`."""
+
+    metadata = _METADATA
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self.render_mode, self._batch = render_mode, Batch(1, **options)
+        self.task = self._batch.task
+        self.action_space = self._batch.action_space
+        self.observation_space = self._batch.observation_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        super().reset(seed=seed)
+        self.task.rng = self.np_random
+        self.task.reset(self.task.all)
+        return self._observe(), {}
+
+    def step(self, action: Floats) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
+        reward, ended, cut, info = self._batch.step(self.task.all, np.asarray(action)[None])
+        info = {key: value.item() for key, value in info.items()}
+        return self._observe(), reward.item(), ended.item(), cut.item(), info
+
+    def render(self) -> Any:
+        return self._batch.render()[0] if self.render_mode else None
+
+    def _observe(self) -> dict[str, Any]:
+        return {key: value[0] for key, value in self._batch.observe(self.task.all).items()}
+
+
+class LiftVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
+    """Many worlds on all cores. One that has ended resets on the next step, ignoring its action."""
+
+    metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self._batch = Batch(num_envs, **options)
+        self.task = self._batch.task
+        self.single_action_space = self._batch.action_space
+        self.single_observation_space = self._batch.observation_space
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self._ended = np.ones(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        super().reset(seed=seed)
+        self.task.rng = self.np_random
+        self.task.reset(self.task.all)
+        self._ended[:] = False
+        return self._batch.observe(self.task.all), {}
+
+    def step(self, actions: Floats) -> tuple[dict[str, Any], Floats, Bools, Bools, dict[str, Any]]:
+        stepped = ~self._ended
+        self.task.reset(self.task.all[self._ended])
+        *results, info = self._batch.step(self.task.all[stepped], np.asarray(actions)[stepped])
+
+        def spread(values: Any) -> Any:
+            full = np.zeros(self.num_envs, values.dtype)
+            full[stepped] = values
+            return full
+
+        reward, ended, cut = map(spread, results)
+        self._ended = ended | cut
+        masks = {f"_{key}": stepped for key in info}
+        info = {key: spread(values) for key, values in info.items()} | masks
+        return self._batch.observe(self.task.all), reward, ended, cut, info
+
+    def render(self) -> Any:
+        return tuple(self._batch.render()) if self.render_mode else None

@@ -1,0 +1,1 @@
+"""The simulated camera, a compiled rasteriser, and videos made with it."""

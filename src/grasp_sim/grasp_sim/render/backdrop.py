@@ -1,0 +1,49 @@
+"""What stands still in an image: the table, the wall at its back and the floor, by ray casting."""
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Ints, Pixels, compiled
+from grasp_sim.dynamics import Records
+
+_FLOOR_BELOW_TABLE_M = 0.8
+
+
+@compiled
+def paint_backdrops(
+    worlds: Ints, styles: Records, lens: Floats, table: Floats, textures: Pixels, out: Pixels
+) -> None:
+    """Fill `out[world]`, (height, width, 4): unlit colour, then 1 on the table and else 0.
+
+    `table` is its height, least x and y, and greatest x and y.
+    """
+    side = textures.shape[1]
+    for world in worlds:
+        style = styles[world]
+        camera, axes, colours = style["camera"], style["texture_axes"], style["surface_colours"]
+        texture = style["texture"]
+        eye_x, eye_y, eye_z = camera[0, 3], camera[1, 3], camera[2, 3]
+        per_x, per_y = 1 / (lens[0] * style["zoom"]), 1 / (lens[1] * style["zoom"])
+        for row in range(out.shape[1]):
+            down = (row + 0.5 - lens[3]) * per_y
+            for column in range(out.shape[2]):
+                right = (column + 0.5 - lens[2]) * per_x
+                x = camera[0, 0] * right + camera[0, 1] * down + camera[0, 2]
+                y = camera[1, 0] * right + camera[1, 1] * down + camera[1, 2]
+                z = camera[2, 0] * right + camera[2, 1] * down + camera[2, 2]
+                per_z = 1 / min(z, -1e-3)
+                surface, way = 0, (table[0] - eye_z) * per_z
+                a, b = eye_x + way * x, eye_y + way * y
+                if not (table[1] <= a <= table[3] and table[2] <= b <= table[4]):
+                    surface, way = 2, way - _FLOOR_BELOW_TABLE_M * per_z
+                    a, b = eye_x + way * x, eye_y + way * y
+                    if a < table[1] < eye_x:
+                        surface, way = 1, (table[1] - eye_x) / x
+                        a, b = eye_z + way * z, eye_y + way * y
+                u = side * (axes[surface, 0, 0] * a + axes[surface, 0, 1] * b + axes[surface, 0, 2])
+                v = side * (axes[surface, 1, 0] * a + axes[surface, 1, 1] * b + axes[surface, 1, 2])
+                i, j = int(np.floor(v)) & (side - 1), int(np.floor(u)) & (side - 1)
+                for channel in range(3):
+                    low, high = colours[surface, 0, channel], colours[surface, 1, channel]
+                    texel = textures[texture[surface], i, j, channel]
+                    out[world, row, column, channel] = 255 * low + (high - low) * texel
+                out[world, row, column, 3] = surface == 0

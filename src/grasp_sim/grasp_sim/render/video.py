@@ -1,0 +1,59 @@
+"""Videos: the policy's own image, beside an onlooker's view where the scene is known."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import imageio_ffmpeg
+import numpy as np
+
+from grasp_core.arrays import Floats, Pixels
+from grasp_core.cell import Cell
+from grasp_sim.looks import Look
+from grasp_sim.render.camera import Cameras
+
+_HEIGHT, _WIDTH = 336, 448
+_WORLD = np.zeros(1, int)
+
+
+class Filming:
+    def __init__(self, cell: Cell) -> None:
+        self._fps, self._rng = 1 / cell.control_period_s, np.random.default_rng(0)
+        lens = np.array([560.0, 560.0, _WIDTH / 2, _HEIGHT / 2])
+        self._cameras = Cameras(cell, Look(), lens, (_HEIGHT, _WIDTH), detail="fine")
+        self._cameras.restyle(_WORLD, self._rng)
+        x, y = cell.object.area_centre_m
+        eye = np.array([x + 0.85 * x + 1.4 * y, y + 0.85 * y - 1.4 * x, cell.table.height_m + 0.6])
+        forward = (0.72 * x, 0.72 * y, cell.table.height_m + 0.22) - eye
+        right = np.cross(forward, (0, 0, 1))
+        axes = np.column_stack([right, np.cross(forward, right), forward])
+        self._cameras.styles["camera"][0, :3] = np.column_stack(
+            [axes / np.linalg.norm(axes, axis=0), eye]
+        )
+
+    def frame(self, image: Pixels, scene: Floats | None, half_size_m: Floats | None) -> Pixels:
+        panels = [cv2.resize(image, (_HEIGHT, _HEIGHT), interpolation=cv2.INTER_NEAREST)]
+        if scene is not None and half_size_m is not None:
+            panels.insert(
+                0, self._cameras.draw(_WORLD, scene[None], half_size_m[None], self._rng)[0]
+            )
+        return np.hstack(panels, dtype=np.uint8)
+
+    def write(self, path: Path, frames: Iterable[Pixels]) -> None:
+        """Encode frames as H.264, in real time. No frames give no file."""
+        writer = None
+        for frame in frames:
+            if writer is None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                options = ["-preset", "veryfast", "-crf", "26", "-f", "mp4"]
+                writer = imageio_ffmpeg.write_frames(
+                    str(path.resolve()),
+                    frame.shape[1::-1],
+                    fps=self._fps,
+                    quality=None,
+                    output_params=options,
+                )
+                writer.send(None)
+            writer.send(frame)
+        if writer:
+            writer.close()

@@ -1,0 +1,63 @@
+"""The lift task as a Stable-Baselines3 `VecEnv`."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from grasp_core.arrays import Floats
+from grasp_sim.envs import Batch
+
+
+class LiftVecEnv(VecEnv):
+    """Many worlds on all cores. Options are those of `grasp/Lift-v0`."""
+
+    render_mode = None
+
+    def __init__(self, num_envs: int, **options: Any) -> None:
+        self._batch = Batch(num_envs, **options)
+        self.task = self._batch.task
+        super().__init__(num_envs, self._batch.observation_space, self._batch.action_space)
+
+    def reset(self) -> dict[str, Any]:
+        if self._seeds[0] is not None:
+            self.task.rng = np.random.default_rng(self._seeds[0])
+        self._reset_seeds()
+        self.task.reset(self.task.all)
+        return self._batch.observe(self.task.all)
+
+    def step_async(self, actions: Floats) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        reward, ended, cut, info = self._batch.step(self.task.all, self._actions)
+        info["TimeLimit.truncated"] = cut & ~ended
+        rows = zip(*(values.tolist() for values in info.values()), strict=True)
+        infos = [dict(zip(info, row, strict=True)) for row in rows]
+        observation, done = self._batch.observe(self.task.all), self.task.all[ended | cut]
+        for world in done:
+            infos[world]["terminal_observation"] = {
+                key: values[world].copy() for key, values in observation.items()
+            }
+        self.task.reset(done)
+        for key, values in self._batch.observe(done).items():
+            observation[key][done] = values
+        return observation, reward.astype(np.float32), ended | cut, infos
+
+    def close(self) -> None:
+        """The worlds hold no process or file."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        raise AttributeError(f"the worlds of a batch have no method '{method_name}' of their own")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]

@@ -1,0 +1,70 @@
+"""A scripted teacher that sees the true state. It has no memory, so it can label any state."""
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Ints
+from grasp_core.kinematics import heading, tool_poses
+from grasp_core.robotiq import STROKE_M
+from grasp_core.success import LIFT_HEIGHT_M
+from grasp_sim import scene
+from grasp_sim.lift import Lift
+
+_QUARTER = np.pi / 2
+_GAIN = 0.7
+_ARC_M = 0.002  # closing fingertips descend; rising this much a step keeps them from pressing
+_HOVER_M = 0.018  # of the closed fingertips over the cube; open ones are 13 mm higher still
+
+
+def errors(task: Lift, worlds: Ints) -> tuple[Floats, Floats]:
+    """From the grip point to the cube's centre, (n, 3), and the turn (rad) to square up."""
+    joints, scenes = task.worlds.arm.joints[worlds], task.worlds.scenes[worlds]
+    poses = tool_poses(joints, task.limits.tool)
+    turn = (scene.cube_yaw(scenes) - heading(poses) + _QUARTER / 2) % _QUARTER - _QUARTER / 2
+    wrist = joints[:, 6] - turn  # joint 7 points down
+    turn += np.sign(wrist) * _QUARTER * (np.abs(wrist) > task.limits.joint_rad[6] - 0.1)
+    return scenes[:, scene.OBJECT_POSITION] - poses[:, :3, 3], turn
+
+
+def teach(task: Lift, worlds: Ints) -> Floats:
+    """Actions, (n, layout.size): line up, descend, close and lift; after a miss, open."""
+    limits, size = task.limits, task.cell.object.size_m
+    poses = tool_poses(task.worlds.arm.joints[worlds], limits.tool)
+    gripper, gripped = task.worlds.fingers.read(worlds), task.worlds.gripped[worlds]
+    offset, turn = errors(task, worlds)
+    turn *= task.layout.axes > 3
+
+    # Misalignment as a share of what the open fingers tolerate, with room for a student's errors.
+    sideways, between = (
+        np.abs((offset * poses[:, :3, axis])[:, :2].sum(axis=1)) for axis in (0, 1)
+    )
+    off = np.max(
+        [sideways / (0.3 * size), between / (0.26 * (STROKE_M - size)), np.abs(turn) / 0.3], axis=0
+    )
+    table, height = task.cell.table.height_m, poses[:, 2, 3]
+    grip_at = max(table + 0.35 * size, limits.floor_m + limits.tip_m + 0.002)
+    hover_at = table + size + _HOVER_M
+    around_it = (height < table + size) & (off < 1.6)
+
+    # Heights follow a funnel, so that nearly right beliefs give nearly right actions.
+    goal = grip_at + (hover_at - grip_at) * ((off - 0.7) / 0.5).clip(0, 1) * ~around_it
+    is_open = gripper.opening_m > 0.9 * STROKE_M
+    goal = np.where(is_open | around_it, goal, np.maximum(hover_at, height))
+    move = np.column_stack([_GAIN * offset[:, :2], np.maximum(goal - height, -0.008)])
+    low_beside_it = ~around_it & (height < table + size + 0.002)
+    move[low_beside_it, :2] *= 0.1
+
+    low = height < grip_at + 0.008
+    close = np.where(
+        gripper.closing, around_it & (gripper.opening_m > 0.6 * size), is_open & low & (off < 1.1)
+    )
+    close |= gripper.closing & gripped
+    carrying = gripper.holding & gripped
+    move[close] = move[close] * (0.5, 0.5, 0.0) + (0.0, 0.0, _ARC_M)
+    move[carrying] = 0.0
+    move[carrying, 2] = _GAIN * (grip_at + LIFT_HEIGHT_M + 0.045 - height[carrying])
+    turn[carrying] = 0.0
+
+    changes = np.column_stack([move, np.zeros((len(worlds), 2)), _GAIN * turn])
+    if task.layout.axes == 6:
+        changes[:, 3], changes[:, 4] = -_GAIN * poses[:, 1, 2], _GAIN * poses[:, 0, 2]
+    return task.layout.encode(changes, close)

@@ -1,0 +1,111 @@
+"""A batch of simulated cells as their devices behave: lagging arms, stalling grippers, halts."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.cell import Cell
+from grasp_core.follower import Follower
+from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.robotiq import STROKE_M
+from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
+from grasp_sim import scene
+from grasp_sim.dynamics import DYNAMICS, Records
+from grasp_sim.engines import make_engine
+from grasp_sim.fingers import Fingers
+
+
+class Halt(IntEnum):
+    """What would have stopped the real arm."""
+
+    NONE = 0
+    JOINT_LIMIT = 1
+    TABLE = 2
+    OBJECT = 3
+
+
+class Worlds:
+    """Methods take `worlds`, indices into the batch, and one row of input for each."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        count: int,
+        engine: str = "mujoco",
+        threads: int = 1,
+        memory_s: float = 0.0,
+    ) -> None:
+        self.cell = cell
+        self.engine = make_engine(engine, cell, count, threads)
+        self.arm = Follower(count, cell.arm.cabinet_speed_fraction)
+        self.fingers = Fingers(count)
+        self.dynamics = np.zeros(count, DYNAMICS)
+        self.halt = np.zeros(count, np.int8)
+        self.touches = np.zeros((count, 4), bool)  # as in `Trace`
+        self.unstable = np.zeros(count, bool)
+        self._cycles_aloft = np.zeros(count, int)
+        self._past = np.zeros((count, round(memory_s / CABINET_CYCLE_S) + 1, scene.SIZE))
+        self._joint_limits = np.radians(cell.arm.joint_limits_deg)
+
+    @property
+    def scenes(self) -> Floats:
+        """The present, (count, scene.SIZE)."""
+        return self._past[:, -1]
+
+    @property
+    def gripped(self) -> Bools:
+        """Whether both pads' inner faces touch each object."""
+        return self.touches[:, 0] & self.touches[:, 1]
+
+    @property
+    def rise_m(self) -> Floats:
+        """How far each object is above where it lay."""
+        rest = self.cell.table.height_m + self.dynamics["half_size_m"][:, 2]
+        return np.asarray(self.scenes[:, scene.OBJECT_HEIGHT] - rest)
+
+    @property
+    def lifted(self) -> Bools:
+        """Whether each object has been held high enough for long enough, with no halt."""
+        return np.asarray((self._cycles_aloft * CABINET_CYCLE_S > LIFT_HOLD_S) & (self.halt == 0))
+
+    def scenes_ago(self, worlds: Ints, seconds: Floats) -> Floats:
+        """The scenes up to `memory_s` ago."""
+        return self._past[worlds, -1 - np.rint(seconds / CABINET_CYCLE_S).astype(int)]
+
+    def reset(self, worlds: Ints, dynamics: Records) -> None:
+        """Stand still with the gripper open and the cube on the table."""
+        scenes = np.zeros((len(worlds), scene.SIZE))
+        scenes[:, scene.JOINTS], scenes[:, scene.OPENING] = dynamics["joints"], STROKE_M
+        x, y, yaw = dynamics["place"].T
+        z = self.cell.table.height_m + dynamics["half_size_m"][:, 2]
+        scenes[:, scene.OBJECT_POSITION] = np.column_stack([x, y, z])
+        scenes[:, scene.OBJECT_QUATERNION][:, ::3] = np.column_stack(
+            [np.cos(yaw / 2), np.sin(yaw / 2)]
+        )
+        self.engine.reset(worlds, dynamics, scenes)
+        response = dynamics["acceleration_rad_s2"], dynamics["command_delay"]
+        self.arm.reset(worlds, dynamics["joints"], *response)
+        self.fingers.reset(worlds, dynamics["finger_speed_m_s"])
+        self.dynamics[worlds], self._past[worlds] = dynamics, scenes[:, None]
+        for flags in (self.halt, self.touches, self.unstable, self._cycles_aloft):
+            flags[worlds] = 0
+
+    def advance(self, worlds: Ints, joint_targets: Floats, cycles: int) -> None:
+        """Run cabinet cycles toward joint targets (n, 7) and whatever the fingers were told."""
+        path = self.arm.follow(worlds, joint_targets, cycles)
+        trace = self.engine.step(worlds, path, self.fingers.drive(worlds, cycles))
+        trace.scenes[trace.unstable] = self.scenes[worlds[trace.unstable], None]
+        past = np.concatenate([self._past[worlds, cycles:], trace.scenes], axis=1)
+        self._past[worlds] = past[:, -self._past.shape[1] :]
+        self.fingers.sense(worlds, trace.scenes[:, -1, scene.OPENING])
+        self.touches[worlds] = trace.touches
+        self.unstable[worlds] |= trace.unstable
+
+        halt = np.where(trace.force_n > self.cell.arm.collision_force_n, Halt.OBJECT, Halt.NONE)
+        halt[trace.hit_table] = Halt.TABLE
+        halt[(np.abs(path) > self._joint_limits).any(axis=(1, 2))] = Halt.JOINT_LIMIT
+        halt[trace.unstable] = Halt.NONE
+        self.halt[worlds] = np.where(self.halt[worlds], self.halt[worlds], halt)
+        aloft = self.gripped[worlds] & (self.rise_m[worlds] >= LIFT_HEIGHT_M)
+        self._cycles_aloft[worlds] = (self._cycles_aloft[worlds] + cycles) * aloft

@@ -1,0 +1,1 @@
+"""Drives a Robotiq 2F-85 over Modbus RTU."""

@@ -1,0 +1,166 @@
+"""A 2F-85 on a serial port. It writes only when commanded, so connecting never moves it."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from pymodbus.client import ModbusSerialClient
+from pymodbus.exceptions import ModbusException
+from pymodbus.pdu import ModbusPDU
+
+from grasp_core import robotiq_protocol as protocol
+from grasp_core.cell import Gripper
+from grasp_core.robotiq import GripperReading
+from grasp_core.robotiq_protocol import Activation, Detection, Request, Status
+
+_TIMEOUT_S = 0.06  # for each of two tries; a USB adapter may sit on a reply for 16 ms
+_QUIET_S = 0.005  # the manual's least time between requests
+_ECHO_S = 0.5
+_START_S = 0.2  # until then the status may still describe the previous move
+
+# Every failure is reported through `problem`; pymodbus would also log it 50 times a second.
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+
+
+class _UnansweredError(Exception):
+    pass
+
+
+class GripperLink:
+    """Call `poll` often. A command is a sequence of writes that `poll` carries forward."""
+
+    def __init__(self, settings: Gripper) -> None:
+        self._settings = settings
+        self._client = ModbusSerialClient(
+            settings.port, baudrate=settings.baud, timeout=_TIMEOUT_S, retries=0
+        )
+        self._steps: Iterator[None] | None = None
+        self._trouble = "gripper: not reached yet"
+        self._unheeded, self._unheeded_at = "", 0.0
+        self._last_request_at = 0.0
+        self.status = Status()
+
+    @property
+    def activated(self) -> bool:
+        return self.status.active and self.status.activation == Activation.DONE
+
+    @property
+    def connected(self) -> bool:
+        return not self._trouble
+
+    @property
+    def reading(self) -> GripperReading:
+        status, closing = self.status, self.activated and self.status.requested == protocol.CLOSED
+        # Stopped while closing, it cannot say whether it holds something; assume that it does.
+        holding = closing and (not status.go or status.detection == Detection.STOPPED_CLOSING)
+        moving = self._steps is not None or (status.go and status.detection == Detection.MOVING)
+        return GripperReading(
+            float(protocol.counts_to_opening(status.position)), closing, holding, moving
+        )
+
+    @property
+    def problem(self) -> str:
+        own, box = self.status.fault & 0x0F, self.status.fault >> 4
+        if self._trouble:
+            return self._trouble
+        if box:
+            return f"gripper: its controller box has fault 0x{box:X}; check its power and E-stop"
+        if own not in (0, protocol.LINK_WAS_IDLE):
+            advice = "wait for it to clear" if own < 0x0A else "empty it and call activate_gripper"
+            meaning = protocol.FAULTS.get(own, "unknown")
+            return f"gripper: fault 0x{own:02X}, {meaning}; {advice}, then reset"
+        return self._unheeded if time.monotonic() - self._unheeded_at < 1.0 else ""
+
+    def move(self, close: bool, again: bool = False) -> None:
+        if self.activated:
+            self._steps = self._move(protocol.CLOSED if close else protocol.OPEN, again)
+
+    def activate(self) -> None:
+        self._steps = self._activate()
+
+    def poll(self) -> None:
+        settings = self._settings
+        try:
+            if not self._client.connect():
+                raise OSError
+            self._advance()
+            read = self._client.read_input_registers
+            reply = self._request(
+                lambda: read(protocol.STATUS_ADDRESS, count=3, device_id=settings.slave_id)
+            )
+            self.status, self._trouble = Status.decode(reply), ""
+            return
+        except _UnansweredError:
+            self._trouble = (
+                f"gripper: no valid reply from slave {settings.slave_id} on {settings.port}; check "
+                "its power and cable, and gripper.slave_id and gripper.baud in the cell file"
+            )
+        except OSError:
+            self._trouble = (
+                f"gripper: cannot use {settings.port}; plug in the RS-485 adapter, and check "
+                "gripper.port in the cell file and that you are in the dialout group"
+            )
+        self._steps = None  # never finish a command after a break
+        self.close()
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _advance(self) -> None:
+        try:
+            if self._steps:
+                next(self._steps)
+        except StopIteration:
+            self._steps = None
+        except TimeoutError as what:
+            self._steps, self._unheeded_at = None, time.monotonic()
+            self._unheeded = f"gripper: it did not {what}; check its LED, then reset"
+
+    def _move(self, position: int, again: bool) -> Iterator[None]:
+        speed = protocol.speed_to_counts(self._settings.speed_m_s)
+        request = Request(active=True, go=True, position=position, speed=speed, force=0)
+        if again:
+            self._write(replace(request, go=False))
+            yield from self._until(lambda: not self.status.go, _ECHO_S, "stop")
+        self._write(request)
+        yield from self._until(
+            lambda: self.status.go and self.status.requested == position, _ECHO_S, "take a target"
+        )
+        yield from self._until(lambda: self.status.detection == Detection.MOVING, _START_S)
+
+    def _activate(self) -> Iterator[None]:
+        self._write(Request())
+        yield from self._until(lambda: self.status.activation == Activation.RESET, _ECHO_S, "reset")
+        self._write(Request(active=True))
+        yield from self._until(lambda: self.activated, 3 * self._settings.activation_s, "activate")
+        yield from self._move(protocol.OPEN, again=False)
+
+    def _until(
+        self, done: Callable[[], bool], timeout_s: float, failure: str = ""
+    ) -> Iterator[None]:
+        """Wait through polls. Running out of time is an error only if it has a `failure` text."""
+        deadline = time.monotonic() + timeout_s
+        while True:
+            yield
+            if done() or (time.monotonic() > deadline and not failure):
+                return
+            if time.monotonic() > deadline:
+                raise TimeoutError(failure)
+
+    def _write(self, request: Request) -> None:
+        write, slave = self._client.write_registers, self._settings.slave_id
+        self._request(lambda: write(protocol.REQUEST_ADDRESS, request.encode(), device_id=slave))
+
+    def _request(self, send: Callable[[], ModbusPDU]) -> list[int]:
+        for _ in range(2):
+            time.sleep(max(self._last_request_at + _QUIET_S - time.monotonic(), 0.0))
+            try:
+                reply = send()
+                if not reply.isError():
+                    return list(reply.registers)
+            except ModbusException:
+                pass
+            finally:
+                self._last_request_at = time.monotonic()
+        raise _UnansweredError

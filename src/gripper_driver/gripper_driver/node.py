@@ -1,0 +1,79 @@
+"""`gripper_driver`: commands in, the 2F-85's status out."""
+
+import time
+
+import numpy as np
+from builtin_interfaces.msg import Time
+
+from grasp_core import robotiq
+from grasp_interfaces.msg import GripperCommand, GripperState
+from grasp_ros import topics
+from grasp_ros.node import WatchedNode, run
+from gripper_driver.link import GripperLink
+
+_POLL_S = 0.025
+_STALE_S = 0.2
+
+
+class GripperDriver(WatchedNode):
+    def __init__(self) -> None:
+        super().__init__("gripper_driver", "Robotiq 2F-85")
+        settings = self.read_cell().gripper
+        port = self.setting("port", "", "A serial port to use in place of the cell file's")
+        self._link = GripperLink(settings.model_copy(update={"port": port or settings.port}))
+        self._last_command = Time()
+        self._send_state = self.sender(topics.GRIPPER_STATE)
+        self._send_joints = self.sender(topics.JOINT_STATES)
+        if not self.setting("shadow", False, "Only read: take no commands"):
+            self.listen(topics.GRIPPER_COMMAND, self._on_command)
+        self._publish_joint()
+        self.create_timer(_POLL_S, self._poll)
+        self.create_timer(0.1, self._publish_joint)
+
+    def problem(self) -> str:
+        return self._link.problem
+
+    def finish(self) -> None:
+        self._link.close()
+
+    def _on_command(self, message: GripperCommand) -> None:
+        stamp = topics.to_seconds(message.header.stamp)
+        repeated = stamp <= topics.to_seconds(self._last_command)
+        if repeated or abs(time.time() - stamp) > _STALE_S or not self._link.connected:
+            return
+        if message.command == GripperCommand.ACTIVATE:
+            self._link.activate()
+        elif message.command in (
+            GripperCommand.OPEN,
+            GripperCommand.CLOSE,
+            GripperCommand.GRIP_AGAIN,
+        ):
+            close, again = (
+                message.command != GripperCommand.OPEN,
+                message.command == GripperCommand.GRIP_AGAIN,
+            )
+            self._link.move(close, again)
+        self._last_command = message.header.stamp
+        self._poll()
+
+    def _poll(self) -> None:
+        link, before = self._link, self._link.problem
+        link.poll()
+        if link.problem != before:
+            self.beat()
+        if link.connected:
+            state = GripperState(
+                last_command=self._last_command, activated=link.activated, **link.reading._asdict()
+            )
+            state.header.stamp = topics.to_stamp(time.time())
+            self._send_state(state)
+
+    def _publish_joint(self) -> None:
+        angle = np.array([robotiq.linkage(self._link.reading.opening_m)[0]])
+        if self._link.connected:
+            stamp = topics.to_stamp(time.time())
+            self._send_joints(topics.joint_state(stamp, angle, (robotiq.FINGER_JOINT,)))
+
+
+def main() -> None:
+    run(GripperDriver)

@@ -1,0 +1,1 @@
+"""Talks to the Sunrise cabinet and checks every command."""

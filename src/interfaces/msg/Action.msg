@@ -1,0 +1,6 @@
+# One decision of a policy. The stamp is that of the image it was made from.
+std_msgs/Header header
+geometry_msgs/Vector3 move  # of the grip point, m, base frame
+geometry_msgs/Vector3 turn  # rotation vector, rad, base frame
+bool close
+float32[] state             # what the policy saw beside the image, as policy.json names it

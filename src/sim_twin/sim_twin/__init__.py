@@ -1,0 +1,1 @@
+"""Follows the measured arm, turns actions into joint targets and runs episodes."""

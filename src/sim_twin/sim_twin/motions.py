@@ -1,0 +1,209 @@
+"""Everything that the twin does with the arm, as generators that yield until time has passed."""
+
+from collections.abc import Callable, Generator, Iterator
+
+import numpy as np
+
+from grasp_core.actions import ActionLayout
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.guard import Guard
+from grasp_core.kinematics import tool_pose
+from grasp_core.robotiq import STROKE_M, WIDE_OPEN
+from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
+from grasp_core.translation import MAX_SETTLE_S, Translator, fingertip_heights, settled, step_toward
+from sim_twin.robot import Decision, FaultError, Grip, Robot
+
+_ARM = np.zeros(1, int)
+_LIFT_MARGIN_M = 0.008
+_HOME_RAD = 0.002
+_LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
+_JOG = "jog it nearer to home with the pendant, then reset"
+
+
+class Motions:
+    def __init__(self, cell: Cell, layout: ActionLayout, speed_scale: float, robot: Robot) -> None:
+        self._cell, self._layout, self._robot = cell, layout, robot
+        self._limits = cell.limits(speed_scale)
+        self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share)
+        self._slowness = 1 / (speed_scale * min(cell.arm.speed_fraction / 0.2, 1.0))
+        self._late_s = max(cell.camera.capture_2d_s, cell.control_period_s) + _LATE_S
+        self._translator = Translator(self._limits, layout)
+        self._decided_at = self._newest_image_at = -np.inf
+        # Compile now, not in mid-motion.
+        self._translator.aim(_ARM, cell.home[None], np.zeros((1, 6)))
+        self._translator.step(_ARM, cell.home[None], WIDE_OPEN)
+        step_toward(cell.home, tool_pose(cell.home, self._limits.tool), 0.0, self._limits)
+        Guard(self._limits).refusal(cell.home, cell.home)
+
+    @property
+    def height_m(self) -> float:
+        return self._height(self._robot.joints)
+
+    @property
+    def grip_height_m(self) -> float:
+        """The fingertips' height when the held object was gripped; NaN if that is not known."""
+        return float(self._translator.grip_height_m[0])
+
+    @property
+    def carried_high(self) -> bool:
+        rise_m = self.height_m - self.grip_height_m
+        return self._robot.gripper.holding and rise_m >= LIFT_HEIGHT_M + _LIFT_MARGIN_M
+
+    def episode_length(self, decisions: int) -> int:
+        """A slowed arm gets as many more decisions as it needs to cover the same ground."""
+        return round(decisions * self._slowness)
+
+    def grip(self, command: Grip) -> Iterator[None]:
+        robot = self._robot
+        robot.grip(command)
+        timeout_s = (
+            3 * self._cell.gripper.activation_s + 2 * STROKE_M / self._cell.gripper.speed_m_s
+        )
+        yield from self._until(lambda: not robot.gripper.moving, timeout_s)
+        closing = command in (Grip.CLOSE, Grip.AGAIN)
+        if robot.gripper.moving or not robot.activated or robot.gripper.closing != closing:
+            raise FaultError("gripper: it did not finish its move; check its LED, then reset")
+        if not closing:
+            self._translator.grip_height_m[:] = np.nan
+
+    def home(self) -> Iterator[None]:
+        """Set down what is held, open, rise clear of the objects, and go to the start joints."""
+        robot, clear_m = self._robot, self._limits.slow_below_m
+        if self.height_m < self._cell.table.height_m:
+            raise FaultError(f"arm: the gripper is lower than the table top; {_JOG}")
+        if robot.gripper.holding:
+            if np.isnan(self.grip_height_m):
+                raise FaultError(
+                    "gripper: it holds something that was not picked up in this run; "
+                    "take hold of it, call release, then reset"
+                )
+            yield from self._go_to_height(self.grip_height_m)
+        if robot.gripper.closing or robot.gripper.opening_m < 0.9 * STROKE_M:
+            yield from self.grip(Grip.OPEN)
+        if np.abs(robot.joints - self._cell.home).max() < _HOME_RAD:
+            return
+        if self.height_m < clear_m - 0.005:
+            yield from self._go_to_height(clear_m)
+        periods = self._check_way_home(min(clear_m, self._height(self._cell.home)) - 0.012)
+        for _ in range(5 * periods + 50):
+            if np.abs(robot.joints - self._cell.home).max() < _HOME_RAD / 10:
+                return
+            yield from self._send(self._toward_home(robot.joints, self._gentle.step_rad))
+        raise FaultError(
+            "arm: it did not reach home; check the override on the pendant, then reset"
+        )
+
+    def next_decision(self, settle: bool) -> Generator[None, None, Decision]:
+        """A checked decision; with `settle`, from an image that was triggered after this call."""
+        robot, since = self._robot, self._robot.now
+        earliest, robot.decision = since if settle else -np.inf, None
+        while True:
+            decision, robot.decision = robot.decision, None
+            if decision:
+                self._check(decision)
+                # A burst of actions must not drive the arm faster than one step a period.
+                in_time = robot.now - self._decided_at >= self._cell.control_period_s / 2
+                if decision.taken_at >= earliest and in_time:
+                    self._decided_at = robot.now
+                    return decision
+            if robot.now - since > self._late_s * (1 + settle):
+                raise FaultError("policy: no action came in time; check policy_server, then reset")
+            yield
+
+    def carry_out(self, decision: Decision, settle: bool) -> Iterator[None]:
+        robot = self._robot
+        self._translator.aim(_ARM, robot.joints[None], decision.change[None])
+        if decision.close != robot.gripper.closing:
+            robot.grip(Grip.CLOSE if decision.close else Grip.OPEN)
+        if not settle:
+            robot.send_target(self._translate(), decision)
+            return
+        deadline = robot.now + MAX_SETTLE_S * self._slowness
+        cause: Decision | None = decision
+        while robot.now < deadline:
+            before, target = robot.joints, self._translate()
+            yield from self._send(target, cause)
+            cause = None
+            if (
+                settled(target[None], robot.joints[None], before[None])[0]
+                and not robot.gripper.moving
+            ):
+                return
+
+    def show(self, decision: Decision) -> None:
+        """Publish the target that a decision would give, leaving the gripper alone."""
+        self._translator.aim(_ARM, self._robot.joints[None], decision.change[None])
+        self._robot.send_target(self._translate(), decision)
+
+    def confirm_lift(self) -> Iterator[None]:
+        """Hold still, then grip again: the gripper's status alone does not show a drop."""
+        robot, gripped_m = self._robot, self._robot.gripper.opening_m
+        yield from self._until(lambda: False, LIFT_HOLD_S)
+        yield from self.grip(Grip.AGAIN)
+        if not robot.gripper.holding or robot.gripper.opening_m < gripped_m / 2:
+            self._translator.grip_height_m[:] = np.nan
+            raise FaultError(
+                "gripper: the object was dropped; put it back in the pick area, then reset"
+            )
+
+    def _check(self, decision: Decision) -> None:
+        most = np.repeat([self._layout.move_m, self._layout.turn_rad], 3) * 1.001
+        if not (np.abs(decision.change) <= most).all():
+            flaw = "is not a finite number or is larger than the policy's steps"
+        elif decision.taken_at <= self._newest_image_at:
+            flaw = "was repeated"
+        elif abs(self._robot.now - decision.taken_at) > self._late_s:
+            flaw = "is stale"
+        else:
+            self._newest_image_at = decision.taken_at
+            return
+        raise FaultError(
+            f"policy: an action {flaw}; check what publishes policy/action, then reset"
+        )
+
+    def _translate(self) -> Floats:
+        return np.asarray(
+            self._translator.step(_ARM, self._robot.joints[None], self._robot.gripper)[0]
+        )
+
+    def _go_to_height(self, height_m: float) -> Iterator[None]:
+        """Straight up or down, slowly where the objects are."""
+        robot, limits = self._robot, self._limits
+        goal = tool_pose(robot.joints, limits.tool)
+        goal[2, 3] += height_m - self.height_m
+        lowest_m, deadline = min(height_m, self.height_m), robot.now + MAX_SETTLE_S * self._slowness
+        while abs(self.height_m - height_m) > 0.001:
+            if robot.now > deadline:
+                raise FaultError(f"arm: it cannot move straight up or down from here; {_JOG}")
+            floor_m = max(min(self.height_m, limits.slow_below_m) - limits.slow_step_m, lowest_m)
+            yield from self._send(step_toward(robot.joints, goal, floor_m, self._gentle))
+
+    def _check_way_home(self, lowest_m: float) -> int:
+        """The periods that the straight way in joint space takes, if it keeps every limit."""
+        joints, periods, unscaled = self._robot.joints, 0, self._cell.limits()
+        guard, survey_rad = Guard(unscaled), unscaled.step_rad
+        while not np.allclose(joints, self._cell.home, atol=1e-6):
+            ahead = self._toward_home(joints, survey_rad)
+            low = "too near the table" if self._height(ahead) < lowest_m else ""
+            if flaw := low or guard.refusal(ahead, joints):
+                raise FaultError(f"arm: the straight way home goes {flaw}; {_JOG}")
+            joints, periods = ahead, periods + 1
+        return round(periods * survey_rad[0] / self._gentle.step_rad[0])
+
+    def _toward_home(self, joints: Floats, step_rad: Floats) -> Floats:
+        way = self._cell.home - joints
+        return np.asarray(joints + way / max((np.abs(way) / step_rad).max(), 1.0))
+
+    def _height(self, joints: Floats) -> float:
+        return float(fingertip_heights(joints[None], self._limits)[0])
+
+    def _send(self, target: Floats, cause: Decision | None = None) -> Iterator[None]:
+        """Send a target and let a control period pass."""
+        self._robot.send_target(target, cause)
+        yield from self._until(lambda: False, self._cell.control_period_s - 0.003)
+
+    def _until(self, done: Callable[[], bool], timeout_s: float) -> Iterator[None]:
+        deadline = self._robot.now + timeout_s
+        while not done() and self._robot.now < deadline:
+            yield

@@ -1,0 +1,68 @@
+"""What the twin knows of the real cell, and how it asks for motion. It holds no object."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_core.arrays import Floats
+from grasp_core.robotiq import WIDE_OPEN, GripperReading
+
+
+class FaultError(Exception):
+    """Ends the motion in progress. The message names the device, the cause and the next step."""
+
+
+class Grip(IntEnum):
+    """As in GripperCommand.msg."""
+
+    OPEN = 0
+    CLOSE = 1
+    AGAIN = 2
+    ACTIVATE = 3
+
+
+class Decision(NamedTuple):
+    taken_at: float  # when its image was triggered
+    change: Floats  # (6,), m and rad
+    close: bool
+
+
+@dataclass
+class Robot:
+    """Times are seconds on the clock that stamps the graph's messages."""
+
+    send_target: Callable[[Floats, Decision | None], None]
+    send_grip: Callable[[Grip, float], None]
+    now: float = 0.0
+    joints: Floats = field(default_factory=lambda: np.full(7, np.nan))
+    joints_at: float = -np.inf
+    activated: bool = False
+    decision: Decision | None = None  # the newest, until it is used
+    _reported: GripperReading = WIDE_OPEN
+    _asked: Grip | None = None
+    _asked_at: float = 0.0
+
+    @property
+    def gripper(self) -> GripperReading:
+        """The gripper's status, counting a command that it has yet to confirm as under way."""
+        if self._asked is None:
+            return self._reported
+        closing = self._asked in (Grip.CLOSE, Grip.AGAIN)
+        return self._reported._replace(closing=closing, holding=False, moving=True)
+
+    def grip(self, command: Grip) -> None:
+        self._asked, self._asked_at = command, self.now
+        self.send_grip(command, self.now)
+
+    def report_gripper(self, reading: GripperReading, activated: bool, answers: float) -> None:
+        """Take in a status; `answers` is the stamp of the newest command that the driver took."""
+        self._reported, self.activated = reading, activated
+        closing = self._asked in (Grip.CLOSE, Grip.AGAIN)
+        taken = answers > self._asked_at - 1e-6 and (
+            reading.closing == closing or not reading.moving
+        )
+        if taken or self.now - self._asked_at > 1.0:
+            self._asked = None

@@ -1,0 +1,149 @@
+"""The state machine on simulated time, with an arm that lags as the cabinet's does."""
+
+import numpy as np
+import pytest
+
+from grasp_core.actions import ActionLayout
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
+from grasp_core.follower import Follower
+from grasp_core.guard import Guard
+from grasp_core.kinematics import tool_pose
+from grasp_core.robotiq import GripperReading
+from sim_twin.motions import Motions
+from sim_twin.robot import Decision, Grip, Robot
+from sim_twin.supervisor import WATCHED, Mode, Supervisor
+
+CELL = load_cell()
+LIMITS = CELL.limits()
+ARM = np.zeros(1, int)
+
+
+class Bench:
+    def __init__(self, start=CELL.home, speed_scale=1.0, holding=False, activated=True, **mode):
+        self.arm, self.guard = Follower(1, 0.2), Guard(LIMITS)
+        self.arm.reset(ARM, np.array(start, float), 2.0, 1)
+        self.targets, self.grips, self.used, self.points = [], [], [], []
+        self.reading, self.activated = (
+            GripperReading(0.04 if holding else 0.085, holding, holding, False),
+            activated,
+        )
+        self.change = np.zeros(6)
+        self.robot = Robot(self.on_target, self.on_grip)
+        motions = Motions(CELL, ActionLayout(), speed_scale, self.robot)
+        self.twin = Supervisor(self.robot, motions, Mode(**mode))
+        self.run(0.05)
+
+    def on_target(self, target, cause):
+        assert not self.guard.refusal(target, self.robot.joints)
+        self.targets.append(target)
+        if cause:
+            self.used.append((cause.taken_at, np.abs(self.arm.speeds).max()))
+
+    def on_grip(self, command, at):
+        self.grips.append(command)
+        self.activated |= command == Grip.ACTIVATE
+        self.reading = GripperReading(0.085, False, False, False)
+
+    def run(self, seconds):
+        robot = self.robot
+        for _ in range(round(seconds * 100)):
+            robot.now = round(robot.now + 0.01, 2)
+            self.arm.follow(
+                ARM, self.targets[-1][None] if self.targets else self.arm.joints.copy(), 1
+            )
+            robot.joints, robot.joints_at = self.arm.joints[0].copy(), robot.now
+            self.points.append(tool_pose(robot.joints, LIMITS.tool)[:3, 3])
+            robot.report_gripper(self.reading, self.activated, robot.now)
+            for node in WATCHED:
+                self.twin.report_health(node, "")
+            if round(robot.now * 100) % 10 == 0:
+                robot.decision = Decision(robot.now - 0.1, self.change, False)
+            self.twin.tick()
+
+
+def test_nothing_moves_until_told_and_activation_comes_first():
+    bench = Bench(CELL.home + 0.1 * np.eye(7)[0], activated=False)
+    bench.run(3)
+    assert (bench.targets, bench.grips, bench.twin.ready) == ([], [], True)
+    bench.twin.home()
+    bench.run(3)
+    assert bench.grips == [Grip.ACTIVATE] and bench.twin.reason == "at home"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        (0, 0, 0, 0, 0, 0, 0),
+        (1.5, 0.3, 0.4, -1.5, 0.3, 1.2, -1.5),
+        (0.2, 0.97, 0, -1.3, 0, 0.87, 0.7),
+    ],
+)
+def test_homing_is_gentle_and_stays_above_its_start_or_the_objects(start):
+    bench = Bench(start)
+    bench.twin.home()
+    bench.run(25)
+    assert bench.twin.reason == "at home"
+    assert bench.robot.joints == pytest.approx(CELL.home, abs=1e-3)
+    points = np.array(bench.points)
+    travelling = np.linalg.norm(points[:, :2] - points[0, :2], axis=1) > 0.003
+    assert points[travelling, 2].min() > 0.06
+    assert (np.abs(np.diff(bench.targets, axis=0)) <= 0.65 * LIMITS.step_rad).all()
+
+
+def test_an_unknown_object_in_the_gripper_stays_held():
+    bench = Bench(holding=True)
+    bench.twin.start()
+    bench.run(1)
+    assert "call release" in bench.twin.reason and (bench.targets, bench.grips) == ([], [])
+
+
+def test_an_episode_without_a_lift_ends_and_holds():
+    bench = Bench()
+    bench.twin.start()
+    bench.run(22)
+    assert (bench.twin.phase, bench.twin.outcome, bench.twin.decisions) == (
+        "holding",
+        "timeout",
+        200,
+    )
+
+
+def test_streaming_does_not_stop_between_steps_and_settling_does():
+    speeds = {}
+    for settle in (False, True):
+        bench = Bench(settle=settle)
+        bench.change[1] = 0.015
+        bench.twin.start()
+        bench.run(1.8)
+        speeds[settle] = [speed for _, speed in bench.used[1:]]
+    assert min(speeds[False]) > 0.1 and max(speeds[True]) == pytest.approx(0, abs=1e-6)
+
+
+def test_single_stepping_takes_one_decision_a_call():
+    bench = Bench(single_step=True)
+    bench.change[1] = 0.01
+    bench.twin.start()
+    bench.run(1)
+    assert not bench.targets
+    bench.twin.step()
+    bench.run(2)
+    assert (bench.twin.phase, bench.twin.decisions) == ("holding", 1)
+    assert bench.points[-1][1] == pytest.approx(0.01, abs=3e-4)
+
+
+def test_the_speed_scale_slows_the_arm():
+    bench = Bench(speed_scale=0.2)
+    bench.change[1] = 0.015
+    bench.twin.start()
+    bench.run(2)
+    assert 0.03 < bench.points[-1][1] < 2 * 0.2 * 0.2
+
+
+def test_shadow_mode_neither_homes_nor_grips():
+    bench = Bench(activated=False, shadow=True)
+    bench.twin.start()
+    bench.run(1)
+    assert bench.used and not bench.grips
+    with pytest.raises(GraspError, match="shadow"):
+        bench.twin.activate_gripper()

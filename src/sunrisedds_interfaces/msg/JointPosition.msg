@@ -1,0 +1,3 @@
+# The cabinet neither fills nor reads the header.
+std_msgs/Header header
+JointQuantity position

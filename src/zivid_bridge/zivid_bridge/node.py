@@ -1,0 +1,114 @@
+"""`zivid_bridge`: one policy-sized image a control period, stamped with its trigger's time."""
+
+import time
+from array import array
+from collections import deque
+
+import cv2
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.task import Future
+from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
+
+from grasp_ros import topics
+from grasp_ros.node import WatchedNode, run
+from zivid_bridge.frames import BadFrameError, Frames
+
+_PATIENCE_S = 0.2  # on top of a period or a capture, whichever is longer
+_GIVE_UP_S = 1.0  # a restarted driver never answers the call that it lost
+
+
+class ZividBridge(WatchedNode):
+    def __init__(self) -> None:
+        super().__init__("zivid_bridge", "camera")
+        cv2.setNumThreads(0)
+        cell = self.read_cell()
+        self._frames = Frames(cell.camera, self.read_card(cell).view)
+        self._period_s, self._stream = cell.control_period_s, cell.camera.stream_topic
+        self._timeout_s = max(self._period_s, cell.camera.capture_2d_s) + _PATIENCE_S
+        self._trouble, self._framed_at, self._due_at = "", 0.0, 0.0
+        self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
+        if self._stream:  # best effort matches either kind of publisher
+            qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+            self.create_subscription(Image, self._stream, self._on_streamed, qos)
+        else:  # frames this large are lost unless they are taken reliably
+            self.create_subscription(Image, "color/image_color", self._on_captured, 1)
+            self._capture = self.create_client(Trigger, "capture_2d")
+            self._call: Future | None = None
+            self._triggers: deque[float] = deque([0.0], maxlen=8)
+            self._overdue = False
+            self._timer = self.create_timer(self._period_s, self._trigger)
+
+    def problem(self) -> str:
+        if self._trouble:
+            return f"camera: {self._trouble}"
+        if time.monotonic() - self._framed_at <= self._timeout_s:
+            return ""
+        if self._stream:
+            return f"camera: no frames on {self._stream}; start or restart its driver"
+        return "camera: no frames from /capture_2d; connect the Zivid and restart zivid_camera"
+
+    def _trigger(self) -> None:
+        if self._call:
+            self._overdue = True
+            if time.time() - self._triggers[-1] < self._timeout_s + _GIVE_UP_S:
+                return
+            self._capture.remove_pending_request(self._call)
+        self._call, self._overdue = None, False
+        if self._capture.service_is_ready():
+            self._triggers.append(time.time())
+            self._call = self._capture.call_async(Trigger.Request())
+            self._call.add_done_callback(self._on_reply)
+
+    def _on_reply(self, call: Future) -> None:
+        self._call = None
+        if not (reply := call.result()).success:
+            self._complain(f"the capture failed ({reply.message}); check its cable and settings")
+        if self._overdue:  # a slow camera is run as fast as it goes
+            self._timer.reset()
+            self._trigger()
+
+    def _on_captured(self, frame: Image) -> None:
+        # The driver stamps after the capture, and the reply may overtake the frame.
+        stamp = topics.to_seconds(frame.header.stamp)
+        self._forward(frame, max((at for at in self._triggers if at <= stamp), default=stamp))
+
+    def _on_streamed(self, frame: Image) -> None:
+        now = time.monotonic()
+        if now >= self._due_at:
+            self._due_at = max(self._due_at + self._period_s, now + 0.6 * self._period_s)
+            self._forward(frame, topics.to_seconds(frame.header.stamp))
+
+    def _forward(self, frame: Image, taken_at: float) -> None:
+        try:
+            self._frames.check_format(frame.width, frame.height, frame.encoding)
+            if (
+                len(frame.data) != frame.height * frame.step
+                or frame.step < frame.width * topics.CHANNELS[frame.encoding]
+            ):
+                raise BadFrameError("its frames are incomplete; restart its driver")
+            if abs(time.time() - taken_at) > self._timeout_s:
+                raise BadFrameError(
+                    "its frames are too old; check its speed and its computer's clock"
+                )
+            image = self._frames.reduce(topics.pixels(frame), frame.encoding)
+        except BadFrameError as error:
+            self._complain(str(error))
+            return
+        self._trouble, self._framed_at, size = "", time.monotonic(), len(image)
+        message = Image(height=size, width=size, encoding="rgb8", step=3 * size)
+        message.header.stamp, message.header.frame_id = (
+            topics.to_stamp(taken_at),
+            frame.header.frame_id,
+        )
+        message.data = array("B", image.tobytes())
+        self._send_image(message)
+        self._send_timing(topics.timing("frame", message.header.stamp, frame.header.stamp))
+
+    def _complain(self, trouble: str) -> None:
+        self._trouble = trouble
+        self.beat()
+
+
+def main() -> None:
+    run(ZividBridge)
