@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import rclpy
 from rcl_interfaces.srv import GetParameters
+from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
@@ -33,9 +34,9 @@ class Client:
         _set_environment(
             dict(environment or os.environ)
         )  # DDS takes its settings from nowhere else
-        self._context = rclpy.Context()
+        self._context = Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = GraphNode("grasp_client", context=self._context)
+        self.node = GraphNode("grasp_client", context=self._context, start_parameter_services=False)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._clients: dict[str, Any] = {}

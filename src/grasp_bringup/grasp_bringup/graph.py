@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix
 
@@ -96,7 +97,7 @@ class Graph:
         if "camera" in real:
             self._add_camera_driver()
         if self._domain:
-            emulated = {
+            emulated: dict[str, Any] = {
                 "arm": "arm" not in real,
                 "camera": "camera" not in real,
                 "gripper_port": port,

@@ -37,8 +37,7 @@ class Monitor(GraphNode):
         cell = self.read_cell()
         self._limits = cell.limits()
         self._newest: dict[topics.Topic, tuple[float, bytes]] = {}
-        for topic in _SHOWN:
-            self.listen(topic, partial(self._keep, topic), raw=True)
+        self._listening: list[Any] = []
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         self._page: Page | None = None
         self._presses: SimpleQueue[str] = SimpleQueue()
@@ -47,7 +46,7 @@ class Monitor(GraphNode):
         ) != "off":
             from grasp_bringup import page  # viser takes a second to import
 
-            self._services = {
+            self._commands = {
                 name: self.create_client(Trigger, f"sim_twin/{name}") for name in topics.COMMANDS
             }
             self._page = page.Page(cell, address, self._presses.put)
@@ -68,7 +67,7 @@ class Monitor(GraphNode):
 
     def _pass_on_presses(self) -> None:
         while self._page and not self._presses.empty():
-            page, service = self._page, self._services[self._presses.get()]
+            page, service = self._page, self._commands[self._presses.get()]
             if service.service_is_ready():  # a press must never wait and take effect later
                 call = service.call_async(Trigger.Request())
                 call.add_done_callback(lambda done, page=page: page.answer(done.result().message))
@@ -78,7 +77,13 @@ class Monitor(GraphNode):
     def _show(self) -> None:
         page = self._page if self._page and self._page.watched else None
         if not page and not self._markers.get_subscription_count():
+            while self._listening:  # with nobody watching, leave the cores to the control path
+                self.destroy_subscription(self._listening.pop())
             return
+        if not self._listening:
+            self._listening = [
+                self.listen(each, partial(self._keep, each), raw=True) for each in _SHOWN
+            ]
         status, state, target, action, image, truth = map(self._recent, _SHOWN)
         if page:
             page.show_status(status, None if image is None else topics.pixels(image))

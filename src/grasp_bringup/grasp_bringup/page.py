@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import viser
@@ -62,7 +63,7 @@ class Page:
                 frame.position, frame.wxyz = pose[:3, 3], turn
             for name, segments in lines.items():
                 colour = overlay.COLOURS[name]
-                self._server.scene.add_line_segments(f"/{name}", segments, colour, line_width=3)
+                self._server.scene.add_line_segments(f"/{name}", segments, colour, thickness=0.003)
             self._cube.visible = truth is not None
             if truth is not None:
                 self._cube.position, self._cube.wxyz = (
@@ -99,9 +100,13 @@ class Page:
         # The buttons come first, so that no text above can move Stop from under the pointer.
         for name in ("stop", "start", "home", "step", "reset"):
             button = gui.add_button(name.capitalize(), color="red" if name == "stop" else None)
-            button.on_click(lambda _, name=name: press(name))
+            button.on_click(partial(_pressed, press, name))
         self._status, self._answer = gui.add_html(""), gui.add_html("")
-        self._image = gui.add_image(np.zeros((8, 8, 3), np.uint8), "What the policy sees")
+        self._image = gui.add_image(np.zeros((8, 8, 3), np.uint8), label="What the policy sees")
         with gui.add_folder("Gripper (drops what is held)", expand_by_default=False):
             for name, label in (("release", "Release"), ("activate_gripper", "Activate")):
-                gui.add_button(label, color="orange").on_click(lambda _, name=name: press(name))
+                gui.add_button(label, color="orange").on_click(partial(_pressed, press, name))
+
+
+def _pressed(press: Callable[[str], None], name: str, _event: object) -> None:
+    press(name)

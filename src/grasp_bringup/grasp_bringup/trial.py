@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import TimeReference
@@ -66,6 +67,7 @@ class Trial:
         client.wait(lambda: not self._recorder.recording, 1.0)
         status, bag = client.status, self._recorder.finished
 
+        verdict: dict[str, Any] = {"steps_grasped": len(self._steps_holding)}
         frames, targets, commands = self._times.values()
         rows = [
             (at, frames[at], commands[sent])
@@ -85,7 +87,7 @@ class Trial:
             command_intervals_ms=np.diff(commanded).round(1).tolist(),
             frame_to_command_ms=(commanded - framed).round(1).tolist(),
             trigger_to_command_ms=(commanded - triggered).round(1).tolist(),
-            **{"steps_grasped": len(self._steps_holding)} | self._judge.score(),
+            **verdict | self._judge.score(),
         )
 
     def _get_home(self) -> None:

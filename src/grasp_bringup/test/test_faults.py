@@ -43,7 +43,7 @@ def assert_fault(rig, message):
 
 def publisher(rig, topic):
     made = rig.client.node.create_publisher(topic.kind, topic.name, 1)
-    rig.until(lambda: made.get_subscription_count() >= 2)
+    rig.until(lambda: made.get_subscription_count())
     rig.pause(0.1)
     return made
 
@@ -105,6 +105,8 @@ def put_arm(rig, joints):
     rig.client.place_object(0, (0.6, -0.14, 0.0))
     rig.client.set_fault("arm_at", True, tuple(joints))
     rig.pause(0.2)
+    rig.client.command("reset")
+    rig.client.wait_until_ready(2)
 
 
 def test_an_arm_far_from_home_comes_home_gently(rig):

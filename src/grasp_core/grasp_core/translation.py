@@ -13,8 +13,10 @@ MAX_SETTLE_S = 15.0
 _SETTLED_RAD = 3e-4
 _DEXTEROUS = 0.04  # |det J| under which steps shrink; it is 0.08 at the default home
 _SLOWEST = 0.1
-_RECOVERY_M = 0.001
+_RECOVERY_M = 0.002
 _ROUNDING = 1e-6
+# Targets stop this short of the limits, so that an arm which overshoots one still keeps them.
+_STANDOFF_M, _STANDOFF_RAD = 0.001, 0.005
 
 
 class Translator:
@@ -26,7 +28,14 @@ class Translator:
     """
 
     def __init__(self, limits: Limits, layout: ActionLayout, count: int = 1) -> None:
-        self.limits, self.layout = limits, layout
+        self.layout = layout
+        self.limits = limits._replace(
+            joint_rad=limits.joint_rad - _STANDOFF_RAD,
+            box_min_m=limits.box_min_m + _STANDOFF_M,
+            box_max_m=limits.box_max_m - _STANDOFF_M,
+            floor_m=limits.floor_m + _STANDOFF_M,
+            tilt_rad=limits.tilt_rad - _STANDOFF_RAD,
+        )
         self._goals = np.zeros((count, 4, 4))
         #: The fingertips' height (m) when the held object was gripped; NaN with none.
         self.grip_height_m = np.full(count, np.nan)
@@ -93,6 +102,11 @@ def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) ->
     change = difference(tool_pose(joints, limits.tool), goal)
     start = _back_inside(joints, floor_m, limits)
     origin, room = tool_pose(start, limits.tool), margins(start, limits, floor_m)
+    # A moving arm drifts past a target when the next one turns it, so fixed limits are approached
+    # by halves. `floor_m` is this step's own and may be reached.
+    keep = np.minimum(room, room / 2)
+    above = room[FLOOR] + floor_m - limits.floor_m
+    keep[FLOOR] = min(room[FLOOR], max(room[FLOOR] - above / 2, 0.0))
     dexterity = abs(np.linalg.det(kinematics.jacobian(joints, limits.tool))) / _DEXTEROUS
     step_rad = limits.step_rad * min(max(dexterity, _SLOWEST), 1.0)
 
@@ -109,12 +123,12 @@ def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) ->
                 fits = min(fits, step_rad[i] / abs(target[i] - joints[i]))
         left = margins(target, limits, floor_m)
         for i in range(len(left)):
-            if left[i] < min(room[i], 0.0) - _ROUNDING:
-                fits = min(fits, max(room[i], 0.0) / (room[i] - left[i]))
+            if left[i] < keep[i] - _ROUNDING:
+                fits = min(fits, (room[i] - keep[i]) / (room[i] - left[i]))
         if fits == 1.0:
             return target
         share *= 0.99 * fits
-    return joints.copy()
+    return start
 
 
 @compiled

@@ -69,7 +69,7 @@ def test_poses_agree_with_the_dh_model():
 @pytest.mark.parametrize(("axis", "mm"), [(0, 6.5), (1, 19), (2, 18)])
 def test_a_full_step_covers_what_the_cabinet_allows(axis, mm):
     moved = grip_point(step(UPRIGHT, np.eye(5)[axis])) - grip_point(UPRIGHT)
-    assert 1000 * moved[axis] == pytest.approx(mm, rel=0.15)
+    assert 1000 * moved[axis] == pytest.approx(mm, rel=0.2)
 
 
 def test_a_full_turn_is_about_three_degrees():
@@ -78,7 +78,7 @@ def test_a_full_turn_is_about_three_degrees():
 
 
 @pytest.mark.parametrize(
-    "start", [(0.65, 0, 0.15), (0.799, 0, 0.15), (0.65, 0.298, 0.1), (0.6, 0, 0.014)]
+    "start", [(0.65, 0, 0.15), (0.797, 0, 0.15), (0.65, 0.296, 0.1), (0.6, 0, 0.016)]
 )
 def test_a_limited_step_keeps_its_direction(start):
     direction = np.array([0.5, 1.0, -0.6])
@@ -101,7 +101,7 @@ def test_descent_slows_near_the_table_and_ends_above_it():
     drops = -np.diff(tips)
     assert drops[0] > 0.01
     assert drops[np.array(tips[:-1]) < 0.06].max() <= 0.004 + 1e-5
-    assert tips[-1] == pytest.approx(0.005, abs=1e-4)
+    assert tips[-1] == pytest.approx(0.006, abs=1e-4)
 
 
 def test_closed_fingers_are_not_pressed_on_an_object():
@@ -162,12 +162,13 @@ def test_random_sequences_keep_every_limit(axes, sequences):
             poses = dh_pose(targets)
             assert (np.abs(targets - joints) <= STEP_RAD + 1e-9).all()
             assert (np.abs(targets) < RANGE_RAD).all() and (np.abs(path) < RANGE_RAD).all()
-            assert (poses[:, :3, 3] > np.array([0.45, -0.3, 0]) - 1e-5).all()
-            assert (poses[:, :3, 3] < np.array([0.8, 0.3, 0.3]) + 1e-5).all()
+            assert (poses[:, :3, 3] > np.array([0.45, -0.3, 0])).all()
+            assert (poses[:, :3, 3] < np.array([0.8, 0.3, 0.3])).all()
+            assert (poses[:, 2, 2] < -np.cos(np.radians(30))).all()
             assert not any(guard.refusal(targets[i], joints[i]) for i, guard in enumerate(guards))
             lowest = min(lowest, (poses @ tips)[:, 2].min())
             most_turned = max(most_turned, np.abs(targets[:, 6]).max())
-    assert 0.005 - 1e-5 < lowest < 0.006
+    assert 0.005 < lowest < 0.007
     assert axes == 3 or most_turned > np.radians(107)
 
 

@@ -32,7 +32,7 @@ LINKS = (*ARM_LINKS, "gripper", *(f"{side}_{link}" for side in SIDES for link in
 # Pivots of the left finger in the gripper's frame; the right one is turned half round z.
 OUTER_PIVOT_M = (0.0, 0.0306, 0.0549)
 INNER_PIVOT_M = (0.0, 0.0127, 0.06142)
-FINGER_PIVOT_M = (0.0, 0.0677, OUTER_PIVOT_M[2] + robotiq.CRANK_M[1])
+FINGER_PIVOT_M = (0.0, OUTER_PIVOT_M[1] + robotiq.CRANK_M[0], OUTER_PIVOT_M[2] + robotiq.CRANK_M[1])
 _OUTER_FINGER_M = (0.0, 0.0315, -0.0041)
 PAD_CENTRE_M = (
     0.0,

@@ -25,7 +25,8 @@ def urdf(cell: Cell) -> str:
 
     _joint(robot, "world", "base_link")
     for i, name in enumerate(iiwa.JOINT_NAMES):
-        joint = _joint(robot, *parts.ARM_LINKS[i : i + 2], (0, 0, iiwa.JOINT_HEIGHT_M[i]))
+        parent, child = parts.ARM_LINKS[i : i + 2]
+        joint = _joint(robot, parent, child, (0, 0, iiwa.JOINT_HEIGHT_M[i]))
         most = np.radians(cell.arm.joint_limits_deg[i])
         _hinge(
             joint, name, iiwa.JOINT_AXES[i], (-most, most, iiwa.TORQUE_NM[i], iiwa.SPEED_RAD_S[i])

@@ -24,6 +24,8 @@ _LOOPBACK_ONLY = """<CycloneDDS><Domain Id="any">
   <MaxAutoParticipantIndex>32</MaxAutoParticipantIndex>
   <Peers><Peer Address="127.0.0.1"/></Peers>
 </Discovery>
+<!-- Without key hashes Fast DDS notices that an endpoint has left only when its lease ends. -->
+<Internal><GenerateKeyhash>true</GenerateKeyhash></Internal>
 </Domain></CycloneDDS>"""
 _QOS = Qos(Policy.Reliability.Reliable(duration(milliseconds=100)), Policy.History.KeepLast(1))
 
@@ -46,7 +48,7 @@ class JointPosition(IdlStruct, typename="sunrisedds_interfaces::msg::dds_::Joint
 
 class Cabinet:
     def __init__(self, domain: int, namespace: str = "") -> None:
-        self._domain = Domain(domain, _LOOPBACK_ONLY)
+        self._domain_id, self._domain = domain, Domain(domain, _LOOPBACK_ONLY)
         self._participant = participant = DomainParticipant(domain)
         self._commands = Topic(participant, f"rt{namespace}/command", JointPosition)
         self._reader = DataReader(participant, self._commands, _QOS)
@@ -64,4 +66,10 @@ class Cabinet:
         self._writer.write(JointPosition(0, 0, "", *joints.tolist()))
 
     def set_rival(self, present: bool) -> None:
-        self._rival = DataWriter(self._participant, self._commands, _QOS) if present else None
+        """Start or end another program that could publish commands."""
+        if self._rival:
+            self._rival.participant.__del__()  # the binding's only way to delete an entity at once
+        self._rival = None
+        if present:
+            other = DomainParticipant(self._domain_id)
+            self._rival = DataWriter(other, Topic(other, self._commands.name, JointPosition), _QOS)

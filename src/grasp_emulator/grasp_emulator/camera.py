@@ -7,6 +7,7 @@ from collections import deque
 import cv2
 import numpy as np
 from rclpy.node import Node
+from rclpy.service import Service
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
@@ -47,7 +48,7 @@ class EmulatedCamera:
 
         self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
         self._infos = node.create_publisher(CameraInfo, "color/camera_info", 10)
-        self._service = None
+        self._service: Service | None = None
         node.create_timer(_STREAM_S if camera.stream_topic else 0.02, self._tick)
 
     def restyle(self, seed: int) -> None:

@@ -70,10 +70,12 @@ class Plant:
         due = time.monotonic()
         while True:
             serial = self._slave.descriptors if self._slave else []
-            ready, _, _ = select.select([*serial, calls], [], [], max(due - time.monotonic(), 0))
+            ready, _, _ = select.select(
+                [*serial, calls.fileno()], [], [], max(due - time.monotonic(), 0)
+            )
             if self._slave and serial and serial[0] in ready:
                 self._slave.serve()
-            if calls in ready:
+            if calls.fileno() in ready:
                 name, arguments = calls.recv()
                 calls.send(getattr(self, name)(*arguments))
             if (late_s := time.monotonic() - due) >= 0:

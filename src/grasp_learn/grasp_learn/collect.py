@@ -1,6 +1,7 @@
 """On-policy experience: the student drives, and the teacher labels every state that it reaches."""
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from grasp_learn.recipe import Recipe
 from grasp_sim import scene, teacher
 from grasp_sim.lift import Lift
 
-Samples = dict[str, NDArray[np.generic]]
+Samples = dict[str, NDArray[Any]]
 
 _BLUNDER_DECISIONS = (3, 9)
 _PATIENCE = 120  # decisions; a stuck student would fill the buffer with one state
@@ -37,7 +38,7 @@ class Collector:
         # A policy has no memory, so a new look in mid-episode is simply more variety.
         task.cameras.restyle(task.all[rng.random(count) < self._recipe.restyle_rate], rng)
         observation, labels = task.observe(task.all), teacher.teach(task, task.all)
-        samples = {**observation, "action": labels, **self._truth()}
+        samples: dict[str, Any] = {**observation, "action": labels, **self._truth()}
         keep = ~task.worlds.lifted & (
             rng.random(count) < np.where(task.worlds.rise_m > 0.01, _KEEP_WHILE_CARRYING, 1)
         )

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.folders import require_unused
+from grasp_core.memory import keep_freed_memory
 from grasp_core.settings import write_yaml
 from grasp_learn.distil import Distillation
 from grasp_learn.recipe import Recipe
@@ -34,6 +35,7 @@ def train(recipe: Recipe, cell: Cell, seed: int, out: Path) -> dict[str, Any]:
             f"the buffer needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} GB are free; "
             "lower it with --set buffer=N"
         )
+    keep_freed_memory()
     trainer = Distillation(recipe, cell, seed)
     out.mkdir(parents=True, exist_ok=True)
     write_yaml(recipe, out / "recipe.yaml")
@@ -54,7 +56,7 @@ def train(recipe: Recipe, cell: Cell, seed: int, out: Path) -> dict[str, Any]:
             bar.set_postfix(lifted=f"{figures['episodes/lifted']:.0%}", refresh=False)
             bar.update(min(trainer.samples, recipe.samples) - bar.n)
 
-    summary = {
+    summary: dict[str, Any] = {
         "seed": seed,
         "samples": trainer.samples,
         "control_periods": trainer.task.control_periods,

@@ -5,17 +5,20 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
+from grasp_core.memory import keep_freed_memory
 from grasp_core.policy_card import PolicyCard, load_card
 from grasp_interfaces.msg import Health
 from grasp_ros import topics
@@ -45,16 +48,19 @@ class GraphNode(Node):  # type: ignore[misc]
         card.require_fit(cell)
         return card
 
+    # rclpy's default QoS event handlers would double the work of every executor wake-up.
     def sender(self, topic: topics.Topic) -> Callable[[Any], None]:
-        publish: Callable[[Any], None] = self.create_publisher(
-            topic.kind, topic.name, topic.qos
-        ).publish
-        return publish
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        publisher = self.create_publisher(topic.kind, topic.name, topic.qos, event_callbacks=events)
+        return cast(Callable[[Any], None], publisher.publish)
 
     def listen(
         self, topic: topics.Topic, callback: Callable[[Any], None], raw: bool = False
-    ) -> None:
-        self.create_subscription(topic.kind, topic.name, callback, topic.qos, raw=raw)
+    ) -> Subscription:
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return self.create_subscription(
+            topic.kind, topic.name, callback, topic.qos, raw=raw, event_callbacks=events
+        )
 
     def finish(self) -> None:
         """Called once at the end, while messages can still be sent."""
@@ -102,6 +108,7 @@ def run(make_node: Callable[[], GraphNode]) -> None:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: signals.append(caught))
+    keep_freed_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node, executor = make_node(), SingleThreadedExecutor()

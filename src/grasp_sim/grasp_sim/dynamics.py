@@ -1,5 +1,7 @@
 """Random physics for each episode: the cube, its place, friction and the arm's response."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +21,7 @@ DYNAMICS = np.dtype(
         ("finger_speed_m_s", "f8"),
     ]
 )
-Records = NDArray[np.void]
+Records = NDArray[Any]  # of a structured type
 
 
 def draw_dynamics(cell: Cell, rng: np.random.Generator, count: int, spread: float = 1.0) -> Records:

@@ -123,6 +123,8 @@ class Lift:
     def _move(self, worlds: Ints) -> None:
         state, settle = self.worlds, self.layout.step_mode == "settle"
         for _ in range(round(MAX_SETTLE_S / self.cell.control_period_s) if settle else 1):
+            if not len(worlds):
+                return
             before = state.arm.joints[worlds]
             targets = self._translator.step(worlds, before, state.fingers.read(worlds))
             state.advance(worlds, targets, self._cycles)
@@ -131,5 +133,3 @@ class Lift:
                 done = settled(targets, state.arm.joints[worlds], before)
                 done &= ~state.fingers.read(worlds).moving
                 worlds = worlds[~(done | state.unstable[worlds] | (state.halt[worlds] > 0))]
-                if not len(worlds):
-                    break

@@ -40,7 +40,7 @@ class Worlds:
         self.engine = make_engine(engine, cell, count, threads)
         self.arm = Follower(count, cell.arm.cabinet_speed_fraction)
         self.fingers = Fingers(count)
-        self.dynamics = np.zeros(count, DYNAMICS)
+        self.dynamics: Records = np.zeros(count, DYNAMICS)
         self.halt = np.zeros(count, np.int8)
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
         self.unstable = np.zeros(count, bool)
@@ -56,7 +56,7 @@ class Worlds:
     @property
     def gripped(self) -> Bools:
         """Whether both pads' inner faces touch each object."""
-        return self.touches[:, 0] & self.touches[:, 1]
+        return np.asarray(self.touches[:, :2].all(axis=1))
 
     @property
     def rise_m(self) -> Floats:
@@ -71,7 +71,8 @@ class Worlds:
 
     def scenes_ago(self, worlds: Ints, seconds: Floats) -> Floats:
         """The scenes up to `memory_s` ago."""
-        return self._past[worlds, -1 - np.rint(seconds / CABINET_CYCLE_S).astype(int)]
+        cycles = np.rint(seconds / CABINET_CYCLE_S).astype(int)
+        return np.asarray(self._past[worlds, -1 - cycles])
 
     def reset(self, worlds: Ints, dynamics: Records) -> None:
         """Stand still with the gripper open and the cube on the table."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pymodbus.client import ModbusSerialClient
-from pymodbus.exceptions import ModbusException
+from pymodbus.exceptions import ConnectionException, ModbusException
 from pymodbus.pdu import ModbusPDU
 
 from grasp_core import robotiq_protocol as protocol
@@ -159,6 +159,8 @@ class GripperLink:
                 reply = send()
                 if not reply.isError():
                     return list(reply.registers)
+            except ConnectionException as error:
+                raise OSError from error
             except ModbusException:
                 pass
             finally:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import rclpy
+from rclpy.context import Context
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -40,7 +41,7 @@ class ArmLink:
         self._cell, self._on_state = cell, on_state
         if discovery:  # rcl reads this when a context starts, and the graph's has started
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = discovery
-        self._context = context = rclpy.Context()
+        self._context = context = Context()
         rclpy.init(
             args=[],
             context=context,

@@ -12,6 +12,7 @@ from grasp_ros.node import WatchedNode, run
 from iiwa_bridge.links import LINKS
 from iiwa_bridge.watch import TWIN_SILENT_S, ArmWatch
 
+_FORWARD_S = 0.015  # every other state: each one costs every listener a wake-up
 _UNCONFIRMED = (
     "arm: the PC cannot feel contact, so a real arm stays still until the cell file sets "
     "arm.collision_stop_confirmed and arm.load_data_confirmed; check both on the cabinet first"
@@ -29,7 +30,7 @@ class IiwaBridge(WatchedNode):
         discovery = self.setting("discovery", "", "The link's ROS_AUTOMATIC_DISCOVERY_RANGE")
         confirmed = cell.arm.collision_stop_confirmed and cell.arm.load_data_confirmed
         self._barred = "" if emulated or shadow or confirmed else _UNCONFIRMED
-        self._shadow = shadow
+        self._shadow, self._forwarded_at = shadow, 0.0
         self._watch, self._lock = ArmWatch(cell), threading.Lock()
         self._status, self._status_at = Status(), 0.0
         self._send_joints = self.sender(topics.JOINT_STATES)
@@ -70,8 +71,9 @@ class IiwaBridge(WatchedNode):
 
     def _on_state(self, joints: Floats) -> None:
         with self._lock:
-            usable = self._watch.measure(joints, time.monotonic())
-        if usable:
+            usable = self._watch.measure(joints, now := time.monotonic())
+        if usable and now - self._forwarded_at > _FORWARD_S:
+            self._forwarded_at = now
             self._send_joints(topics.joint_state(topics.to_stamp(time.time()), joints))
 
     def _on_status(self, status: Status) -> None:

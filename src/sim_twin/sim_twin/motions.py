@@ -189,7 +189,7 @@ class Motions:
             if flaw := low or guard.refusal(ahead, joints):
                 raise FaultError(f"arm: the straight way home goes {flaw}; {_JOG}")
             joints, periods = ahead, periods + 1
-        return round(periods * survey_rad[0] / self._gentle.step_rad[0])
+        return int(periods * survey_rad[0] / self._gentle.step_rad[0])
 
     def _toward_home(self, joints: Floats, step_rad: Floats) -> Floats:
         way = self._cell.home - joints

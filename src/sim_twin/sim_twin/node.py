@@ -17,8 +17,6 @@ from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
 
-_STATE_S = 0.018
-
 
 class SimTwin(WatchedNode):
     def __init__(self) -> None:
@@ -40,7 +38,7 @@ class SimTwin(WatchedNode):
         self._robot = robot = Robot(self._send_target, self._send_grip, now=time.time())
         self._supervisor = Supervisor(robot, Motions(cell, layout, speed_scale, robot), mode)
         self._phase, self._logged_line = Phase.IDLE, ""
-        self._state_at, self._action_stamp = 0.0, Time()
+        self._action_stamp = Time()
 
         self._publish_target, self._publish_grip = (
             self.sender(topics.TARGET),
@@ -76,10 +74,8 @@ class SimTwin(WatchedNode):
             return
         robot.joints, robot.joints_at = joints, topics.to_seconds(message.header.stamp)
         self._tick()
-        if robot.now - self._state_at > _STATE_S:
-            self._state_at = robot.now
-            gripper = GripperState(activated=robot.activated, **robot.gripper._asdict())
-            self._publish_state(TwinState(header=message.header, joints=joints, gripper=gripper))
+        gripper = GripperState(activated=robot.activated, **robot.gripper._asdict())
+        self._publish_state(TwinState(header=message.header, joints=joints, gripper=gripper))
 
     def _on_gripper(self, state: GripperState) -> None:
         answers = topics.to_seconds(state.last_command)
@@ -124,7 +120,8 @@ class SimTwin(WatchedNode):
         status.header.stamp = topics.to_stamp(self._robot.now)
         self._publish_status(status)
         self._phase = supervisor.phase
-        if status.ready and (line := f"{status.phase}: {status.reason}") != self._logged_line:
+        line = f"{status.phase}: {status.reason}"
+        if line != self._logged_line and (status.ready or status.phase == Phase.FAULT):
             self._logged_line = line
             self.get_logger().info(line)
 

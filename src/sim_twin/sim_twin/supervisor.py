@@ -11,6 +11,7 @@ from sim_twin.robot import FaultError, Grip, Robot
 
 WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
 SILENT_S = 0.2
+_STALLED = "software: sim_twin fell silent for a moment; stop other heavy programs, then reset"
 _INACTIVE = "gripper: it is no longer activated; empty it, call activate_gripper, then reset"
 
 
@@ -38,6 +39,7 @@ class Supervisor:
         self.resets = self.episode = self.decisions = 0
         self.outcome, self.rate_hz = "", 0.0
         self._health: dict[str, tuple[float, str]] = {}
+        self._ticked_at = robot.now
         self._activity: Iterator[None] | None = None
         self._in_episode = self._paused = self._activating = False
         self._may_activate = not mode.shadow  # until it has been active once
@@ -71,11 +73,12 @@ class Supervisor:
 
     def tick(self) -> None:
         self._may_activate &= not self._robot.activated
+        stalled, self._ticked_at = self._robot.now - self._ticked_at > SILENT_S, self._robot.now
         if self._activity is None:
             return
         try:
             watching = self.phase in (Phase.HOMING, Phase.RUNNING) or self._paused
-            if watching and (problem := self.problem()):
+            if watching and (problem := _STALLED if stalled else self.problem()):
                 raise FaultError(problem)
             next(self._activity)
         except StopIteration:

@@ -5,6 +5,7 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_description import parts
+from grasp_sim.dynamics import Records
 from grasp_sim.looks import STYLE, Look, draw_styles
 from grasp_sim.render import raster
 from grasp_sim.render.backdrop import paint_backdrops
@@ -30,7 +31,7 @@ class Cameras:
         self._textures = texture_bank(look.table_texture, look.wall_texture)
         self._table = np.array([cell.table.height_m, *cell.table.min_m, *cell.table.max_m])
         self._stale = np.ones(count, bool)
-        self.styles = np.zeros(count, STYLE)
+        self.styles: Records = np.zeros(count, STYLE)
         self._film = raster.Film(
             lens=lens,
             styles=self.styles,
