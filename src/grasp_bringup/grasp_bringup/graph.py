@@ -20,6 +20,8 @@ from grasp_description.urdf import urdf
 from grasp_sim.engines import find_engine
 from grasp_sim.looks import load_look
 
+_PASS_FRAMES = ("zivid_camera", "zivid_bridge", "grasp_emulator")
+
 
 @dataclass
 class NodeSpec:
@@ -42,7 +44,9 @@ class Graph:
         find_engine(options.world)
         self.nodes: list[NodeSpec] = []
         self.notes: list[str] = []
-        self.environment = dict(os.environ)
+        # See PrivateDomain.environment for why the control path avoids shared memory.
+        self.environment = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", **os.environ}
+        self._frames_environment = dict(os.environ)
         self._scratch = TemporaryDirectory(prefix="grasp-")
         self._domain: PrivateDomain | None = None
         if len(options.real) < len(DEVICES):
@@ -51,6 +55,7 @@ class Graph:
                 {self.cell.arm.dds_domain, int(shell) if shell.isdigit() else 0}
             )
             self.environment = self._domain.environment(os.environ)
+            self._frames_environment = self._domain.environment(os.environ, frames=True)
         self._add_control_path()
         self._add_viewers()
 
@@ -72,7 +77,8 @@ class Graph:
     def _add(
         self, package: str, executable: str = "", **parameters: str | bool | float
     ) -> NodeSpec:
-        self.nodes.append(NodeSpec(package, executable or package, parameters, self.environment))
+        environment = self._frames_environment if package in _PASS_FRAMES else self.environment
+        self.nodes.append(NodeSpec(package, executable or package, parameters, environment))
         return self.nodes[-1]
 
     def _add_control_path(self) -> None:

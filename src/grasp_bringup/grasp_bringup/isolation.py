@@ -9,7 +9,6 @@ from grasp_core.errors import GraspError
 # Valid DDS domains whose ports lie above Linux's ephemeral range, and that labs rarely use.
 _DOMAINS = range(215, 232)
 _PARTICIPANTS = 32
-_PROFILE = Path(__file__).with_name("fastdds_private.xml")
 _DDS_PREFIXES = ("FASTRTPS_", "FASTDDS_", "CYCLONEDDS_", "RMW_", "ZENOH_", "ROS_SECURITY_")
 _DDS_NAMES = (
     "ROS_DISCOVERY_SERVER",
@@ -37,8 +36,13 @@ class PrivateDomain:
             f"DDS domains {_DOMAINS[0]} to {_DOMAINS[-1]} are all in use; stop a graph"
         )
 
-    def environment(self, shell: Mapping[str, str]) -> dict[str, str]:
-        """The shell's environment with every DDS setting replaced."""
+    def environment(self, shell: Mapping[str, str], frames: bool = False) -> dict[str, str]:
+        """The shell's environment with every DDS setting replaced.
+
+        Only nodes that pass camera `frames` get shared memory: opening another node's segment can
+        block Fast DDS for a third of a second, which the control path takes for a fault.
+        """
+        profile = Path(__file__).with_name("fastdds_frames.xml" if frames else "fastdds_loopback.xml")
         kept = {
             name: value
             for name, value in shell.items()
@@ -47,7 +51,7 @@ class PrivateDomain:
         return kept | {
             "ROS_DOMAIN_ID": str(self.id),
             "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-            "FASTRTPS_DEFAULT_PROFILES_FILE": str(_PROFILE),
+            "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
             "SKIP_DEFAULT_XML_FILE": "1",
             RANGE: "SYSTEM_DEFAULT",  # leave discovery to the profile
         }

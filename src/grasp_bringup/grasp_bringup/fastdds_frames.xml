@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Loopback and shared memory only, with room for a few 9 MB camera frames. -->
+<!-- UDP on loopback, and shared memory with room for a few 9 MB camera frames. -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
     <transport_descriptors>
