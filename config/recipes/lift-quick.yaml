@@ -1,2 +1,2 @@
 # A working policy in about a minute on two cores.
-samples: 40000
+samples: 48000

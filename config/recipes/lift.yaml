@@ -1,5 +1,5 @@
 # The recipe of the shipped `lift` policy.
-samples: 440000
+samples: 340000
 buffer: 120000
 replay: 3
 learning_rate: 0.003

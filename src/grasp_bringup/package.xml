@@ -23,6 +23,13 @@
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>grasp_sim</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
+  <!-- Only for the order of colcon test: training must not run beside the real-time tests. -->
+  <test_depend>grasp_learn</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -13,6 +13,9 @@
   <exec_depend>grasp_sim</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>grasp_description</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
+  <test_depend>sunrisedds_interfaces</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

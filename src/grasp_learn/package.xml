@@ -9,6 +9,7 @@
   <exec_depend>grasp_core</exec_depend>
   <exec_depend>grasp_sim</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -12,6 +12,7 @@
   <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>sunrisedds_interfaces</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -12,6 +12,7 @@
   <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <test_depend>grasp_sim</test_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

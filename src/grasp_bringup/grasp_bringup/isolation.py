@@ -42,7 +42,9 @@ class PrivateDomain:
         Only nodes that pass camera `frames` get shared memory: opening another node's segment can
         block Fast DDS for a third of a second, which the control path takes for a fault.
         """
-        profile = Path(__file__).with_name("fastdds_frames.xml" if frames else "fastdds_loopback.xml")
+        profile = Path(__file__).with_name(
+            "fastdds_frames.xml" if frames else "fastdds_loopback.xml"
+        )
         kept = {
             name: value
             for name, value in shell.items()

@@ -8,7 +8,7 @@ from typing import IO, Self
 
 from ament_index_python import get_package_prefix
 
-from grasp_bringup.graph import Graph
+from grasp_bringup.graph import Graph, NodeSpec
 from grasp_core.errors import GraspError
 
 _PR_SET_PDEATHSIG = 1
@@ -24,27 +24,28 @@ class Processes:
         self._log: IO[bytes] | None = None
 
     def __enter__(self) -> Self:
-        prctl = ctypes.CDLL(None).prctl
         try:
             self._log = self._log_path.open("ab") if self._log_path else None
             for node in self.graph.nodes:
-                program = Path(
-                    get_package_prefix(node.package), "lib", node.package, node.executable
-                )
-                self.by_name[node.executable] = subprocess.Popen(
-                    [program, *self.graph.command_line(node)],
-                    env=node.environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=self._log,
-                    stderr=self._log,
-                    # Ctrl-C comes to this process alone; if it is killed, the nodes still end.
-                    start_new_session=True,
-                    preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
-                )
+                self.start(node)
         except BaseException:
             self.__exit__()
             raise
         return self
+
+    def start(self, node: NodeSpec) -> None:
+        prctl = ctypes.CDLL(None).prctl
+        program = Path(get_package_prefix(node.package), "lib", node.package, node.executable)
+        self.by_name[node.executable] = subprocess.Popen(
+            [program, *self.graph.command_line(node)],
+            env=node.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=self._log,
+            # Ctrl-C comes to this process alone; if it is killed, the nodes still end.
+            start_new_session=True,
+            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        )
 
     def check(self) -> None:
         """Raise `GraspError` if an essential node has ended."""

@@ -36,7 +36,8 @@ class Rig:
 
     def _on_command(self, message):
         target = np.array([getattr(message.position, f"a{i}") for i in range(1, 8)])
-        self.commands.append((time.time(), target, np.abs(target - self.joints) / STEP_RAD))
+        if self.joints is not None:
+            self.commands.append((time.time(), target, np.abs(target - self.joints) / STEP_RAD))
 
     @property
     def status(self):

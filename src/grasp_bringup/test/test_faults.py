@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3
+from std_srvs.srv import Trigger
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
@@ -132,6 +133,15 @@ def test_an_arm_low_beside_the_table_is_not_moved(rig):
     assert_fault(rig, "arm: the gripper is lower than the table top; jog")
     assert not rig.commands and not rig.client.truth.halt
     put_arm(rig, CELL.home)
+
+
+@pytest.mark.parametrize(("service", "seconds"), [("capture_2d", 0.08), ("capture", 0.5)])
+def test_a_capture_takes_its_time(rig, service, seconds):
+    client = rig.client.node.create_client(Trigger, service)
+    rig.until(client.service_is_ready)
+    called_at, call = time.time(), client.call_async(Trigger.Request())
+    rig.until(call.done)
+    assert call.result().success and time.time() - called_at >= seconds
 
 
 def test_a_slow_camera_is_tolerated(rig):

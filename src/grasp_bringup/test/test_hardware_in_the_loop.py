@@ -94,7 +94,9 @@ def test_shadow_mode_shows_targets_and_moves_nothing(lab, start_graph, cell_file
 
 
 def test_a_real_gripper_is_activated_only_on_start(lab, start_graph, cell_file, tmp_path):
-    rig = start_graph(cell=cell_file(gripper={"port": str(tmp_path / "tty")}), gripper="real")
+    rig = start_graph(
+        cell=cell_file(gripper={"port": str(tmp_path / "tty"), "activation_s": 2}), gripper="real"
+    )
     rig.pause(0.5)
     assert not rig.gripper.activated
     rig.start((0.66, 0.0, 0.0))
@@ -118,14 +120,17 @@ def test_the_real_graph_names_each_missing_device(lab, start_graph, cell_file, t
     assert said["zivid_bridge"].startswith("camera: no frames")
 
 
-def test_ros2_control_and_a_streaming_camera_in_linear_light(start_graph, cell_file):
+@pytest.mark.parametrize("namespace", ["/lbr", ""])
+def test_ros2_control_and_a_streaming_camera_in_linear_light(start_graph, cell_file, namespace):
     arm, camera = (
-        {"driver": "ros2_control", "namespace": "/lbr"},
+        {"driver": "ros2_control", "namespace": namespace},
         {"stream_topic": "/image", "colour_space": "linear_rgb"},
     )
     rig = start_graph(cell=cell_file(arm=arm, camera=camera))
     rig.lift()
     assert rig.joints is None and rig.status.rate_hz == pytest.approx(10, abs=1)
+    rig.client.set_fault("arm_silent")
+    rig.until(lambda: f"nothing on {namespace}/joint_states" in rig.status.reason, 2)
 
 
 def test_any_policy_can_settle(start_graph, cell_file):

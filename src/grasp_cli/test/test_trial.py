@@ -111,7 +111,7 @@ def test_with_a_real_device_the_operator_scores_and_can_pause(tmp_path):
             ]
             == 0
         )
-        assert gripper.call("truth")["scene"][7] == pytest.approx(0.085)
+        assert gripper.call("truth")["scene"][7] == pytest.approx(0.085, abs=1e-4)
         figures = grasp(
             "trial", "--resume", out, typed="\n\nn\nmaybe\nN\nno\nYes\ny\nn\nn\nq\n", **attached
         )

@@ -55,7 +55,7 @@ class Cabinet:
         self._writer = DataWriter(
             participant, Topic(participant, f"rt{namespace}/state", JointPosition), _QOS
         )
-        self._rival: DataWriter[JointPosition] | None = None
+        self._rival: tuple[DomainParticipant, DataWriter[JointPosition]] | None = None
 
     def take(self) -> Floats | None:
         """The newest command, if one has come."""
@@ -68,8 +68,9 @@ class Cabinet:
     def set_rival(self, present: bool) -> None:
         """Start or end another program that could publish commands."""
         if self._rival:
-            self._rival.participant.__del__()  # the binding's only way to delete an entity at once
+            self._rival[0].__del__()  # the binding's only way to delete an entity at once
         self._rival = None
         if present:
             other = DomainParticipant(self._domain_id)
-            self._rival = DataWriter(other, Topic(other, self._commands.name, JointPosition), _QOS)
+            topic = Topic(other, self._commands.name, JointPosition)
+            self._rival = other, DataWriter(other, topic, _QOS)

@@ -3,6 +3,7 @@
 import time
 from array import array
 from collections import deque
+from functools import partial
 
 import cv2
 import numpy as np
@@ -48,7 +49,7 @@ class EmulatedCamera:
 
         self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
         self._infos = node.create_publisher(CameraInfo, "color/camera_info", 10)
-        self._service: Service | None = None
+        self._services: list[Service] = []
         node.create_timer(_STREAM_S if camera.stream_topic else 0.02, self._tick)
 
     def restyle(self, seed: int) -> None:
@@ -61,15 +62,23 @@ class EmulatedCamera:
         if self._camera.stream_topic:
             if not gone:
                 self._send(self._frame(self._expose()))
-        elif gone and self._service:
-            self._node.destroy_service(self._service)
-            self._service = None
-        elif not gone and not self._service:
-            self._service = self._node.create_service(Trigger, "capture_2d", self._capture)
+        elif gone:
+            while self._services:
+                self._node.destroy_service(self._services.pop())
+        elif not self._services:
+            takes_s = {
+                "capture_2d": self._camera.capture_2d_s,
+                "capture": self._camera.capture_3d_s,
+            }
+            for name, seconds in takes_s.items():
+                capture = partial(self._capture, seconds)
+                self._services.append(self._node.create_service(Trigger, name, capture))
 
-    def _capture(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+    def _capture(
+        self, seconds: float, _: Trigger.Request, reply: Trigger.Response
+    ) -> Trigger.Response:
         slow = "camera_slow" in self._faults
-        ready_at = time.monotonic() + (_SLOW_S if slow else self._camera.capture_2d_s)
+        ready_at = time.monotonic() + max(seconds, _SLOW_S * slow)
         if "camera_failing" in self._faults:
             reply.message = "the camera is not connected"
             return reply

@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -60,28 +59,28 @@ class Emulator(GraphNode):
         self.create_service(PlaceObject, "~/place_object", self._place)
         self.create_service(SetFault, "~/set_fault", self._set_fault)
 
-        # A capture blocks its caller, as the real driver's does, so it gets a thread.
         self._camera, self._ending = None, threading.Event()
-        self._driver = Node(
-            "zivid_camera", use_global_arguments=False, start_parameter_services=False
-        )
+        self._threads: list[threading.Thread] = []
         if camera:
-            self._camera = EmulatedCamera(self._driver, cell, view, look, self._plant, self._faults)
-        self._thread = threading.Thread(target=self._run_driver, daemon=True)
-        self._thread.start()
+            driver = GraphNode("zivid_camera", use_global_arguments=False)
+            self._camera = EmulatedCamera(driver, cell, view, look, self._plant, self._faults)
+            # A capture blocks its caller, as the real driver's does, so it gets a thread.
+            self._threads.append(threading.Thread(target=self._spin, args=(driver,), daemon=True))
+            self._threads[0].start()
 
     def finish(self) -> None:
         self._ending.set()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
         time.sleep(0.2)  # the bridge's last command, a hold, should still find the arm
-        self._driver.destroy_node()
         self._plant.close()
 
-    def _run_driver(self) -> None:
+    def _spin(self, node: GraphNode) -> None:
         executor = SingleThreadedExecutor()
-        executor.add_node(self._driver)
+        executor.add_node(node)
         while not self._ending.is_set():
             executor.spin_once(timeout_sec=0.1)
+        node.destroy_node()
 
     def _truth(self) -> Truth:
         truth = Truth(all_emulated=self._all_emulated, **self._plant.call("truth"))

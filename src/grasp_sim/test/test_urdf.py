@@ -1,6 +1,5 @@
 """MuJoCo's own URDF reader is the judge."""
 
-
 import numpy as np
 import pytest
 

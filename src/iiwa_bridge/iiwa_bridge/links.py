@@ -20,6 +20,8 @@ from grasp_core.cell import Cell
 from grasp_core.iiwa import JOINT_NAMES
 from grasp_ros import topics
 
+#: Marks joint states that this bridge passed on; its own echo would make a dead arm look alive.
+RELAYED = "iiwa_bridge"
 _FIELDS = [f"a{joint}" for joint in range(1, 8)]
 
 
@@ -116,6 +118,8 @@ class TrajectoryLink(ArmLink):
     advice = "start the ros2_control stack with its joint trajectory controller"
 
     def _decode(self, message: JointState) -> Floats | None:
+        if message.header.frame_id == RELAYED:
+            return None
         return topics.arm_joints(message.name, message.position)
 
     def _encode(self, target: Floats, measured: Floats) -> JointTrajectory:

@@ -9,7 +9,7 @@ from grasp_core.arrays import Floats
 from grasp_interfaces.msg import Status
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode, run
-from iiwa_bridge.links import LINKS
+from iiwa_bridge.links import LINKS, RELAYED
 from iiwa_bridge.watch import TWIN_SILENT_S, ArmWatch
 
 _FORWARD_S = 0.015  # every other state: each one costs every listener a wake-up
@@ -74,7 +74,9 @@ class IiwaBridge(WatchedNode):
             usable = self._watch.measure(joints, now := time.monotonic())
         if usable and now - self._forwarded_at > _FORWARD_S:
             self._forwarded_at = now
-            self._send_joints(topics.joint_state(topics.to_stamp(time.time()), joints))
+            message = topics.joint_state(topics.to_stamp(time.time()), joints)
+            message.header.frame_id = RELAYED
+            self._send_joints(message)
 
     def _on_status(self, status: Status) -> None:
         with self._lock:

@@ -56,6 +56,8 @@ class Motions:
 
     def grip(self, command: Grip) -> Iterator[None]:
         robot = self._robot
+        if command == Grip.ACTIVATE:  # the sweep takes the fingertips to their lowest
+            self._require_above_table()
         robot.grip(command)
         timeout_s = (
             3 * self._cell.gripper.activation_s + 2 * STROKE_M / self._cell.gripper.speed_m_s
@@ -70,8 +72,7 @@ class Motions:
     def home(self) -> Iterator[None]:
         """Set down what is held, open, rise clear of the objects, and go to the start joints."""
         robot, clear_m = self._robot, self._limits.slow_below_m
-        if self.height_m < self._cell.table.height_m:
-            raise FaultError(f"arm: the gripper is lower than the table top; {_JOG}")
+        self._require_above_table()
         if robot.gripper.holding:
             if np.isnan(self.grip_height_m):
                 raise FaultError(
@@ -146,6 +147,10 @@ class Motions:
             raise FaultError(
                 "gripper: the object was dropped; put it back in the pick area, then reset"
             )
+
+    def _require_above_table(self) -> None:
+        if self.height_m < self._cell.table.height_m:
+            raise FaultError(f"arm: the gripper is lower than the table top; {_JOG}")
 
     def _check(self, decision: Decision) -> None:
         most = np.repeat([self._layout.move_m, self._layout.turn_rad], 3) * 1.001

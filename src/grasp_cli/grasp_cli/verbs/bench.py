@@ -3,6 +3,7 @@
 import logging
 import time
 from argparse import Namespace
+from collections import deque
 from collections.abc import Callable
 from statistics import median
 from typing import Any
@@ -79,13 +80,18 @@ def _robosuite() -> Stepper:
         camera_heights=84,
         camera_widths=84,
         ignore_done=True,
+        # A hard reset leaves a GL context behind. Once that is collected, robosuite stops drawing.
+        hard_reset=False,
     )
     env.reset()
     logging.disable(logging.NOTSET)
-    rng = np.random.default_rng(0)
+    rng, pictures = np.random.default_rng(0), deque[bytes](maxlen=30)
 
     def step() -> int:
-        env.step(rng.uniform(-1, 1, env.action_dim))
+        observation = env.step(rng.uniform(-1, 1, env.action_dim))[0]
+        pictures.append(observation["agentview_image"][2:].tobytes())
+        if pictures.count(pictures[0]) == pictures.maxlen:
+            raise GraspError("robosuite's camera has stopped drawing, so its speed means nothing")
         return 1
 
     return step

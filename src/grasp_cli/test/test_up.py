@@ -1,0 +1,57 @@
+import os
+import re
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_grasp_up_lifts_on_loopback_and_leaves_no_process(ending, tmp_path):
+    """Whatever the shell says: here domain 0, discovery on the subnet and another middleware."""
+    shell = {
+        "ROS_DOMAIN_ID": "0",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
+        "RMW_IMPLEMENTATION": "none",
+    }
+    shell |= {
+        "CYCLONEDDS_URI": "/no/such/file",
+        "ROS_DISCOVERY_SERVER": "127.0.0.1:1",
+        "TMPDIR": str(tmp_path),
+    }
+    command = [
+        "grasp",
+        "up",
+        "sim_only",
+        "page:=127.0.0.1:0",
+        f"record:={tmp_path}/bags",
+    ]
+    with subprocess.Popen(command, env=os.environ | shell, stderr=subprocess.PIPE, text=True) as up:
+        try:
+            said = ""
+            awaited = "holding: lifted" if ending == signal.SIGINT else "idle: ready"
+            while not re.search(f"{awaited}|fault:|error", said) and (line := up.stderr.readline()):
+                said += line
+            assert awaited in said, said
+            domain = int(re.search(r"ROS_DOMAIN_ID=(\d+).*grasp trial --attach", said)[1])
+            children = psutil.Process(up.pid).children(recursive=True)
+            sockets = [each for child in children for each in child.net_connections("inet")]
+            assert domain > 200 and len(sockets) > 10
+            assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+        finally:
+            up.send_signal(ending)
+        up.communicate(timeout=30)
+    deadline = time.time() + 5
+    while time.time() < deadline and (left := [child for child in children if alive(child)]):
+        time.sleep(0.1)
+    assert not left
+    assert (tmp_path / "bags/episode_0001/metadata.yaml").exists() == (ending == signal.SIGINT)
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
