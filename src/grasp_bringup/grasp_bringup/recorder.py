@@ -50,7 +50,9 @@ class Recorder:
         #: The bag of the newest finished episode.
         self.finished: Path | None = None
         for topic in _RECORDED:
-            node.listen(topic._replace(depth=100), partial(self._on_message, topic), raw=True)
+            node.listen(
+                topic._replace(depth=100, lossy=False), partial(self._on_message, topic), raw=True
+            )
 
     @property
     def recording(self) -> bool:

@@ -39,7 +39,10 @@ def test_grasp_up_lifts_on_loopback_and_leaves_no_process(ending, tmp_path):
             children = psutil.Process(up.pid).children(recursive=True)
             sockets = [each for child in children for each in child.net_connections("inet")]
             assert domain > 200 and len(sockets) > 10
-            assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+            # Cyclone always binds its two receiving sockets to any address; it sends from a third.
+            unbound = sorted(each.laddr for each in sockets if each.laddr.ip != "127.0.0.1")
+            assert [address.port - unbound[0].port for address in unbound] == [0, 1]
+            assert 0 < unbound[0].port - (7400 + 250 * domain) < 250
         finally:
             up.send_signal(ending)
         up.communicate(timeout=30)

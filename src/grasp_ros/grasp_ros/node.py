@@ -24,7 +24,7 @@ from grasp_interfaces.msg import Health
 from grasp_ros import topics
 
 HEARTBEAT_S = 0.05
-_START_UP_S = 2.5  # devices take a moment to be discovered; a problem is not logged before this
+_START_UP_S = 6.0  # devices take a moment to be discovered; a problem is not logged before this
 
 _Value = TypeVar("_Value", str, bool, float, int)
 
@@ -51,7 +51,9 @@ class GraphNode(Node):  # type: ignore[misc]
     # rclpy's default QoS event handlers would double the work of every executor wake-up.
     def sender(self, topic: topics.Topic) -> Callable[[Any], None]:
         events = PublisherEventCallbacks(use_default_callbacks=False)
-        publisher = self.create_publisher(topic.kind, topic.name, topic.qos, event_callbacks=events)
+        publisher = self.create_publisher(
+            topic.kind, topic.name, topic.depth, event_callbacks=events
+        )
         return cast(Callable[[Any], None], publisher.publish)
 
     def listen(
@@ -59,7 +61,7 @@ class GraphNode(Node):  # type: ignore[misc]
     ) -> Subscription:
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self.create_subscription(
-            topic.kind, topic.name, callback, topic.qos, raw=raw, event_callbacks=events
+            topic.kind, topic.name, callback, topic.listening_qos, raw=raw, event_callbacks=events
         )
 
     def finish(self) -> None:
@@ -123,4 +125,5 @@ def run(make_node: Callable[[], GraphNode]) -> None:
     except GraspError as error:
         sys.exit(f"error: {error}")
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # ros2 launch sends a second one
         rclpy.shutdown()

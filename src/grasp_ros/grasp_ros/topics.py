@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.qos import QoSProfile
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, JointState, TimeReference
 
 from grasp_core.arrays import Floats, Pixels
@@ -19,21 +19,24 @@ class Topic(NamedTuple):
     kind: Any
     name: str
     depth: int = 1
+    #: Listeners want only the newest message; waiting for a lost one would hold up the rest.
+    lossy: bool = False
 
     @property
-    def qos(self) -> QoSProfile:
-        return QoSProfile(depth=self.depth)
+    def listening_qos(self) -> QoSProfile:
+        reliability = ReliabilityPolicy.BEST_EFFORT if self.lossy else ReliabilityPolicy.RELIABLE
+        return QoSProfile(depth=self.depth, reliability=reliability)
 
 
-IMAGE = Topic(Image, "policy/image")
-ACTION = Topic(msg.Action, "policy/action")
-TWIN_STATE = Topic(msg.TwinState, "twin/state")
-STATUS = Topic(msg.Status, "twin/status", 10)
-TARGET = Topic(JointState, "twin/target")
-JOINT_STATES = Topic(JointState, "joint_states", 4)
+IMAGE = Topic(Image, "policy/image", lossy=True)
+ACTION = Topic(msg.Action, "policy/action", lossy=True)
+TWIN_STATE = Topic(msg.TwinState, "twin/state", lossy=True)
+STATUS = Topic(msg.Status, "twin/status", 10, lossy=True)
+TARGET = Topic(JointState, "twin/target", lossy=True)
+JOINT_STATES = Topic(JointState, "joint_states", 4, lossy=True)
 GRIPPER_COMMAND = Topic(msg.GripperCommand, "gripper/command")
-GRIPPER_STATE = Topic(msg.GripperState, "gripper/state")
-HEALTH = Topic(msg.Health, "health", 16)
+GRIPPER_STATE = Topic(msg.GripperState, "gripper/state", lossy=True)
+HEALTH = Topic(msg.Health, "health", 16, lossy=True)
 DIAGNOSTICS = Topic(DiagnosticArray, "/diagnostics", 10)
 TRUTH = Topic(msg.Truth, "emulator/truth", 10)
 #: `source` is "frame" or "target" under an image's stamp, or "command" under a target's.

@@ -57,7 +57,9 @@ class ArmLink:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._node.create_subscription(self.state.kind, self.state.name, self._on_message, 1)
+        self._node.create_subscription(
+            self.state.kind, self.state.name, self._on_message, self.state.listening_qos
+        )
         self._publisher = None
         if not read_only:
             self._publisher = self._node.create_publisher(self.command.kind, self.command.name, 1)
@@ -99,7 +101,7 @@ class ArmLink:
 
 
 class SunriseLink(ArmLink):
-    state = topics.Topic(JointPosition, "state")
+    state = topics.Topic(JointPosition, "state", lossy=True)
     command = topics.Topic(JointPosition, "command")
     advice = "start the Sunrise application and check the cable to the cabinet"
 
@@ -113,7 +115,7 @@ class SunriseLink(ArmLink):
 
 
 class TrajectoryLink(ArmLink):
-    state = topics.Topic(JointState, "joint_states")
+    state = topics.Topic(JointState, "joint_states", lossy=True)
     command = topics.Topic(JointTrajectory, "joint_trajectory_controller/joint_trajectory")
     advice = "start the ros2_control stack with its joint trajectory controller"
 

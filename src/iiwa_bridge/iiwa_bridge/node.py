@@ -80,7 +80,7 @@ class IiwaBridge(WatchedNode):
 
     def _on_status(self, status: Status) -> None:
         with self._lock:
-            if status.resets > self._status.resets:
+            if status.resets != self._status.resets:
                 self._watch.reset()
             self._status, self._status_at = status, time.monotonic()
             if status.phase not in topics.MOVING_PHASES:

@@ -5,7 +5,7 @@ from array import array
 from collections import deque
 
 import cv2
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import ReliabilityPolicy
 from rclpy.task import Future
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
@@ -28,11 +28,10 @@ class ZividBridge(WatchedNode):
         self._timeout_s = max(self._period_s, cell.camera.capture_2d_s) + _PATIENCE_S
         self._trouble, self._framed_at, self._due_at = "", 0.0, 0.0
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
-        if self._stream:  # best effort matches either kind of publisher
-            qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self.create_subscription(Image, self._stream, self._on_streamed, qos)
+        if self._stream:
+            self._timer = self.create_timer(0.2, self._find_stream)
         else:  # frames this large are lost unless they are taken reliably
-            self.create_subscription(Image, "color/image_color", self._on_captured, 1)
+            self.listen(topics.Topic(Image, "color/image_color"), self._on_captured)
             self._capture = self.create_client(Trigger, "capture_2d")
             self._call: Future | None = None
             self._triggers: deque[float] = deque([0.0], maxlen=8)
@@ -47,6 +46,13 @@ class ZividBridge(WatchedNode):
         if self._stream:
             return f"camera: no frames on {self._stream}; start or restart its driver"
         return "camera: no frames from /capture_2d; connect the Zivid and restart zivid_camera"
+
+    def _find_stream(self) -> None:
+        """Listen reliably, as large frames need, unless the camera offers only best effort."""
+        if publishers := self.get_publishers_info_by_topic(self._stream):
+            lossy = publishers[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+            self.listen(topics.Topic(Image, self._stream, lossy=lossy), self._on_streamed)
+            self._timer.cancel()
 
     def _trigger(self) -> None:
         if self._call:

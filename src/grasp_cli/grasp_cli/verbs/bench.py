@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from collections import deque
 from collections.abc import Callable
+from itertools import cycle
 from statistics import median
 from typing import Any
 
@@ -85,10 +86,12 @@ def _robosuite() -> Stepper:
     )
     env.reset()
     logging.disable(logging.NOTSET)
-    rng, pictures = np.random.default_rng(0), deque[bytes](maxlen=30)
+    moves = np.random.default_rng(0).uniform(-1, 1, (50, env.action_dim))
+    actions = cycle(sign * move for move in moves for sign in (1, -1))  # stays in the picture
+    pictures = deque[bytes](maxlen=30)
 
     def step() -> int:
-        observation = env.step(rng.uniform(-1, 1, env.action_dim))[0]
+        observation = env.step(next(actions))[0]
         pictures.append(observation["agentview_image"][2:].tobytes())
         if pictures.count(pictures[0]) == pictures.maxlen:
             raise GraspError("robosuite's camera has stopped drawing, so its speed means nothing")
