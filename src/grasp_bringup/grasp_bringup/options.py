@@ -56,7 +56,7 @@ class Options(Settings):
 def read_options(graph: GraphName, given: Mapping[str, object]) -> Options:
     """A graph's options; autostart is on unless a device is real."""
     values = dict.fromkeys(DEVICES, "real" if graph == "real" else "emulated") | dict(given)
-    values.setdefault("autostart", all(values[device] != "real" for device in DEVICES))
+    values.setdefault("autostart", all(str(values[device]).lower() != "real" for device in DEVICES))
     return check(Options, values, graph)
 
 
@@ -64,4 +64,4 @@ def parse_arguments(words: Sequence[str]) -> dict[str, str]:
     for word in words:
         if ":=" not in word:
             raise GraspError(f"arguments look like name:=value, such as policy:=lift, not '{word}'")
-    return dict(word.split(":=", 1) for word in words)
+    return {name.lower(): value for name, value in (word.split(":=", 1) for word in words)}

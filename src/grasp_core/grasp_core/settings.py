@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
@@ -25,11 +25,23 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
+    def _read_as_typed(cls, values: Any) -> Any:
+        """Keys and keywords may be in any letter case."""
+        if not isinstance(values, Mapping):
+            return values
+        read: dict[str, Any] = {}
+        for typed, value in values.items():
+            key = str(typed).strip().lower()
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'; {suggest(str(key), cls.model_fields)}")
-        return values
+                raise ValueError(f"unknown key '{typed}'; {suggest(key, cls.model_fields)}")
+            if key in read:
+                raise ValueError(f"'{key}' is given twice")
+            kind = cls.model_fields[key].annotation
+            if isinstance(value, bool) and kind in (int, float):
+                raise ValueError(f"{key} must be a number, not {value}")
+            is_keyword = isinstance(value, str) and get_origin(kind) is Literal
+            read[key] = value.strip().lower() if is_keyword else value
+        return read
 
 
 _Kind = TypeVar("_Kind", bound=Settings)

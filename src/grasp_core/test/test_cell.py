@@ -27,8 +27,9 @@ def test_the_shipped_cell_confirms_nothing_about_a_real_arm():
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
         "---\n\n" + TEXT.replace("0.005", "5e-3").replace("false", "False"),
+        TEXT.replace("driver: sunrisedds", "Driver: SunriseDDS").replace("115200", '"115200"'),
     ],
-    ids=["crlf", "bom", "utf-16", "spelling"],
+    ids=["crlf", "bom", "utf-16", "spelling", "case"],
 )
 def test_a_file_saved_another_way_is_the_same_cell(tmp_path, content):
     assert load(tmp_path, content) == load_cell()
@@ -51,6 +52,8 @@ def test_a_written_cell_reads_back(tmp_path):
         ("  speed_fraction: 0.2", "  speed_fraction: 0,2", "arm.speed_fraction.*number"),
         ("  speed_fraction: 0.2", "  speed_fraction: 0.5", "above arm.cabinet_speed_fraction"),
         ("  baud: 115200", "  baud: 115200\n  baud: 9600", "line .*duplicate key"),
+        ("  baud: 115200", "  baud: 115200\n  BAUD: 9600", "'baud' is given twice"),
+        ("height_m: 0.0\n", "height_m: true\n", "height_m must be a number"),
         ("  baud: 115200\n", "", "gripper.baud: is missing"),
         ("height_m: 0.0\n", "height_m: .nan\n", "table.height_m.*finite"),
         ("flange_m: 0.151", "flange_m: 151", "tool.flange_m"),

@@ -43,7 +43,7 @@ def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
         values["look"] = str(beside.resolve())
     for override in overrides:
         key, equals, text = override.partition("=")
-        *parents, leaf = key.strip().split(".")
+        *parents, leaf = key.strip().lower().split(".")
         group: Any = values
         for parent in parents:
             group = group.setdefault(parent, {}) if isinstance(group, dict) else None
