@@ -187,7 +187,7 @@ def test_an_unnoticed_drop_is_found_by_the_second_grip(rig):
     rig.client.set_fault("drop")
     rig.pause(0.3)
     assert rig.gripper.holding
-    rig.until(lambda: not rig.gripper.holding)
+    rig.until(lambda: not rig.gripper.holding and not rig.gripper.moving)
     rig.assert_holds(time.time())
     assert_fault(rig, "gripper: the object was dropped")
     assert not rig.client.truth.lifted

@@ -31,7 +31,7 @@ def test_grasp_up_lifts_on_loopback_and_leaves_no_process(ending, tmp_path):
     with subprocess.Popen(command, env=os.environ | shell, stderr=subprocess.PIPE, text=True) as up:
         try:
             said = ""
-            awaited = "holding: lifted" if ending == signal.SIGINT else "idle: ready"
+            awaited = "holding: lifted" if ending == signal.SIGINT else "homing: "
             while not re.search(f"{awaited}|fault:|error", said) and (line := up.stderr.readline()):
                 said += line
             assert awaited in said, said

@@ -70,6 +70,8 @@ class ArmWatch:
                 "arm: its state went silent in mid-motion; look for a stop on the pendant, "
                 "restart the Sunrise application, then reset"
             )
+            # It has stopped by now. The first state to come may be an old one, so send no hold.
+            self._target = None
         elif self.driving and self._measured_at - self._moved_at > BLOCKED_S:
             self.trip(
                 "arm: it does not follow its targets; it is blocked or its brakes are closed. "

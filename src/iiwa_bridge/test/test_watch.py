@@ -33,6 +33,7 @@ def test_nothing_is_sent_on_stale_state(watch):
 def test_a_stall_is_a_fault_even_if_nobody_looked_during_it(watch):
     watch.measure(CELL.home, 0.3)
     assert "silent" in watch.fault
+    assert watch.hold(0.3) is None
 
 
 def test_an_arm_that_rests_on_its_target_is_not_blocked(watch):
