@@ -18,7 +18,7 @@ from grasp_sim import scene
 from grasp_sim.dynamics import draw_dynamics
 from grasp_sim.looks import Look, load_look
 from grasp_sim.render.camera import Cameras
-from grasp_sim.threads import cores
+from grasp_sim.threads import cores, in_slices
 from grasp_sim.world import Worlds
 
 
@@ -65,7 +65,7 @@ class Lift:
         self.control_periods = 0
         self.unstable_count = 0
         self._translator = Translator(self.limits, self.layout, count)
-        self._progress = np.zeros(count)
+        self._progress, self._threads = np.zeros(count), threads
         self._cycles = round(cell.control_period_s / CABINET_CYCLE_S)
 
     def reset(self, worlds: Ints) -> None:
@@ -120,13 +120,23 @@ class Lift:
             "lift": gripped * (self.worlds.rise_m[worlds] / LIFT_HEIGHT_M).clip(0, 1),
         }
 
+    def _targets(self, worlds: Ints, joints: Floats) -> Floats:
+        targets = np.empty_like(joints)
+
+        def work(_: int, rows: slice) -> None:
+            gripper = self.worlds.fingers.read(worlds[rows])
+            targets[rows] = self._translator.step(worlds[rows], joints[rows], gripper)
+
+        in_slices(work, len(worlds), self._threads)
+        return targets
+
     def _move(self, worlds: Ints) -> None:
         state, settle = self.worlds, self.layout.step_mode == "settle"
         for _ in range(round(MAX_SETTLE_S / self.cell.control_period_s) if settle else 1):
             if not len(worlds):
                 return
             before = state.arm.joints[worlds]
-            targets = self._translator.step(worlds, before, state.fingers.read(worlds))
+            targets = self._targets(worlds, before)
             state.advance(worlds, targets, self._cycles)
             self.control_periods += len(worlds)
             if settle:
