@@ -262,3 +262,15 @@ def test_a_frozen_node_gives_a_hold(rig, node):
     # On waking, the bridge may only repeat where the arm is.
     assert all(lead.max() < 0.01 for _, _, lead in rig.commands[sent:])
     assert_fault(rig, f"software: {node} fell silent")
+
+
+def test_ctrl_c_stops_the_arm_where_it_is(rig):
+    """Last, because it ends the graph."""
+    rig.get_under_way()
+    for process in rig.processes.by_name.values():
+        process.send_signal(signal.SIGINT)
+    rig.assert_holds(time.time())
+    assert rig.commands[-1][2].max() < 0.25
+    assert [process.wait(10) for process in rig.processes.by_name.values()] == [0] * len(
+        rig.processes.by_name
+    )

@@ -33,7 +33,9 @@ def lab(tmp_path, monkeypatch):
     domain.release()
 
 
-@pytest.mark.parametrize("mix", itertools.product(["real", "emulated"], repeat=3), ids="-".join)
+@pytest.mark.parametrize(
+    "mix", list(itertools.product(["real", "emulated"], repeat=3)), ids="-".join
+)
 def test_every_mix_makes_a_graph_or_is_refused(mix):
     given = dict(zip(DEVICES, mix, strict=True))
     if mix == ("real", "emulated", "real"):

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3
+from sunrisedds_interfaces.msg import JointPosition, JointQuantity
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
@@ -54,3 +55,20 @@ def test_a_killed_node_gives_a_hold(rig, node):
         sent = len(rig.commands)
         restart(rig, node)
         assert len(rig.commands) == sent
+
+
+def test_the_emulated_cabinet_stops_on_a_limit_or_a_hard_contact(shared_graph):
+    """The test takes the bridge's place on the wire."""
+    rig = shared_graph
+    rig.processes.by_name["iiwa_bridge"].kill()
+    command = rig.client.node.sender(topics.Topic(JointPosition, "command"))
+    rig.pause(1)
+    for halt, a2, a7 in [("joint_limit", 0.88, 2.0), ("table", 1.1, 0.0)]:
+        rig.client.place_object(0, (0.6, 0.15, 0.0))
+        rig.joints = None
+        rig.until(lambda: rig.joints is not None)
+        command(JointPosition(position=JointQuantity(a2=a2, a4=-1.3, a6=0.9, a7=a7)))
+        rig.until(lambda: rig.client.truth.halt)
+        rig.joints = None
+        rig.pause(0.3)
+        assert (rig.client.truth.halt, rig.joints) == (halt, None)

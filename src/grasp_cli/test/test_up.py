@@ -50,7 +50,8 @@ def test_grasp_up_lifts_on_loopback_and_leaves_no_process(ending, tmp_path):
     while time.time() < deadline and (left := [child for child in children if alive(child)]):
         time.sleep(0.1)
     assert not left
-    assert (tmp_path / "bags/episode_0001/metadata.yaml").exists() == (ending == signal.SIGINT)
+    if ending == signal.SIGINT:  # the other ending comes before the recorder need be up
+        assert (tmp_path / "bags/episode_0001/metadata.yaml").exists()
 
 
 def alive(process):
