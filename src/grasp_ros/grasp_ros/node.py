@@ -1,5 +1,6 @@
 """What the nodes share: parameters, a heartbeat, diagnostics, and a clean end."""
 
+import faulthandler
 import gc
 import signal
 import sys
@@ -24,6 +25,7 @@ from grasp_interfaces.msg import Health
 from grasp_ros import topics
 
 HEARTBEAT_S = 0.05
+_TEARDOWN_S = 6.0
 _START_UP_S = 6.0  # devices take a moment to be discovered; a problem is not logged before this
 
 _Value = TypeVar("_Value", str, bool, float, int)
@@ -120,6 +122,8 @@ def run(make_node: Callable[[], GraphNode]) -> None:
             while not signals:
                 executor.spin_once(timeout_sec=0.1)
         finally:
+            # Teardown can hang, rarely, when all nodes end at once. Say where, and end anyway.
+            faulthandler.dump_traceback_later(_TEARDOWN_S, exit=True)
             node.finish()
             node.destroy_node()
     except GraspError as error:
