@@ -58,15 +58,18 @@ class Supervisor:
     def problem(self) -> str:
         """Why the arm must not move now, or ""."""
         robot = self._robot
+        blind = robot.now - robot.joints_at > SILENT_S
         for node in WATCHED:
             if node not in self._health:
                 return f"software: waiting for {node} to start"
             heard_at, problem = self._health[node]
             if problem:
                 return problem
-            if robot.now - heard_at > SILENT_S:
+            # A frozen bridge stops its joint states and its beats at once; either may lapse first.
+            patience_s = SILENT_S / 2 if blind and node == "iiwa_bridge" else SILENT_S
+            if robot.now - heard_at > patience_s:
                 return f"software: {node} fell silent; if it does not come back, restart the graph"
-        if robot.now - robot.joints_at > SILENT_S:
+        if blind:
             return "arm: its joint states have stopped; check the Sunrise application, then reset"
         excused = self._may_activate or self._activating or self._mode.shadow
         return "" if robot.activated or excused else _INACTIVE

@@ -147,3 +147,16 @@ def test_shadow_mode_neither_homes_nor_grips():
     assert bench.used and not bench.grips
     with pytest.raises(GraspError, match="shadow"):
         bench.twin.activate_gripper()
+
+
+@pytest.mark.parametrize(
+    ("beat_age_s", "blamed"), [(0.19, "software: iiwa_bridge fell silent"), (0.04, "arm: its")]
+)
+def test_stale_joints_are_blamed_on_the_bridge_only_if_its_beats_stopped_too(beat_age_s, blamed):
+    bench = Bench()
+    bench.robot.now += 0.21 - beat_age_s
+    bench.twin.report_health("iiwa_bridge", "")
+    bench.robot.now += beat_age_s
+    for node in WATCHED[1:]:
+        bench.twin.report_health(node, "")
+    assert bench.twin.problem().startswith(blamed)
