@@ -11,6 +11,7 @@
   <exec_depend>grasp_learn</exec_depend>
   <exec_depend>grasp_bringup</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

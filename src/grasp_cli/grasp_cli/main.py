@@ -49,10 +49,21 @@ def _parser() -> argparse.ArgumentParser:
         return verb.add_argument
 
     option = add("train", "Train a policy.", "lift-quick --out runs/first")
-    option("recipe", help="a YAML file, or a shipped name such as lift-quick or lift")
+    option("recipe", nargs="?", help="a YAML file, or a shipped name such as lift-quick or lift")
     option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
-    option("--seed", type=seeds, default=0)
+    option("--seed", type=seeds, help="(default: 0)")
     option("--engine", help="in place of the recipe's")
+    option(
+        "--resume",
+        type=Path,
+        nargs="?",
+        const=True,
+        metavar="DIR",
+        help="continue that run, or the one in --out",
+    )
+    option(
+        "--wandb", nargs="?", const="grasp", metavar="PROJECT", help="also log to Weights & Biases"
+    )
     option(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the recipe"
     )
@@ -62,8 +73,11 @@ def _parser() -> argparse.ArgumentParser:
     option("--episodes", type=counts, default=200)
     option("--seed", type=seeds, default=0)
     option("--engine", default="mujoco")
+    option("--rules", choices=("cell", "published"), help="(default: those that it was trained by)")
     option(
-        "--look", action="append", help="random (default), plain, black or a YAML file; repeatable"
+        "--look",
+        action="append",
+        help="a shipped name, such as random, plain or black, or a YAML file; repeatable",
     )
     option(
         "--video", type=Path, metavar="FILE", help="film the first few episodes into a new MP4 file"
@@ -112,6 +126,14 @@ def _parser() -> argparse.ArgumentParser:
     option("recording", type=Path, help="a trial's folder, a recording, or one episode's bag")
     option("policy", nargs="?", default="lift", help=policy_help)
 
+    option = add("report", "Compare training runs.", "runs/first runs/second")
+    option("runs", type=Path, nargs="+", metavar="RUN", help="a folder of grasp train")
+    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option(
+        "--episodes", type=_whole(0, 100_000), default=0, help="also score each policy on so many"
+    )
+    option("--seed", type=seeds, default=0, help="of those episodes")
+
     option = add("bench", "Time the simulation beside stock robosuite.", "--seconds 30")
     option("--seconds", type=_whole(1, 3600), default=9, help="for each measurement")
     return parser
@@ -150,4 +172,4 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     print(json.dumps(result.figures) if getattr(arguments, "json", False) else result.text)
-    return 0
+    return int(result.exit_code)

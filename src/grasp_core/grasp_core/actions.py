@@ -15,13 +15,16 @@ class ActionLayout(Settings):
     """An action is `axes` changes of the grip point's pose, then the gripper, each in [-1, 1].
 
     Three axes are x, y, z; four add yaw; six add a rotation vector. All are in the base frame.
-    A positive last value closes the gripper.
+    A positive last value closes the gripper, by one of `grip_steps` equal steps. With `response`
+    `osc` the arm moves only as far toward the goal as the published controller would.
     """
 
     axes: Literal[3, 4, 6] = 4
     move_m: float = Field(0.015, gt=0, le=0.5)
     turn_rad: float = Field(0.06, gt=0, le=1.6)
     step_mode: Literal["stream", "settle"] = "stream"
+    response: Literal["direct", "osc"] = "direct"
+    grip_steps: int = Field(1, ge=1, le=8)
 
     @property
     def size(self) -> int:

@@ -1,7 +1,7 @@
 """The cell file: what stands where, and the limits that hold there. See docs/cell.md."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictBool, field_validator, model_validator
@@ -190,10 +190,12 @@ class Cell(Settings):
             step_rad=iiwa.SPEED_RAD_S * arm.speed_fraction * period_s,
             box_min_m=np.array(space.min_m),
             box_max_m=np.array(space.max_m),
+            table_m=self.table.height_m,
             floor_m=self.table.height_m + space.floor_margin_m,
             slow_below_m=self.table.height_m + space.slow_height_m,
             slow_step_m=space.slow_speed_m_s * period_s,
             tilt_rad=float(np.radians(space.max_tilt_deg)),
+            period_s=self.control_period_s,
         )
 
 
@@ -205,7 +207,11 @@ def _turn(degrees: float) -> Floats:
 def load_cell(path: str | Path | None = None) -> Cell:
     """Read and check a cell file; by default the shipped one."""
     path = Path(path or DEFAULT_CELL).expanduser()
-    cell = check(Cell, read_yaml(path), path)
+    return check_cell(read_yaml(path), path)
+
+
+def check_cell(values: dict[str, Any], source: object) -> Cell:
+    cell = check(Cell, values, source)
     if broken := cell.limits().broken_by(cell.home):
-        raise GraspError(f"{path}: arm.home_rad is {broken}")
+        raise GraspError(f"{source}: arm.home_rad is {broken}")
     return cell

@@ -1,7 +1,11 @@
 """Output folders, which never overwrite earlier results."""
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from grasp_core.errors import GraspError
 
@@ -13,3 +17,17 @@ def dated_folder(kind: str) -> Path:
 def require_unused(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise GraspError(f"{folder} exists and is not an empty folder; choose another --out")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole and on the disk."""
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

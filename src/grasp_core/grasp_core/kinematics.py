@@ -96,20 +96,29 @@ def tool_poses(joints: Floats, tool: Floats) -> Floats:
 
 
 @compiled
-def jacobian(joints: Floats, tool: Floats) -> Floats:
-    """The tool's linear and angular velocity per speed of each joint but the third, (6, 6)."""
-    frames = link_frames(joints)
-    tip = compose(frames[7], tool)
-    result = np.zeros((6, 6))
-    for column, joint in enumerate(_MOVED):
+def point_jacobian(frames: Floats, point: Floats) -> Floats:
+    """Linear and angular velocity at a point, (3,), per speed of each joint, (6, 7)."""
+    result = np.zeros((6, 7))
+    for joint in range(7):
         frame = frames[joint + 1]
         for i in range(3):
             for j in range(3):
-                result[3 + i, column] += frame[i, j] * JOINT_AXES[joint, j]
+                result[3 + i, joint] += frame[i, j] * JOINT_AXES[joint, j]
         for i in range(3):
             j, k = (i + 1) % 3, (i + 2) % 3
-            result[i, column] = result[3 + j, column] * (tip[k, 3] - frame[k, 3])
-            result[i, column] -= result[3 + k, column] * (tip[j, 3] - frame[j, 3])
+            result[i, joint] = result[3 + j, joint] * (point[k] - frame[k, 3])
+            result[i, joint] -= result[3 + k, joint] * (point[j] - frame[j, 3])
+    return result
+
+
+@compiled
+def jacobian(joints: Floats, tool: Floats) -> Floats:
+    """The tool's linear and angular velocity per speed of each joint but the third, (6, 6)."""
+    frames, result = link_frames(joints), np.empty((6, 6))
+    slopes = point_jacobian(frames, compose(frames[7], tool)[:3, 3])
+    for column, joint in enumerate(_MOVED):
+        for row in range(6):
+            result[row, column] = slopes[row, joint]
     return result
 
 

@@ -28,10 +28,12 @@ class Limits(NamedTuple):
     step_rad: Floats  # (7,), in one control period
     box_min_m: Floats
     box_max_m: Floats
+    table_m: float
     floor_m: float
     slow_below_m: float
     slow_step_m: float
     tilt_rad: float
+    period_s: float
 
     def depths(self, joints: Floats) -> Floats:
         """How far (rad or m) past each limit the joints are, (10,); the box counts as one."""

@@ -14,6 +14,7 @@ NAMED_KEYPOINTS = 2
 OFFSET_UNIT_M = 0.03
 #: ...then the cosine and sine of four times the turn that would square up to it.
 ESTIMATE_SIZE = 5
+BELIEF_SIZE = ESTIMATE_SIZE + 2 + len(STATE_NAMES)
 
 
 class Prediction(NamedTuple):
@@ -21,6 +22,7 @@ class Prediction(NamedTuple):
     estimate: Tensor  # (n, ESTIMATE_SIZE)
     keypoints: Tensor  # (n, keypoints, 2), right and down, -1 to 1 across the image
     heat: Tensor  # (n, keypoints, rows, columns), log probabilities
+    belief: Tensor  # (n, BELIEF_SIZE), all that the action depends on
 
 
 class Network(nn.Module):
@@ -50,13 +52,16 @@ class Network(nn.Module):
         seen = 2 * shape.keypoints + 2 + NAMED_KEYPOINTS * width + 96
         self.locate = _perceptron(seen + state, hidden, 3)
         self.shortcut = nn.Linear(2 * NAMED_KEYPOINTS + 3, 3)
-        self.decide = _perceptron(ESTIMATE_SIZE + 2 + state, hidden, action_size)
+        self.decide = _perceptron(BELIEF_SIZE, hidden, action_size)
         self.register_buffer("state_mean", torch.zeros(state))
         self.register_buffer("state_scale", torch.ones(state))
         steps = (torch.arange(shape.glimpse) - (shape.glimpse - 1) / 2) * 2 / image_size
         grid = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1)
         self.register_buffer("_glimpse_grid", grid, persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def act(self, image: Tensor, state: Tensor) -> Tensor:
+        return self.forward(image, state).action
 
     def forward(self, image: Tensor, state: Tensor) -> Prediction:
         """`image` is (n, size, size, 3) uint8 and `state` (n, 12), both as `observe` gives them."""
@@ -78,16 +83,23 @@ class Network(nn.Module):
 
         # The image tells the cube's yaw and the joints the gripper's; as complex numbers on the
         # unit circle they subtract by multiplying.
-        undo_heading = torch.complex(state[:, 4], state[:, 3])
-        turn = torch.view_as_complex(self.cube_yaw(closeup)) * undo_heading.square().square()
+        turn = (
+            torch.view_as_complex(self.cube_yaw(closeup)) * _undo_heading(state).square().square()
+        )
         estimate = torch.cat([offset, torch.view_as_real(turn)], 1)
+        belief = self.believe(estimate.detach(), state)
+        return Prediction(self.decide(belief), estimate, keypoints, heat.view_as(logits), belief)
 
-        belief = estimate.detach()
-        in_gripper = torch.view_as_real(torch.complex(belief[:, 0], belief[:, 1]) * undo_heading)
-        off_centre = 2 * (2 * in_gripper).abs().tanh()
-        inputs = [2 * belief[:, :3].asinh(), belief[:, 3:], off_centre, scaled]
-        action = self.decide(torch.cat(inputs, 1))
-        return Prediction(action, estimate, keypoints, heat.view_as(logits))
+    def believe(self, estimate: Tensor, state: Tensor) -> Tensor:
+        """The inputs of `decide`, (n, BELIEF_SIZE)."""
+        in_gripper = torch.complex(estimate[:, 0], estimate[:, 1]) * _undo_heading(state)
+        off_centre = 2 * (2 * torch.view_as_real(in_gripper)).abs().tanh()
+        scaled = (state - self.state_mean) / self.state_scale
+        return torch.cat([2 * estimate[:, :3].asinh(), estimate[:, 3:], off_centre, scaled], 1)
+
+
+def _undo_heading(state: Tensor) -> Tensor:
+    return torch.complex(state[:, 4], state[:, 3])
 
 
 def cell_centres(side: int, device: torch.device) -> Tensor:

@@ -4,7 +4,7 @@ from typing import Literal, Self, TypedDict
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera, Cell
@@ -26,12 +26,36 @@ _LINEAR = np.arange(256) / 255
 _SRGB = np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4) - 0.055, 12.92 * _LINEAR)
 LINEAR_TO_SRGB = np.rint(255 * _SRGB).astype(np.uint8)
 
-Crop = Literal["pick_area", "centre"]
+Crop = Literal["pick_area", "centre", "published"]
+_PUBLISHED_FIELD_DEG = 36.0
 
 
 class Observation(TypedDict):
     image: Pixels  # (n, size, size, 3), sRGB, top row first
     state: Floats  # (n, 12), float32, as in STATE_NAMES
+
+
+class Observed(Settings):
+    """The parts of an observation that a network uses."""
+
+    image: bool = True
+    position: bool = True
+    orientation: bool = True
+    opening: bool = True
+    closing: bool = True
+    holding: bool = True
+
+    @model_validator(mode="after")
+    def _not_nothing(self) -> Self:
+        if not (self.image or self.columns):
+            raise ValueError("a policy must observe something")
+        return self
+
+    @property
+    def columns(self) -> list[int]:
+        """Of the state."""
+        used = [self.position] * 3 + [self.orientation] * 6
+        return np.flatnonzero([*used, self.opening, self.closing, self.holding]).tolist()
 
 
 class View(Settings):
@@ -44,7 +68,7 @@ class View(Settings):
 
     @classmethod
     def of(cls, cell: Cell, size: int = 84, crop: Crop = "pick_area") -> Self:
-        """The square around the pick area and the gripper over it, or the frame's centre."""
+        """The square around the pick area and the gripper over it, or one in the middle."""
         camera = cell.camera
         frame = np.array([camera.width, camera.height])
         side, centre = int(frame.min()), frame / 2
@@ -59,6 +83,9 @@ class View(Settings):
             low, high = np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)
             # A whole number of camera pixels to each policy pixel keeps the resize fast.
             side, centre = min(side, size * max(round(max(high - low) / size), 1)), (low + high) / 2
+        elif crop == "published":
+            spanning = round(2 * camera.fy * np.tan(np.radians(_PUBLISHED_FIELD_DEG / 2)))
+            side, centre = min(side, spanning), full_lens(camera)[2:]
         left, top = np.rint(np.clip(centre - side / 2, 0, frame - side)).astype(int).tolist()
         return cls(left=left, top=top, side=side, size=size)
 

@@ -9,16 +9,23 @@ from safetensors.torch import load_file, save
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
+from grasp_core.folders import replacing
 from grasp_core.network import Network
 from grasp_core.observation import Observation
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
+from grasp_core.published_network import PublishedNetwork
 
 
 class Policy:
     def __init__(self, card: PolicyCard) -> None:
         """An untrained policy."""
         self.card = card
-        self.network = Network(card.network, card.view.size, card.action.size).eval()
+        self.network = (
+            PublishedNetwork(card.view.size, card.observe, card.action.size)
+            if card.network.kind == "published"
+            else Network(card.network, card.view.size, card.action.size)
+        )
+        self.network.eval()
 
     @classmethod
     def load(cls, policy: str | Path) -> Self:
@@ -36,17 +43,17 @@ class Policy:
         return loaded
 
     def save(self, folder: Path) -> None:
-        """Write a new folder, which appears whole or not at all."""
-        draft = folder.with_name(f".{folder.name}.partial")
-        draft.mkdir(parents=True, exist_ok=True)
+        """Write the folder, or renew one of the same network. Each file is whole at any moment."""
+        folder.mkdir(parents=True, exist_ok=True)
         weights = {name: tensor.contiguous() for name, tensor in self.network.state_dict().items()}
-        (draft / WEIGHTS_FILE).write_bytes(save(weights))
-        (draft / CARD_FILE).write_text(self.card.model_dump_json(indent=1) + "\n", "utf-8")
-        draft.rename(folder)
+        with replacing(folder / WEIGHTS_FILE) as file:
+            file.write(save(weights))
+        with replacing(folder / CARD_FILE) as file:
+            file.write(self.card.model_dump_json(indent=1).encode() + b"\n")
 
     @torch.inference_mode()
     def act(self, observation: Observation) -> Floats:
         """Actions, (n, axes + 1), in [-1, 1]. The same observation gives the same action."""
         inputs = torch.from_numpy(observation["image"]), torch.from_numpy(observation["state"])
-        actions: Floats = self.network(*inputs).action.clamp(-1, 1).numpy()
-        return actions
+        actions = self.network.act(*inputs)
+        return (actions.tanh() if self.card.squash else actions.clamp(-1, 1)).numpy()

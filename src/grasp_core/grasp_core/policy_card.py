@@ -1,6 +1,5 @@
 """`policy.json`: all that must be known to run a policy, readable without torch."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,8 +10,9 @@ from grasp_core.actions import ActionLayout
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.kinematics import difference
-from grasp_core.observation import STATE_NAMES, View, full_lens
-from grasp_core.settings import Settings, check, find_shipped, read_small
+from grasp_core.observation import STATE_NAMES, Observed, View, full_lens
+from grasp_core.settings import Settings, check, find_shipped, read_json
+from grasp_core.success import Rules
 
 FORMAT = 1
 CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
@@ -26,6 +26,9 @@ DELAY_SPREAD_S = 0.06
 
 
 class NetworkShape(Settings):
+    """The sizes are those of the `keypoints` network; the `published` one has none to choose."""
+
+    kind: Literal["keypoints", "published"] = "keypoints"
     channels: int = Field(24, ge=4, le=256)
     context_layers: int = Field(1, ge=1, le=8)
     keypoints: int = Field(4, ge=2, le=64)
@@ -38,7 +41,10 @@ class PolicyCard(Settings):
     network: NetworkShape
     view: View
     state: tuple[str, ...] = STATE_NAMES
+    observe: Observed = Observed()
     action: ActionLayout
+    squash: bool = False  # whether the network's output goes through tanh
+    rules: Rules = Rules()
     cell: Cell
     training: dict[str, Any] = Field(default_factory=dict)
 
@@ -87,10 +93,7 @@ def find_policy(policy: str | Path) -> Path:
 
 def load_card(policy: str | Path) -> PolicyCard:
     path = find_policy(policy) / CARD_FILE
-    try:
-        values = json.loads(read_small(path))
-    except (ValueError, RecursionError) as error:
-        raise GraspError(f"{path} is damaged: {error}") from None
+    values = read_json(path)
     if isinstance(values, dict) and values.get("format") != FORMAT:
         raise GraspError(
             f"{path} has format {values.get('format')}, and this version of grasp reads {FORMAT}"

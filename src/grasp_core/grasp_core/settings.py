@@ -1,5 +1,6 @@
 """Checked settings, read from YAML, with errors that name the file and the key."""
 
+import json
 import reprlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -74,6 +75,13 @@ def read_small(path: Path) -> bytes:
     return content
 
 
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_small(path))
+    except (ValueError, RecursionError) as error:
+        raise GraspError(f"{path} is damaged: {error}") from None
+
+
 def parse_yaml(text: str | bytes, source: object) -> Any:
     """Plain values from YAML 1.2. A repeated key is an error."""
     depth = aliases = 0
@@ -99,6 +107,18 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise GraspError(f"{path} must hold `key: value` lines")
     return values
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any], source: object) -> dict[str, Any]:
+    """Plain values with some replaced; groups are merged key by key."""
+    result: dict[str, Any] = {}
+    for typed, value in changes.items():
+        if (key := str(typed).strip().lower()) in result:
+            raise GraspError(f"{source}: '{key}' is given twice")
+        if isinstance(value, Mapping):
+            value = merged(old if isinstance(old := base.get(key), Mapping) else {}, value, source)
+        result[key] = value
+    return {**base, **result}
 
 
 def write_yaml(settings: Settings, path: Path) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from grasp_core import kinematics
+from grasp_core import kinematics, osc
 from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.kinematics import difference, displace, solve, tool_pose
 from grasp_core.limits import FLOOR, Limits, lowest_point, margins
-from grasp_core.robotiq import GripperReading
+from grasp_core.robotiq import STROKE_M, GripperReading
 
 MAX_SETTLE_S = 15.0
 _SETTLED_RAD = 3e-4
@@ -39,18 +39,41 @@ class Translator:
         self._goals = np.zeros((count, 4, 4))
         #: The fingertips' height (m) when the held object was gripped; NaN with none.
         self.grip_height_m = np.full(count, np.nan)
+        self._velocities = np.zeros((count, 6))  # of the published controller
+        self._steps_closed = np.zeros(count, int)
 
-    def aim(self, arms: Ints, joints: Floats, changes: Floats) -> None:
-        """Set goals `changes` (n, 6) away. Under six axes the tool also turns to point down."""
-        poses = kinematics.tool_poses(joints, self.limits.tool)
-        self._goals[arms] = _goals(poses, changes, self.layout.axes < 6)
+    def reset(self, arms: Ints) -> None:
+        """Start from rest, with the gripper open."""
+        self.grip_height_m[arms] = np.nan
+        self._velocities[arms] = self._steps_closed[arms] = 0
+
+    def aim(self, arms: Ints, joints: Floats, changes: Floats) -> Floats:
+        """Set goals `changes` (n, 6) away. Under six axes the tool also turns to point down.
+
+        Returns the changes with that turn, and with the published controller's floor.
+        """
+        velocities, layout = self._velocities[arms], self.layout
+        self._goals[arms], asked = _goals(
+            joints, changes, velocities, self.limits, layout.axes < 6, layout.response == "osc"
+        )
+        self._velocities[arms] = velocities
+        return asked
+
+    def grip(self, arms: Ints, close: Bools) -> Floats:
+        """The gripper's target gaps (m), (n,), one step on from the last ones."""
+        steps = self.layout.grip_steps
+        self._steps_closed[arms] = closed = (self._steps_closed[arms] + 2 * close - 1).clip(
+            0, steps
+        )
+        return np.asarray(STROKE_M * (1 - closed / steps))
 
     def step(self, arms: Ints, joints: Floats, gripper: GripperReading) -> Floats:
         """The next joint targets, (n, 7)."""
         heights = fingertip_heights(joints, self.limits)
         gripped = self.grip_height_m[arms]
         gripped = np.where(gripper.holding & np.isnan(gripped), heights, gripped)
-        self.grip_height_m[arms] = gripped = np.where(gripper.closing, gripped, np.nan)
+        may_hold = np.logical_and(gripper.closing, np.logical_or(gripper.holding, gripper.moving))
+        self.grip_height_m[arms] = gripped = np.where(may_hold, gripped, np.nan)
 
         # Open fingers enter the slow zone slowly and closed ones not at all. A held object may
         # go down to where it was gripped, so it can be set down but never pressed.
@@ -76,16 +99,23 @@ def fingertip_heights(joints: Floats, limits: Limits) -> Floats:
 
 
 @compiled
-def _goals(poses: Floats, changes: Floats, level: bool) -> Floats:
-    goals = np.empty_like(poses)
-    for i in range(len(poses)):
-        pose = poses[i]
+def _goals(
+    joints: Floats, changes: Floats, velocities: Floats, limits: Limits, level: bool, lag: bool
+) -> tuple[Floats, Floats]:
+    goals, asked = np.empty((len(joints), 4, 4)), np.empty((len(joints), 6))
+    for i in range(len(joints)):
+        start = pose = tool_pose(joints[i], limits.tool)
         if level:
             upright = np.zeros(6)  # the cross product of the tool's z and straight down
             upright[3], upright[4] = -pose[1, 2], pose[0, 2]
             pose = displace(pose, upright)
         goals[i] = displace(pose, changes[i])
-    return goals
+        asked[i] = difference(start, goals[i])
+        if lag:
+            asked[i, 2] = max(asked[i, 2], limits.table_m + osc.LOWEST_GOAL_M - start[2, 3])
+            made = osc.respond(joints[i], limits.tool, asked[i], velocities[i], limits.period_s)
+            goals[i] = displace(start, made)
+    return goals, asked
 
 
 @compiled

@@ -19,6 +19,7 @@ from grasp_description.urdf import CAMERA_FRAME
 from grasp_emulator.faults import Faults
 from grasp_emulator.plant import PlantProcess
 from grasp_ros import topics
+from grasp_sim.engines import find_engine
 from grasp_sim.looks import Look
 from grasp_sim.render.camera import Cameras
 
@@ -33,19 +34,31 @@ class EmulatedCamera:
     """Draws at twice the policy's resolution or more, and scales up to the wire's size."""
 
     def __init__(
-        self, node: Node, cell: Cell, view: View, look: Look, plant: PlantProcess, faults: Faults
+        self,
+        node: Node,
+        cell: Cell,
+        view: View,
+        look: Look,
+        engine: str,
+        plant: PlantProcess,
+        faults: Faults,
     ) -> None:
         self._node, self._plant, self._faults, self._camera = node, plant, faults, cell.camera
         camera, step = cell.camera, max(view.side // (2 * view.size), 1)
         width, height = camera.width // step, camera.height // step
         lens = full_lens(camera) * np.tile([width / camera.width, height / camera.height], 2)
         self._cameras = Cameras(cell, look, lens, (height, width), detail="fine")
+        # An engine's own renderer is slow, so it draws only the square that the policy sees.
+        left, top, side = view.left // step, view.top // step, view.side // step + 2
+        self._square, self._by_engine = np.s_[top : top + side, left : left + side], None
+        if find_engine(engine).renderer:
+            shape = min(side, height - top), min(side, width - left)
+            self._by_engine = Cameras(cell, look, lens - (0, 0, left, top), shape, engine=engine)
         self._seed: int | None = 0
         self._rng = np.random.default_rng(0)
         self._small: Pixels = np.empty(0, np.uint8)
         self._buffer = array("B")
         self._late: deque[tuple[float, Image]] = deque()
-        self._expose()  # compiles
 
         self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
         self._infos = node.create_publisher(CameraInfo, "color/camera_info", 10)
@@ -57,6 +70,8 @@ class EmulatedCamera:
         self._seed = seed
 
     def _tick(self) -> None:
+        if not self._small.size:
+            self._expose()  # slow the first time; a GL context also belongs to its thread
         self._send_late()
         gone = "camera_gone" in self._faults
         if self._camera.stream_topic:
@@ -97,13 +112,15 @@ class EmulatedCamera:
     def _expose(self) -> Pixels:
         if (seed := self._seed) is not None:
             self._seed = None
-            self._cameras.restyle(_WORLD, np.random.default_rng([seed, 3]))
-            self._cameras.styles["noise"] = self._cameras.styles["noise"].clip(_SENSOR_NOISE)
-        if "camera_frozen" not in self._faults:
+            for cameras in filter(None, (self._cameras, self._by_engine)):
+                cameras.restyle(_WORLD, np.random.default_rng([seed, 3]))
+                cameras.styles["noise"] = cameras.styles["noise"].clip(_SENSOR_NOISE)
+        if "camera_frozen" not in self._faults or not self._small.size:
             truth = self._plant.call("truth")
-            self._small = self._cameras.draw(
-                _WORLD, truth["scene"][None], truth["half_size_m"][None], self._rng
-            )[0]
+            shot = _WORLD, truth["scene"][None], truth["half_size_m"][None], self._rng
+            self._small = self._cameras.draw(*shot)[0]
+            if self._by_engine:
+                self._small[self._square] = self._by_engine.draw(*shot)[0]
         return self._small * np.uint8("camera_black" not in self._faults)
 
     def _frame(self, image: Pixels, shared: bool = True) -> Image:

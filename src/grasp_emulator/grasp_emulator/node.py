@@ -60,18 +60,20 @@ class Emulator(GraphNode):
         self.create_service(SetFault, "~/set_fault", self._set_fault)
 
         self._camera, self._ending = None, threading.Event()
-        self._threads: list[threading.Thread] = []
+        self._capturing: threading.Thread | None = None
         if camera:
             driver = GraphNode("zivid_camera", use_global_arguments=False)
-            self._camera = EmulatedCamera(driver, cell, view, look, self._plant, self._faults)
+            self._camera = EmulatedCamera(
+                driver, cell, view, look, engine, self._plant, self._faults
+            )
             # A capture blocks its caller, as the real driver's does, so it gets a thread.
-            self._threads.append(threading.Thread(target=self._spin, args=(driver,), daemon=True))
-            self._threads[0].start()
+            self._capturing = threading.Thread(target=self._spin, args=(driver,), daemon=True)
+            self._capturing.start()
 
     def finish(self) -> None:
         self._ending.set()
-        for thread in self._threads:
-            thread.join()
+        if self._capturing:
+            self._capturing.join()
         time.sleep(0.2)  # the bridge's last command, a hold, should still find the arm
         self._plant.close()
 

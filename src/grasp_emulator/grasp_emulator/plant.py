@@ -95,7 +95,7 @@ class Plant:
     def state(self) -> Floats | None:
         """The joints that the cabinet reports; a halt shows only as its silence."""
         silent = self._world.halt[0] or "arm_silent" in self._faults
-        return None if silent else self._world.arm.joints[0]
+        return None if silent else self._world.joints[0].copy()
 
     def command(self, target: Floats) -> None:
         """A new target. One that the cabinet cannot accept ends its application."""

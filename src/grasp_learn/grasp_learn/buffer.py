@@ -1,9 +1,14 @@
 """A ring of the newest samples. Images stay uint8."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from grasp_learn.collect import Samples
+from grasp_learn.trainer import State
+
+Samples = dict[str, NDArray[Any]]
 
 
 class Buffer:
@@ -25,3 +30,13 @@ class Buffer:
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, torch.Tensor]:
         rows = rng.integers(len(self), size=count)
         return {name: torch.from_numpy(values[rows]) for name, values in self._columns.items()}
+
+    def state(self) -> State:
+        filled = {name: torch.from_numpy(rows[: len(self)]) for name, rows in self._columns.items()}
+        return {"added": self._added, "columns": filled}
+
+    def restore(self, state: State) -> None:
+        if state["columns"]:
+            self.add({name: rows.numpy() for name, rows in state["columns"].items()})
+        if len(self) == self._capacity:
+            self._added = state["added"]

@@ -4,18 +4,14 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from grasp_core.arrays import Floats
-from grasp_core.kinematics import tool_poses
-from grasp_core.network import OFFSET_UNIT_M
-from grasp_core.observation import project
 from grasp_core.policy import Policy
+from grasp_learn.buffer import Samples
 from grasp_learn.recipe import Recipe
-from grasp_sim import scene, teacher
+from grasp_learn.sight import truth
+from grasp_sim import teacher
 from grasp_sim.lift import Lift
-
-Samples = dict[str, NDArray[Any]]
 
 _BLUNDER_DECISIONS = (3, 9)
 _PATIENCE = 120  # decisions; a stuck student would fill the buffer with one state
@@ -35,10 +31,9 @@ class Collector:
     def collect(self, teacher_drives: float) -> Samples:
         """One decision in each world. The teacher drives that share of the episodes."""
         task, rng, count = self._task, self._task.rng, len(self._task.all)
-        # A policy has no memory, so a new look in mid-episode is simply more variety.
-        task.cameras.restyle(task.all[rng.random(count) < self._recipe.restyle_rate], rng)
+        task.restyle_some(self._recipe.restyle_rate)
         observation, labels = task.observe(task.all), teacher.teach(task, task.all)
-        samples: dict[str, Any] = {**observation, "action": labels, **self._truth()}
+        samples: dict[str, Any] = {**observation, "action": labels, **truth(task, task.all)}
         keep = ~task.worlds.lifted & (
             rng.random(count) < np.where(task.worlds.rise_m > 0.01, _KEEP_WHILE_CARRYING, 1)
         )
@@ -48,7 +43,7 @@ class Collector:
             student = self._dice >= teacher_drives
             actions[student] = self._student.act(observation)[student]
         outcome = task.step(task.all, self._disturb(actions))
-        over = outcome.over | (task.decisions >= _PATIENCE)
+        over = outcome.over | (task.decisions >= min(_PATIENCE, self._recipe.horizon))
         self.recent.extend(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over], self._blunder_left[over] = rng.random(over.sum()), 0
@@ -63,20 +58,3 @@ class Collector:
         blundering = self._blunder_left > 0
         self._blunder_left -= blundering
         return np.where(blundering[:, None], self._blunders, actions)
-
-    def _truth(self) -> Samples:
-        """What the network should find in the image, as `network.Prediction` lays it out."""
-        task = self._task
-        offset, turn = teacher.errors(task, task.all)
-        pictured, styles = task.pictured(task.all), task.cameras.styles
-        joints = np.ascontiguousarray(pictured[:, scene.JOINTS])
-        grip_points = tool_poses(joints, task.limits.tool)[:, :3, 3]
-        points = np.stack([pictured[:, scene.OBJECT_POSITION], grip_points], axis=1)
-        lenses = np.tile(task.lens, (len(styles), 1, 1))
-        lenses[..., :2] *= styles["zoom"][:, None, None]
-        pixels = np.nan_to_num(project(points, styles["camera"][:, None], lenses))
-        estimate = np.column_stack([offset / OFFSET_UNIT_M, np.cos(4 * turn), np.sin(4 * turn)])
-        return {
-            "estimate": estimate.astype(np.float32),
-            "keypoints": (2 * pixels / task.view.size - 1).clip(-1, 1).astype(np.float32),
-        }

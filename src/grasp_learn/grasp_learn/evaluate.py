@@ -11,10 +11,11 @@ from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.observation import Observation
 from grasp_core.policy import Policy
-from grasp_core.success import wilson_interval
+from grasp_core.policy_card import PolicyCard
+from grasp_core.success import Rules, wilson_interval
 from grasp_learn.seeds import evaluation_rng
-from grasp_sim import teacher
 from grasp_sim.lift import Lift
+from grasp_sim.published import make_task
 from grasp_sim.world import Halt
 
 _BATCH = 250
@@ -31,6 +32,28 @@ EPISODE = np.dtype(
 Watcher = Callable[[Lift, Ints, Observation], None]
 
 
+def usual_look(card: PolicyCard) -> str:
+    """A published agent is scored in the scene that it was trained in, and any other in all."""
+    trained_in = card.training.get("recipe", {}).get("look", "published")
+    return str(trained_in) if card.rules.name == "published" else "random"
+
+
+def task_for(
+    card: PolicyCard, count: int, look: str, engine: str, rng: np.random.Generator
+) -> Lift:
+    """The task that a policy was made for."""
+    return make_task(
+        card.rules,
+        card.cell,
+        count,
+        layout=card.action,
+        view=card.view,
+        look=look,
+        engine=engine,
+        rng=rng,
+    )
+
+
 def run_episodes(
     task: Lift,
     act: Callable[[Observation, Ints], Floats],
@@ -45,7 +68,7 @@ def run_episodes(
         actions = act(observation, worlds)
         closes = worlds[(actions[:, -1] > 0) & ~task.worlds.fingers.read(worlds).closing]
         episodes["grips"][closes] += 1
-        episodes["yaw_error_rad"][closes] = np.abs(teacher.errors(task, closes)[1])
+        episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
         outcome = task.step(worlds, actions)
         episodes["lifted"][worlds] = outcome.lifted
         worlds = worlds[~outcome.over]
@@ -60,6 +83,7 @@ def evaluate(
     seed: int,
     *,
     cell: Cell | None = None,
+    rules: Rules | None = None,
     looks: Sequence[str] = ("random",),
     engine: str = "mujoco",
     watch: Callable[[str, Lift, Ints, Observation], None] | None = None,
@@ -68,26 +92,23 @@ def evaluate(
 
     `watch` sees every step of each look's first batch.
     """
-    card, by_look, batches = policy.card, {}, 0
+    changes = {"cell": cell or policy.card.cell, "rules": rules or policy.card.rules}
+    card, by_look, batches = policy.card.model_copy(update=changes), {}, 0
     for index, look in enumerate(looks):
         share, results = len(range(index, episodes, len(looks))), [np.zeros(0, EPISODE)]
         for start in range(0, share, _BATCH):
-            task = Lift(
-                cell or card.cell,
-                min(_BATCH, share - start),
-                layout=card.action,
-                view=card.view,
-                look=look,
-                engine=engine,
-                rng=evaluation_rng(seed, batches),
-            )
+            count, rng = min(_BATCH, share - start), evaluation_rng(seed, batches)
+            task = task_for(card, count, look, engine, rng)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
             results.append(run_episodes(task, lambda seen, _: policy.act(seen), watcher))
             batches += 1
         by_look[look] = np.concatenate(results)
     scores = {look: summarise(results) for look, results in by_look.items()}
-    return summarise(np.concatenate(list(by_look.values()))) | {"by_look": scores}
+    return summarise(np.concatenate(list(by_look.values()))) | {
+        "rules": card.rules.name,
+        "by_look": scores,
+    }
 
 
 def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:

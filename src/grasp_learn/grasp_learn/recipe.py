@@ -2,45 +2,121 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from grasp_core.actions import ActionLayout
+from grasp_core.cell import Cell, check_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import Crop
-from grasp_core.policy_card import NetworkShape
-from grasp_core.settings import Settings, check, find_shipped, parse_yaml, read_yaml
+from grasp_core.observation import Crop, Observed, View
+from grasp_core.policy_card import NetworkShape, PolicyCard
+from grasp_core.settings import Settings, check, find_shipped, merged, parse_yaml, read_yaml
+from grasp_core.success import MAX_DECISIONS, Rules
+
+MAX_BASES = 8
+
+
+class Ppo(Settings):
+    steps: int = Field(2048, ge=2, le=100_000)
+    epochs: int = Field(10, ge=1, le=100)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    clip: float = Field(0.2, gt=0, le=1)
+    entropy: float = Field(0.0, ge=0, le=1)
+    value: float = Field(0.5, ge=0, le=100)
+    gradient: float = Field(0.5, gt=0, le=1000)
+
+
+class Sac(Settings):
+    random_samples: int = Field(4096, ge=0, le=10**7)
+    return_steps: int = Field(3, ge=1, le=20)
+    target_share: float = Field(0.01, gt=0, le=1)
+    temperature: float = Field(0.02, gt=0, le=10)
+    entropy: float = Field(-1.0, ge=-5, le=0.6)
+
+
+class Sight(Settings):
+    """How SAC's `keypoints` network learns to find the cube."""
+
+    buffer: int = Field(60_000, ge=4096, le=10**7)
+    batch: int = Field(128, ge=2, le=8192)
+    replay: float = Field(1.0, gt=0, le=100)
+    learning_rate: float = Field(4e-3, gt=0, le=1)
+
+
+class Check(Settings):
+    """Episodes on which the best weights are chosen."""
+
+    every: int = Field(0, ge=0)
+    episodes: int = Field(20, ge=1, le=1000)
 
 
 class Recipe(Settings):
     """docs/training.md explains each key."""
 
     format: Literal[1] = 1
-    method: Literal["distil"] = "distil"
+    base: str = Field("", exclude=True)
+    method: Literal["distil", "ppo", "sac"] = "distil"
     engine: str = "mujoco"
+    rules: Rules = Rules()
+    cell: dict[str, Any] = Field(default_factory=dict)
     look: str = "random"
     image_size: int = Field(84, ge=32, le=256, multiple_of=4)
     crop: Crop = "pick_area"
+    observe: Observed = Observed()
     action: ActionLayout = ActionLayout()
     network: NetworkShape = NetworkShape()
     samples: int = Field(100_000, ge=1, le=10**9)
     worlds: int = Field(128, ge=1, le=4096)
+    horizon: int = Field(MAX_DECISIONS, ge=1, le=10_000)
     buffer: int = Field(50_000, ge=4096, le=10**7)
     batch: int = Field(128, ge=2, le=8192)
     replay: float = Field(4.0, gt=0, le=100)
     learning_rate: float = Field(4e-3, gt=0, le=1)
+    discount: float = Field(0.99, gt=0, lt=1)
     teacher_share: float = Field(0.3, ge=0, le=1)
     blunder_rate: float = Field(0.01, ge=0, le=1)
     restyle_rate: float = Field(0.3, ge=0, le=1)
+    ppo: Ppo = Ppo()
+    sac: Sac = Sac()
+    sight: Sight = Sight()
+    check: Check = Check()
+    checkpoint_s: float = Field(120.0, ge=0, le=86_400)
+
+    @model_validator(mode="after")
+    def _network_suits_the_method(self) -> Self:
+        needed = {"distil": "keypoints", "ppo": "published"}.get(self.method, self.network.kind)
+        if self.network.kind != needed:
+            raise ValueError(f"method {self.method} needs network.kind {needed}")
+        if needed == "keypoints" and self.observe != Observed():
+            raise ValueError("only network.kind published can leave observations out")
+        return self
+
+    @property
+    def image_bytes(self) -> int:
+        return 3 * self.image_size**2 * self.observe.image
+
+    def changed(self, cell: Cell) -> Cell:
+        """The cell with this recipe's changes."""
+        source = "the recipe's cell"
+        return check_cell(merged(cell.model_dump(), self.cell, source), source)
+
+    def card(self, cell: Cell) -> PolicyCard:
+        """The description of the policy that this recipe trains."""
+        return PolicyCard(
+            network=self.network,
+            view=View.of(cell, self.image_size, self.crop),
+            observe=self.observe,
+            action=self.action,
+            squash=self.method == "sac",
+            rules=self.rules,
+            cell=cell,
+        )
 
 
 def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """A shipped recipe or a YAML file, changed by overrides such as `action.axes=3`."""
-    path = find_shipped(recipe, "recipes", "recipe")
-    values = check(Recipe, read_yaml(path), path).model_dump()
-    if (beside := path.parent / values["look"]).is_file():
-        values["look"] = str(beside.resolve())
+    values = _read(find_shipped(recipe, "recipes", "recipe"), MAX_BASES).model_dump()
     for override in overrides:
         key, equals, text = override.partition("=")
         *parents, leaf = key.strip().lower().split(".")
@@ -49,5 +125,22 @@ def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
             group = group.setdefault(parent, {}) if isinstance(group, dict) else None
         if not equals or not isinstance(group, dict):
             raise GraspError(f"--set takes key=value, such as action.axes=3, not '{override}'")
+        if leaf == "base":
+            raise GraspError("--set cannot change a recipe's base; name that recipe instead")
         group[leaf] = parse_yaml(text, f"--set {key}")
     return check(Recipe, values, "--set")
+
+
+def _read(path: Path, bases_left: int) -> Recipe:
+    """One file over its base. The files that it names count from its own folder."""
+    values, inherited = merged({}, read_yaml(path), path), {}
+    if base := str(values.pop("base", None) or ""):
+        if not bases_left:
+            raise GraspError(f"{path}: its bases form a circle, or are over {MAX_BASES} deep")
+        beside = path.parent / base
+        found = beside if beside.is_file() else find_shipped(base, "recipes", "base recipe")
+        inherited = _read(found, bases_left - 1).model_dump()
+    recipe = check(Recipe, merged(inherited, values, path), path)
+    if (beside := path.parent / recipe.look).is_file():
+        return recipe.model_copy(update={"look": str(beside.resolve())})
+    return recipe

@@ -1,72 +1,156 @@
-"""A training run and its folder: the resolved recipe and cell, the log, and the policy."""
+"""Carries a training run through: checks, checkpoints, the log, and an orderly stop."""
 
-import json
-import sys
+import fcntl
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
-from torch.utils.tensorboard import SummaryWriter
-from tqdm import tqdm
-
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.folders import require_unused
-from grasp_core.memory import keep_freed_memory
-from grasp_core.settings import write_yaml
-from grasp_learn.distil import Distillation
+from grasp_core.memory import keep_freed_memory, require_memory
+from grasp_core.policy import Policy
+from grasp_learn import checkpoints
+from grasp_learn.evaluate import run_episodes, task_for
+from grasp_learn.logs import Log
 from grasp_learn.recipe import Recipe
+from grasp_learn.run_folder import Best, RunFolder, Summary, plan_run, read_run
+from grasp_learn.seeds import check_rng
+from grasp_learn.trainer import Figures, InterruptedRoundError, State, find_trainer
 
-FORMAT = 1
 _LOG_POINTS = 200
+_WORLD_BYTES, _LEARNER_BYTES = 400_000, 300_000_000
+_FLOATS_A_PIXEL = 24  # activations and gradients, for each pixel of a batch
 
 
-def train(recipe: Recipe, cell: Cell, seed: int, out: Path) -> dict[str, Any]:
-    """Train into a new folder and return what `run.json` holds."""
-    started = time.perf_counter()
-    require_unused(out)
-    needed, free = (
-        min(recipe.buffer, recipe.samples) * 3 * recipe.image_size**2,
-        psutil.virtual_memory().available,
-    )
-    if needed > free:
-        raise GraspError(
-            f"the buffer needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} GB are free; "
-            "lower it with --set buffer=N"
+def train(
+    recipe: Recipe, cell: Cell, seed: int, out: Path, wandb_project: str | None = None
+) -> dict[str, Any]:
+    """Train into a new folder and return `run.json`. SIGINT and SIGTERM save and stop."""
+    run = _Run(plan_run(recipe, cell, seed, out), None)
+    run.folder.create()
+    with _only_writer(out):
+        return run.carry_on(wandb_project).model_dump()
+
+
+def resume(folder: Path, wandb_project: str | None = None) -> dict[str, Any]:
+    """Continue from the folder's checkpoint; a finished run is left as it is."""
+    if (found := read_run(folder)).summary.finished:
+        return found.summary.model_dump()
+    with _only_writer(folder):
+        run = _Run(found, checkpoints.load_checkpoint(folder))
+        return run.carry_on(wandb_project).model_dump()
+
+
+class _Run:
+    def __init__(self, folder: RunFolder, saved: State | None) -> None:
+        self.folder, self._started = folder, time.perf_counter()
+        recipe, kind = folder.recipe, find_trainer(folder.recipe)
+        batch_bytes = 4 * _FLOATS_A_PIXEL * recipe.image_size**2 * recipe.batch
+        require_memory(
+            kind.buffer_bytes(recipe) + recipe.worlds * _WORLD_BYTES + batch_bytes + _LEARNER_BYTES,
+            "lower " + ("ppo.steps" if recipe.method == "ppo" else "buffer") + ", batch or worlds",
         )
-    keep_freed_memory()
-    trainer = Distillation(recipe, cell, seed)
-    out.mkdir(parents=True, exist_ok=True)
-    write_yaml(recipe, out / "recipe.yaml")
-    write_yaml(cell, out / "cell.yaml")
+        keep_freed_memory()
+        fresh = Summary(seed=folder.summary.seed, finished=False, policy=folder.summary.policy)
+        self._before = Summary(**saved["summary"] | {"policy": fresh.policy}) if saved else fresh
+        self._trainer = kind(recipe, folder.cell, fresh.seed, self._before.samples)
+        self._best, self._kept = self._before.best, Policy(self._trainer.policy().card)
+        if saved:
+            self._trainer.restore(saved["trainer"])
+            self._kept.network.load_state_dict(saved["kept"])
 
-    log = SummaryWriter(str(out / "tensorboard"))
-    bar = tqdm(
-        total=recipe.samples, unit=" samples", mininterval=0.2 if sys.stderr.isatty() else 15
-    )
-    with log, bar:
-        for figures in trainer.rounds():
-            if (
-                trainer.samples * _LOG_POINTS // recipe.samples
-                > bar.n * _LOG_POINTS // recipe.samples
-            ):
-                for name, value in figures.items():
-                    log.add_scalar(name, value, trainer.samples)
-            bar.set_postfix(lifted=f"{figures['episodes/lifted']:.0%}", refresh=False)
-            bar.update(min(trainer.samples, recipe.samples) - bar.n)
+    def carry_on(self, wandb_project: str | None) -> Summary:
+        trainer, recipe, saved_at = self._trainer, self.folder.recipe, time.perf_counter()
+        log = Log(self.folder, trainer.samples, wandb_project)
+        trainer.on_progress = log.show
+        with closing(log), _on_signals(trainer.stopping):
+            with suppress(InterruptedRoundError):
+                while trainer.samples < recipe.samples and not trainer.stopping.is_set():
+                    self._round(log)
+                    due = time.perf_counter() - saved_at >= recipe.checkpoint_s
+                    if due and trainer.samples < recipe.samples:
+                        log.flush()
+                        self._save()
+                        saved_at = time.perf_counter()
+            log.flush()
+            return self._save()
 
-    summary: dict[str, Any] = {
-        "seed": seed,
-        "samples": trainer.samples,
-        "control_periods": trainer.task.control_periods,
-        "unstable_worlds": trainer.task.unstable_count,
-        "seconds": round(time.perf_counter() - started, 1),
-    }
-    policy = trainer.student
-    training = summary | {"recipe": recipe.model_dump(mode="json")}
-    policy.card = policy.card.model_copy(update={"training": training})
-    policy.save(out / "policy")
-    summary = {"format": FORMAT, **summary, "policy": str(out / "policy")}
-    (out / "run.json").write_text(json.dumps(summary, indent=1) + "\n", "utf-8")
-    return summary
+    def _round(self, log: Log) -> None:
+        trainer, recipe = self._trainer, self.folder.recipe
+        before, figures = trainer.samples, trainer.round()
+
+        def passed(every: float) -> bool:
+            return trainer.samples // every > before // every or trainer.samples >= recipe.samples
+
+        if recipe.check.every and passed(recipe.check.every):
+            log.write(trainer.samples, self._check())
+        if passed(min(recipe.samples / _LOG_POINTS, 20_000)):
+            log.write(trainer.samples, figures | {"time/seconds": self._summary().seconds})
+        log.show(trainer.samples)
+
+    def _check(self) -> Figures:
+        """Score the present weights, and keep them unless earlier ones did better."""
+        trainer, recipe, policy = self._trainer, self.folder.recipe, self._trainer.policy()
+        rng = check_rng(self._before.seed, trainer.samples)
+        task = task_for(policy.card, recipe.check.episodes, recipe.look, recipe.engine, rng)
+        task.reset(task.all)
+        lifted = int(run_episodes(task, lambda seen, _: trainer.act_in_check(seen))["lifted"].sum())
+        if not self._best or lifted >= self._best.lifted:
+            self._best = Best(samples=trainer.samples, lifted=lifted, episodes=len(task.all))
+            self._kept.network.load_state_dict(policy.network.state_dict())
+        return {"check/lifted": lifted / len(task.all)}
+
+    def _summary(self) -> Summary:
+        before, trainer = self._before, self._trainer
+        now = {
+            "finished": trainer.samples >= self.folder.recipe.samples,
+            "samples": trainer.samples,
+            "control_periods": before.control_periods + trainer.task.control_periods,
+            "unstable_worlds": before.unstable_worlds + trainer.task.unstable_count,
+            "seconds": round(before.seconds + time.perf_counter() - self._started, 1),
+            "best": self._best,
+        }
+        return before.model_copy(update=now)
+
+    def _save(self) -> Summary:
+        """The checkpoint alone decides where a run resumes, so it is first in and last out."""
+        path, kept, summary = self.folder.path, self._kept, self._summary()
+        if not self._best:
+            kept.network.load_state_dict(self._trainer.policy().network.state_dict())
+        if not summary.finished:
+            state = {"trainer": self._trainer.state(), "kept": kept.network.state_dict()}
+            checkpoints.save_checkpoint(path, state | {"summary": summary.model_dump()})
+        training = summary.model_dump(exclude={"format", "policy"})
+        training["recipe"] = self.folder.recipe.model_dump(mode="json")
+        kept.card = kept.card.model_copy(update={"training": training})
+        kept.save(path / "policy")
+        summary.write(path)
+        if summary.finished:
+            (path / checkpoints.FILE).unlink(missing_ok=True)
+        return summary
+
+
+@contextmanager
+def _on_signals(stopping: threading.Event) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {number: signal.signal(number, lambda *_: stopping.set()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _only_writer(folder: Path) -> Iterator[None]:
+    with (folder / "recipe.yaml").open("r+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GraspError(f"another process is still training into {folder}") from None
+        yield

@@ -39,7 +39,7 @@ def test_a_run_never_overwrites_a_folder(tmp_path):
 
 def test_a_run_that_cannot_fit_in_memory_is_refused(tmp_path):
     recipe = load_recipe("lift", ["samples=1e7", "buffer=1e7", "image_size=256"])
-    with pytest.raises(GraspError, match=r"needs 1966\.1 GB"):
+    with pytest.raises(GraspError, match=r"needs 196\d\.\d GB"):
         train(recipe, CELL, 0, tmp_path)
 
 

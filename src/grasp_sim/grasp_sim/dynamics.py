@@ -43,3 +43,9 @@ def draw_dynamics(cell: Cell, rng: np.random.Generator, count: int, spread: floa
     drawn["command_delay"] = np.rint(spread + 1.49 * around())
     drawn["finger_speed_m_s"] = cell.gripper.speed_m_s * (1 + 0.2 * around())
     return drawn
+
+
+def box_inertia(drawn: np.void) -> NDArray[np.float64]:
+    """The cube's principal moments (kg m²), (3,), for one record of DYNAMICS."""
+    half = drawn["half_size_m"]
+    return np.asarray(drawn["mass_kg"] / 3 * (half @ half - half**2))

@@ -14,8 +14,9 @@ from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell, load_cell
 from grasp_core.observation import STATE_NAMES, Crop, View
 from grasp_core.settings import check
-from grasp_sim.lift import Lift
+from grasp_core.success import MAX_DECISIONS, Rules
 from grasp_sim.looks import Look
+from grasp_sim.published import make_task
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 
@@ -33,12 +34,24 @@ class Batch:
         crop: Crop = "pick_area",
         engine: str = "mujoco",
         threads: int | None = None,
+        rules: str | Rules = "cell",
+        horizon: int = MAX_DECISIONS,
         **action: Any,
     ) -> None:
         cell = cell if isinstance(cell, Cell) else load_cell(cell)
         layout, view = check(ActionLayout, action, "grasp/Lift-v0"), View.of(cell, image_size, crop)
-        self.task = Lift(
-            cell, count, layout=layout, view=view, look=look, engine=engine, threads=threads
+        if isinstance(rules, str):
+            rules = check(Rules, {"name": rules}, "grasp/Lift-v0: rules")
+        self.task = make_task(
+            rules,
+            cell,
+            count,
+            layout=layout,
+            view=view,
+            look=look,
+            engine=engine,
+            horizon=horizon,
+            threads=threads,
         )
         self._camera = camera
         self.action_space = spaces.Box(-1, 1, (layout.size,), np.float32)
@@ -47,6 +60,11 @@ class Batch:
             self.observation_space["image"] = spaces.Box(
                 0, 255, (view.size, view.size, 3), np.uint8
             )
+
+    def start(self, rng: np.random.Generator) -> None:
+        """Reset all worlds, with `rng` from here on."""
+        self.task.rng = rng
+        self.task.reset(self.task.all)
 
     def observe(self, worlds: Ints) -> dict[str, Any]:
         observation = dict(self.task.observe(worlds, self._camera))
@@ -61,7 +79,7 @@ class Batch:
             "unstable": self.task.worlds.unstable[worlds],
             **self.task.progress(worlds),
         }
-        return outcome.reward, outcome.lifted | outcome.halted, outcome.cut_short, info
+        return outcome.reward, outcome.terminal, outcome.cut_short, info
 
     def render(self) -> Pixels:
         """The present camera images, leaving the task's random numbers alone."""
@@ -85,20 +103,26 @@ class LiftEnv(gymnasium.Env[dict[str, Any], Floats]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
-        self.task.rng = self.np_random
-        self.task.reset(self.task.all)
-        return self._observe(), {}
+        self._batch.start(self.np_random)
+        return _only(self._batch.observe(self.task.all)), {}
 
     def step(self, action: Floats) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
         reward, ended, cut, info = self._batch.step(self.task.all, np.asarray(action)[None])
         info = {key: value.item() for key, value in info.items()}
-        return self._observe(), reward.item(), ended.item(), cut.item(), info
+        return (
+            _only(self._batch.observe(self.task.all)),
+            reward.item(),
+            ended.item(),
+            cut.item(),
+            info,
+        )
 
     def render(self) -> Any:
         return self._batch.render()[0] if self.render_mode else None
 
-    def _observe(self) -> dict[str, Any]:
-        return {key: value[0] for key, value in self._batch.observe(self.task.all).items()}
+
+def _only(observations: dict[str, Any]) -> dict[str, Any]:
+    return {key: values[0] for key, values in observations.items()}
 
 
 class LiftVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
@@ -120,9 +144,8 @@ class LiftVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
-        self.task.rng = self.np_random
-        self.task.reset(self.task.all)
         self._ended[:] = False
+        self._batch.start(self.np_random)
         return self._batch.observe(self.task.all), {}
 
     def step(self, actions: Floats) -> tuple[dict[str, Any], Floats, Bools, Bools, dict[str, Any]]:

@@ -65,7 +65,7 @@ class Fingers:
         detection = self.detection[worlds]
         return GripperReading(
             opening_m=protocol.counts_to_opening(self.counts[worlds]),
-            closing=self.target_m[worlds] == 0,
+            closing=self.target_m[worlds] < STROKE_M,
             holding=detection == Detection.STOPPED_CLOSING,
             moving=detection == Detection.MOVING,
         )

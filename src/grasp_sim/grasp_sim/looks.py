@@ -1,7 +1,7 @@
 """A look says how a world appears to the camera: fixed values, or ranges to draw from."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -44,6 +44,7 @@ STYLE = np.dtype(
 class Look(Settings):
     """`spread` scales all visual randomisation; each other key that is given replaces its draw."""
 
+    scheme: Literal["random", "published"] = "random"
     spread: float = Field(0.0, ge=0, le=1)
     table_texture: Path | None = None
     wall_texture: Path | None = None
@@ -81,7 +82,8 @@ def draw_styles(cell: Cell, look: Look, rng: np.random.Generator, count: int) ->
     if look.camera_offset_m is not None:
         shifts[:, :3] = look.camera_offset_m
     calibrated = cell.camera.to_base
-    styles["camera"] = [displace(calibrated, shift) for shift in shifts]
+    for style, shift in zip(styles, shifts, strict=True):
+        style["camera"] = displace(calibrated, shift)
     styles["zoom"] = 1 + ZOOM_SHARE * around()
     delay = cell.camera.capture_2d_s + _LATENCY_S + DELAY_SPREAD_S * around()
     styles["delay_s"] = delay.clip(0) if look.camera_delay_s is None else look.camera_delay_s
@@ -98,7 +100,45 @@ def draw_styles(cell: Cell, look: Look, rng: np.random.Generator, count: int) ->
     styles["gain"] = look.gain or 1.4 ** around(1) * 1.2 ** around(3)
     styles["gamma"] = look.gamma or 1.35 ** around()
     styles["noise"] = 0.02 * np.abs(around()) if look.noise is None else look.noise
+    if look.scheme == "published":
+        _as_published(styles, cell, look, rng)
+    for surface, photo in enumerate((look.table_texture, look.wall_texture)):
+        if photo:
+            styles["texture"][:, surface] = PATTERNS + surface
+            styles["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]
+            styles["texture_axes"][:, surface] = [[0, 1, 0.5], [(1, -1)[surface], 0, 0.85]]
     return styles
+
+
+def _as_published(styles: Records, cell: Cell, look: Look, rng: np.random.Generator) -> None:
+    """The published scene: each colour blends toward a random one, and lights go out."""
+    count = len(styles)
+
+    def around(*shape: int) -> Floats:
+        return look.spread * rng.uniform(-1, 1, (count, *shape))
+
+    def blended(colours: Floats, *shape: int) -> Floats:
+        return colours + 0.2 * look.spread * (rng.random((count, *shape, 3)) - colours)
+
+    paints = np.array([*(PAINTS | {"silver": PAINTS["grey"]}).values(), cell.object.colour])
+    styles["paints"] = blended(paints, len(paints))
+    styles["surface_colours"] = blended(np.array([[0.7] * 3, [0.8] * 3]), 3, 1)
+    styles["texture"], styles["texture_axes"] = 1, np.eye(2, 3)
+    styles["zoom"], styles["falloff"] = 1 + 0.029 * around(), 0.0  # a degree of the field
+    light = np.array([0.625, 0.0, 0.781]) + 0.115 * around(3)
+    styles["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
+    ceiling, projector = rng.random((2, count)) >= look.spread / 2
+    # MuJoCo's own headlight gives 0.1 of ambient and 0.4 from the camera, and never goes out.
+    styles["lighting"] = np.column_stack(
+        [
+            0.1 + (0.1 * around()).clip(0) * (ceiling | projector),
+            (0.2 + 0.1 * around()) * ceiling,
+            0.4 + (0.5 + 0.1 * around()) * projector,
+            0.15 * (1 + around()),
+        ]
+    )
+    styles["gain"], styles["gamma"] = look.gain or 1.0, look.gamma or 1.0
+    styles["noise"] = look.noise or 0.0
 
 
 def _draw_surfaces(styles: Records, cell: Cell, look: Look, rng: np.random.Generator) -> None:
@@ -118,8 +158,3 @@ def _draw_surfaces(styles: Records, cell: Cell, look: Look, rng: np.random.Gener
     repeats = 2 ** rng.uniform(-0.7, 2, (count, 3))
     cos, sin, (u, v) = repeats * np.cos(angle), repeats * np.sin(angle), rng.random((2, count, 3))
     styles["texture_axes"] = np.stack([cos, -sin, u, sin, cos, v], axis=-1).reshape(count, 3, 2, 3)
-    for surface, photo in enumerate((look.table_texture, look.wall_texture)):
-        if photo:
-            styles["texture"][:, surface] = PATTERNS + surface
-            styles["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]
-            styles["texture_axes"][:, surface] = [[0, 1, 0.5], [(1, -1)[surface], 0, 0.85]]

@@ -6,7 +6,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Floats, Ints
 from grasp_sim.envs import Batch
 
 
@@ -20,12 +20,15 @@ class LiftVecEnv(VecEnv):
         self.task = self._batch.task
         super().__init__(num_envs, self._batch.observation_space, self._batch.action_space)
 
-    def reset(self) -> dict[str, Any]:
-        if self._seeds[0] is not None:
-            self.task.rng = np.random.default_rng(self._seeds[0])
+    def reset(self) -> Any:
+        seed = self._seeds[0]
         self._reset_seeds()
-        self.task.reset(self.task.all)
-        return self._batch.observe(self.task.all)
+        self._batch.start(self.task.rng if seed is None else np.random.default_rng(seed))
+        return self.observe(self.task.all)
+
+    def observe(self, worlds: Ints) -> Any:
+        """A dict of arrays, or one array, with a row for each of these worlds."""
+        return self._batch.observe(worlds)
 
     def step_async(self, actions: Floats) -> None:
         self._actions = actions
@@ -35,14 +38,12 @@ class LiftVecEnv(VecEnv):
         info["TimeLimit.truncated"] = cut & ~ended
         rows = zip(*(values.tolist() for values in info.values()), strict=True)
         infos = [dict(zip(info, row, strict=True)) for row in rows]
-        observation, done = self._batch.observe(self.task.all), self.task.all[ended | cut]
-        for world in done:
-            infos[world]["terminal_observation"] = {
-                key: values[world].copy() for key, values in observation.items()
-            }
-        self.task.reset(done)
-        for key, values in self._batch.observe(done).items():
-            observation[key][done] = values
+        observation, done = self.observe(self.task.all), self.task.all[ended | cut]
+        if len(done):
+            self.task.reset(done)
+            last = _swap(observation, done, self.observe(done))
+            for world, seen in zip(done, last, strict=True):
+                infos[world]["terminal_observation"] = seen
         return observation, reward.astype(np.float32), ended | cut, infos
 
     def close(self) -> None:
@@ -61,3 +62,12 @@ class LiftVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+def _swap(observation: Any, worlds: Ints, new: Any) -> list[Any]:
+    """Put in new rows for some worlds, and return each one's old observation."""
+    if isinstance(observation, dict):
+        parts = [_swap(rows, worlds, new[key]) for key, rows in observation.items()]
+        return [dict(zip(observation, old, strict=True)) for old in zip(*parts, strict=True)]
+    old, observation[worlds] = observation[worlds], new
+    return list(old)

@@ -3,34 +3,22 @@
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints
-from grasp_core.kinematics import heading, tool_poses
+from grasp_core.kinematics import tool_poses
 from grasp_core.robotiq import STROKE_M
 from grasp_core.success import LIFT_HEIGHT_M
-from grasp_sim import scene
 from grasp_sim.lift import Lift
 
-_QUARTER = np.pi / 2
 _GAIN = 0.7
 _ARC_M = 0.002  # closing fingertips descend; rising this much a step keeps them from pressing
 _HOVER_M = 0.018  # of the closed fingertips over the cube; open ones are 13 mm higher still
 
 
-def errors(task: Lift, worlds: Ints) -> tuple[Floats, Floats]:
-    """From the grip point to the cube's centre, (n, 3), and the turn (rad) to square up."""
-    joints, scenes = task.worlds.arm.joints[worlds], task.worlds.scenes[worlds]
-    poses = tool_poses(joints, task.limits.tool)
-    turn = (scene.cube_yaw(scenes) - heading(poses) + _QUARTER / 2) % _QUARTER - _QUARTER / 2
-    wrist = joints[:, 6] - turn  # joint 7 points down
-    turn += np.sign(wrist) * _QUARTER * (np.abs(wrist) > task.limits.joint_rad[6] - 0.1)
-    return scenes[:, scene.OBJECT_POSITION] - poses[:, :3, 3], turn
-
-
 def teach(task: Lift, worlds: Ints) -> Floats:
     """Actions, (n, layout.size): line up, descend, close and lift; after a miss, open."""
     limits, size = task.limits, task.cell.object.size_m
-    poses = tool_poses(task.worlds.arm.joints[worlds], limits.tool)
+    poses = tool_poses(task.worlds.joints[worlds], limits.tool)
     gripper, gripped = task.worlds.fingers.read(worlds), task.worlds.gripped[worlds]
-    offset, turn = errors(task, worlds)
+    offset, turn = task.misalignment(worlds)
     turn *= task.layout.axes > 3
 
     # Misalignment as a share of what the open fingers tolerate, with room for a student's errors.

@@ -35,9 +35,10 @@ class Worlds:
         engine: str = "mujoco",
         threads: int = 1,
         memory_s: float = 0.0,
+        compliant: bool = False,
     ) -> None:
         self.cell = cell
-        self.engine = make_engine(engine, cell, count, threads)
+        self.engine = make_engine(engine, cell, count, threads, compliant)
         self.arm = Follower(count, cell.arm.cabinet_speed_fraction)
         self.fingers = Fingers(count)
         self.dynamics: Records = np.zeros(count, DYNAMICS)
@@ -54,6 +55,11 @@ class Worlds:
         return self._past[:, -1]
 
     @property
+    def joints(self) -> Floats:
+        """As measured, (count, 7). `arm` has what the cabinet's servos were told."""
+        return self.scenes[:, scene.JOINTS]
+
+    @property
     def gripped(self) -> Bools:
         """Whether both pads' inner faces touch each object."""
         return np.asarray(self.touches[:, :2].all(axis=1))
@@ -65,9 +71,14 @@ class Worlds:
         return np.asarray(self.scenes[:, scene.OBJECT_HEIGHT] - rest)
 
     @property
+    def aloft_s(self) -> Floats:
+        """How long each object has been held high enough."""
+        return np.asarray(self._cycles_aloft * CABINET_CYCLE_S)
+
+    @property
     def lifted(self) -> Bools:
         """Whether each object has been held high enough for long enough, with no halt."""
-        return np.asarray((self._cycles_aloft * CABINET_CYCLE_S > LIFT_HOLD_S) & (self.halt == 0))
+        return np.asarray((self.aloft_s > LIFT_HOLD_S) & (self.halt == 0))
 
     def scenes_ago(self, worlds: Ints, seconds: Floats) -> Floats:
         """The scenes up to `memory_s` ago."""
@@ -94,8 +105,12 @@ class Worlds:
 
     def advance(self, worlds: Ints, joint_targets: Floats, cycles: int) -> None:
         """Run cabinet cycles toward joint targets (n, 7) and whatever the fingers were told."""
-        path = self.arm.follow(worlds, joint_targets, cycles)
-        trace = self.engine.step(worlds, path, self.fingers.drive(worlds, cycles))
+        self.sweep(worlds, self.arm.follow(worlds, joint_targets, cycles))
+
+    def sweep(self, worlds: Ints, path: Floats, asked: Floats | None = None) -> None:
+        """Follow joints, (n, cycles, 7), with no cabinet between; `asked` is as for an engine."""
+        cycles = path.shape[1]
+        trace = self.engine.step(worlds, path, self.fingers.drive(worlds, cycles), asked)
         trace.scenes[trace.unstable] = self.scenes[worlds[trace.unstable], None]
         past = np.concatenate([self._past[worlds, cycles:], trace.scenes], axis=1)
         self._past[worlds] = past[:, -self._past.shape[1] :]

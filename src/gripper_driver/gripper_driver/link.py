@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
 from pymodbus.client import ModbusSerialClient
 from pymodbus.exceptions import ConnectionException, ModbusException
 from pymodbus.pdu import ModbusPDU
@@ -51,7 +52,7 @@ class GripperLink:
 
     @property
     def reading(self) -> GripperReading:
-        status, closing = self.status, self.activated and self.status.requested == protocol.CLOSED
+        status, closing = self.status, self.activated and self.status.requested != protocol.OPEN
         # Stopped while closing, it cannot say whether it holds something; assume that it does.
         holding = closing and (not status.go or status.detection == Detection.STOPPED_CLOSING)
         moving = self._steps is not None or (status.go and status.detection == Detection.MOVING)
@@ -72,9 +73,15 @@ class GripperLink:
             return f"gripper: fault 0x{own:02X}, {meaning}; {advice}, then reset"
         return self._unheeded if time.monotonic() - self._unheeded_at < 1.0 else ""
 
-    def move(self, close: bool, again: bool = False) -> None:
+    def move(self, close: bool, again: bool = False, opening_m: float = 0.0) -> None:
+        """Open wide, or close as far as `opening_m`."""
+        short = (
+            int(protocol.opening_to_counts(np.array(opening_m)))
+            if opening_m > 0
+            else protocol.CLOSED
+        )
         if self.activated:
-            self._steps = self._move(protocol.CLOSED if close else protocol.OPEN, again)
+            self._steps = self._move(short if close else protocol.OPEN, again)
 
     def activate(self) -> None:
         self._steps = self._activate()

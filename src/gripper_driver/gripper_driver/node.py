@@ -52,7 +52,7 @@ class GripperDriver(WatchedNode):
                 message.command != GripperCommand.OPEN,
                 message.command == GripperCommand.GRIP_AGAIN,
             )
-            self._link.move(close, again)
+            self._link.move(close, again, message.opening_m)
         self._last_command = message.header.stamp
         self._poll()
 

@@ -40,7 +40,7 @@ class ArmLink:
         read_only: bool,
         on_state: Callable[[Floats], None],
     ) -> None:
-        self._cell, self._on_state = cell, on_state
+        self._limits, self._on_state = cell.limits(), on_state
         if discovery:  # rcl reads this when a context starts, and the graph's has started
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = discovery
         self._context = context = Context()
@@ -126,8 +126,8 @@ class TrajectoryLink(ArmLink):
 
     def _encode(self, target: Floats, measured: Floats) -> JointTrajectory:
         # The controller has no speed limit of its own, so the time given to it must keep ours.
-        periods = max((np.abs(target - measured) / self._cell.limits().step_rad).max(), 1.0)
-        duration = Duration(seconds=periods * self._cell.control_period_s).to_msg()
+        periods = max((np.abs(target - measured) / self._limits.step_rad).max(), 1.0)
+        duration = Duration(seconds=periods * self._limits.period_s).to_msg()
         point = JointTrajectoryPoint(positions=target.tolist(), time_from_start=duration)
         return JointTrajectory(joint_names=list(JOINT_NAMES), points=[point])
 

@@ -5,3 +5,4 @@ uint8 ACTIVATE=3    # sweeps the whole stroke and drops whatever is held
 
 std_msgs/Header header
 uint8 command
+float64 opening_m   # the gap at which CLOSE stops if it meets nothing

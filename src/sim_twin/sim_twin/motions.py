@@ -30,6 +30,7 @@ class Motions:
         self._late_s = max(cell.camera.capture_2d_s, cell.control_period_s) + _LATE_S
         self._translator = Translator(self._limits, layout)
         self._decided_at = self._newest_image_at = -np.inf
+        self._gap_m = STROKE_M  # that the policy last asked for
         # Compile now, not in mid-motion.
         self._translator.aim(_ARM, cell.home[None], np.zeros((1, 6)))
         self._translator.step(_ARM, cell.home[None], WIDE_OPEN)
@@ -82,6 +83,8 @@ class Motions:
             yield from self._go_to_height(self.grip_height_m)
         if robot.gripper.closing or robot.gripper.opening_m < 0.9 * STROKE_M:
             yield from self.grip(Grip.OPEN)
+        self._translator.reset(_ARM)
+        self._gap_m = STROKE_M
         if np.abs(robot.joints - self._cell.home).max() < _HOME_RAD:
             return
         if self.height_m < clear_m - 0.005:
@@ -115,8 +118,10 @@ class Motions:
     def carry_out(self, decision: Decision, settle: bool) -> Iterator[None]:
         robot = self._robot
         self._translator.aim(_ARM, robot.joints[None], decision.change[None])
-        if decision.close != robot.gripper.closing:
-            robot.grip(Grip.CLOSE if decision.close else Grip.OPEN)
+        gap_m = float(self._translator.grip(_ARM, np.array([decision.close]))[0])
+        if gap_m != self._gap_m or (gap_m < STROKE_M) != robot.gripper.closing:
+            robot.grip(Grip.CLOSE if gap_m < STROKE_M else Grip.OPEN, gap_m)
+        self._gap_m = gap_m
         if not settle:
             robot.send_target(self._translate(), decision)
             return

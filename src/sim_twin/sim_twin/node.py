@@ -131,8 +131,8 @@ class SimTwin(WatchedNode):
         if cause:
             self._publish_timing(topics.timing("target", self._action_stamp, stamp))
 
-    def _send_grip(self, command: Grip, at: float) -> None:
-        message = GripperCommand(command=command.value)
+    def _send_grip(self, command: Grip, at: float, opening_m: float) -> None:
+        message = GripperCommand(command=command.value, opening_m=opening_m)
         message.header.stamp = topics.to_stamp(at)
         self._publish_grip(message)
 

@@ -35,7 +35,7 @@ class Robot:
     """Times are seconds on the clock that stamps the graph's messages."""
 
     send_target: Callable[[Floats, Decision | None], None]
-    send_grip: Callable[[Grip, float], None]
+    send_grip: Callable[[Grip, float, float], None]  # the command, its stamp, and the gap (m)
     now: float = 0.0
     joints: Floats = field(default_factory=lambda: np.full(7, np.nan))
     joints_at: float = -np.inf
@@ -53,9 +53,9 @@ class Robot:
         closing = self._asked in (Grip.CLOSE, Grip.AGAIN)
         return self._reported._replace(closing=closing, holding=False, moving=True)
 
-    def grip(self, command: Grip) -> None:
+    def grip(self, command: Grip, opening_m: float = 0.0) -> None:
         self._asked, self._asked_at = command, self.now
-        self.send_grip(command, self.now)
+        self.send_grip(command, self.now, opening_m)
 
     def report_gripper(self, reading: GripperReading, activated: bool, answers: float) -> None:
         """Take in a status; `answers` is the stamp of the newest command that the driver took."""

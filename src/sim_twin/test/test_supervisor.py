@@ -28,7 +28,7 @@ class Bench:
             GripperReading(0.04 if holding else 0.085, holding, holding, False),
             activated,
         )
-        self.change = np.zeros(6)
+        self.change, self.gaps = np.zeros(6), []
         self.robot = Robot(self.on_target, self.on_grip)
         motions = Motions(CELL, ActionLayout(), speed_scale, self.robot)
         self.twin = Supervisor(self.robot, motions, Mode(**mode))
@@ -40,7 +40,8 @@ class Bench:
         if cause:
             self.used.append((cause.taken_at, np.abs(self.arm.speeds).max()))
 
-    def on_grip(self, command, at):
+    def on_grip(self, command, at, opening_m):
+        self.gaps.append(opening_m)
         self.grips.append(command)
         self.activated |= command == Grip.ACTIVATE
         self.reading = GripperReading(0.085, False, False, False)

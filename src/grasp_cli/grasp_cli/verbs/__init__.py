@@ -6,3 +6,4 @@ from typing import Any, NamedTuple
 class Result(NamedTuple):
     text: str
     figures: dict[str, Any]  # what --json prints
+    exit_code: int = 0

@@ -10,8 +10,8 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.observation import Observation
 from grasp_core.policy import Policy
-from grasp_core.success import describe_lifts
-from grasp_learn.evaluate import evaluate
+from grasp_core.success import Rules, describe_lifts
+from grasp_learn.evaluate import evaluate, usual_look
 from grasp_sim.lift import Lift
 from grasp_sim.render.video import Filming
 
@@ -20,7 +20,8 @@ _FILMED = 5  # episodes of each look
 
 def run(arguments: Namespace) -> Result:
     policy = Policy.load(arguments.policy)
-    cell = load_cell(arguments.cell) if arguments.cell else policy.card.cell
+    card = policy.card
+    cell = load_cell(arguments.cell) if arguments.cell else card.cell
     if arguments.video and arguments.video.exists():
         raise GraspError(f"{arguments.video} exists; choose another --video")
     shots: dict[tuple[str, int], list[Any]] = defaultdict(list)
@@ -37,11 +38,16 @@ def run(arguments: Namespace) -> Result:
         arguments.episodes,
         arguments.seed,
         cell=cell,
-        looks=list(dict.fromkeys(arguments.look or ["random"])),
+        rules=Rules(name=arguments.rules)
+        if arguments.rules not in (None, card.rules.name)
+        else None,
+        looks=list(dict.fromkeys(arguments.look or [usual_look(card)])),
         engine=arguments.engine,
         watch=watch if arguments.video else None,
     )
     lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
+    if figures["rules"] == "published":
+        lines.append("By the published rules: a lift of 2 cm counts, and a halt ends nothing.")
     if len(figures["by_look"]) > 1:
         for look, score in figures["by_look"].items():
             lines.append(f"  {look}: {describe_lifts(score['lifted'], score['episodes'])}")

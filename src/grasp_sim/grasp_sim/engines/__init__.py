@@ -1,6 +1,6 @@
 """An engine steps a batch of worlds. Rewards, success and randomisation live above it."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import NamedTuple, Protocol
 
 from grasp_core.arrays import Bools, Floats, Ints
@@ -8,7 +8,22 @@ from grasp_core.cell import Cell
 from grasp_core.errors import GraspError, suggest
 from grasp_sim.dynamics import Records
 
-ENGINES = {"mujoco": ("grasp_sim.engines.mujoco_engine", "MujocoEngine")}
+
+class Kind(NamedTuple):
+    """Where an engine's parts are, as module:name."""
+
+    engine: str
+    #: A function (cell, look, shape, shots) that draws its images; by default the rasteriser does.
+    renderer: str = ""
+
+
+ENGINES = {
+    "mujoco": Kind("grasp_sim.engines.mujoco_engine:MujocoEngine"),
+    "robosuite": Kind(
+        "grasp_sim.engines.robosuite_engine:RobosuiteEngine",
+        "grasp_sim.engines.robosuite_renderer:draw",
+    ),
+}
 
 
 class Trace(NamedTuple):
@@ -30,18 +45,24 @@ class Engine(Protocol):
     def put_object(self, worlds: Ints, scenes: Floats) -> None:
         """Put only the objects at rest where the scenes have them."""
 
-    def step(self, worlds: Ints, joint_path: Floats, drive_path: Floats) -> Trace:
-        """Follow joints (n, cycles, 7) and the gripper drive's gap (n, cycles)."""
+    def step(
+        self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
+    ) -> Trace:
+        """Follow joints (n, cycles, 7) and the gripper drive's gap (n, cycles).
+
+        A compliant arm also gets the OSC goals that the path answers, as changes of pose (n, 6).
+        It gives way to contact, and its next path starts from where it got to.
+        """
 
 
-def find_engine(name: str) -> tuple[str, str]:
-    """The engine's module and class, without importing them."""
+def find_engine(name: str) -> Kind:
+    """The named engine, without importing it."""
     if name not in ENGINES:
         raise GraspError(f"no engine '{name}'; {suggest(name, ENGINES)}")
     return ENGINES[name]
 
 
-def make_engine(name: str, cell: Cell, count: int, threads: int) -> Engine:
-    module, kind = find_engine(name)
-    engine: Engine = getattr(import_module(module), kind)(cell, count, threads)
+def make_engine(name: str, cell: Cell, count: int, threads: int, compliant: bool) -> Engine:
+    kind = find_engine(name)
+    engine: Engine = resolve_name(kind.engine)(cell, count, threads, compliant)
     return engine

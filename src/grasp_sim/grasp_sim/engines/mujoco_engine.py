@@ -5,15 +5,16 @@ import logging
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
 from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.kinematics import solve, tool_pose
 from grasp_core.robotiq import STROKE_M
 from grasp_sim import scene
-from grasp_sim.dynamics import Records
+from grasp_sim.dynamics import Records, box_inertia
 from grasp_sim.engines import Trace
 from grasp_sim.engines import mujoco_model as layout
-from grasp_sim.engines.mujoco_model import CUBE, FINGERS, PAD_PAIRS, model_xml
+from grasp_sim.engines.mujoco_model import CUBE, FINGERS, GIVE, PAD_PAIRS, model_xml
 from grasp_sim.gl import mujoco, rollout
 from grasp_sim.threads import in_slices
 
@@ -24,8 +25,9 @@ mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
 
 
 class MujocoEngine:
-    def __init__(self, cell: Cell, count: int, threads: int) -> None:
-        model = mujoco.MjModel.from_xml_string(model_xml(cell))
+    def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
+        model = mujoco.MjModel.from_xml_string(model_xml(cell, compliant))
+        self._compliant, self._mount = compliant, cell.tool.frame(0.0)
         self._models = [copy.copy(model) for _ in range(count)]
         self._workers = [(rollout.Rollout(nthread=0), mujoco.MjData(model)) for _ in range(threads)]
         self._cube_body, self._cube_geom = model.body("cube").id, model.geom("cube").id
@@ -38,10 +40,10 @@ class MujocoEngine:
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         for world, drawn in zip(worlds, dynamics, strict=True):
-            model, half, mass = self._models[world], drawn["half_size_m"], drawn["mass_kg"]
-            inertia = mass / 3 * (half @ half - half**2)
-            model.geom_size[self._cube_geom] = half
-            model.body_mass[self._cube_body], model.body_inertia[self._cube_body] = mass, inertia
+            model = self._models[world]
+            model.geom_size[self._cube_geom] = drawn["half_size_m"]
+            model.body_mass[self._cube_body] = drawn["mass_kg"]
+            model.body_inertia[self._cube_body] = box_inertia(drawn)
             model.pair_friction[self._table_pair, :2] = drawn["table_friction"]
             model.pair_friction[self._pad_pairs, :2] = drawn["pad_friction"]
             mujoco.mj_setConst(model, self._workers[0][1])
@@ -54,7 +56,9 @@ class MujocoEngine:
         self._states[:, self._qpos][worlds, CUBE] = scenes[:, scene.OBJECT_POSITION.start :]
         self._states[worlds, -6:] = 0.0
 
-    def step(self, worlds: Ints, joint_path: Floats, drive_path: Floats) -> Trace:
+    def step(
+        self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
+    ) -> Trace:
         count, cycles = drive_path.shape
         start = self._states[worlds]
         start[:, 0] = 1.0  # MuJoCo's own reset of a diverged world then shows in the time
@@ -81,6 +85,10 @@ class MujocoEngine:
         scenes[..., scene.JOINTS] = joint_path
         scenes[..., scene.OPENING] = (STROKE_M - qpos[..., FINGERS].sum(axis=-1)).clip(0, STROKE_M)
         scenes[..., scene.OBJECT_POSITION.start :] = qpos[..., CUBE]
+        if self._compliant:
+            joints = _given_way(joint_path[:, -1].copy(), qpos[:, -1, GIVE].copy(), self._mount)
+            scenes[:, -1, scene.JOINTS] = self._states[:, self._qpos][worlds, :7] = joints
+            self._states[:, self._qpos][worlds, GIVE] = 0.0
         on_time = np.isclose(end[:, 0], 1.0 + cycles * CABINET_CYCLE_S)
         sane = (np.abs(end[:, self._qvel][:, -6:-3]) < _FASTEST_M_S).all(axis=1)
         return Trace(
@@ -90,6 +98,19 @@ class MujocoEngine:
             hit_table=(sensors[..., layout.ON_TABLE] > 0).any(axis=1),
             unstable=~(on_time & sane),
         )
+
+
+@compiled
+def _given_way(joints: Floats, give_m: Floats, mount: Floats) -> Floats:
+    """The joints, (n, 7), that move each gripper by its give along its own axis."""
+    for i in range(len(joints)):
+        if 1e-4 < abs(give_m[i]) < 0.1:
+            pose = tool_pose(joints[i], mount)
+            pose[:3, 3] += give_m[i] * pose[:3, 2]
+            moved, found = solve(joints[i], pose, mount)
+            if found:
+                joints[i] = moved
+    return joints
 
 
 def _touches(sensors: Floats) -> Bools:

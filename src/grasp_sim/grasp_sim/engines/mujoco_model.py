@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grasp_core import iiwa, robotiq
+from grasp_core import iiwa, osc, robotiq
 from grasp_core.cell import Cell
 from grasp_sim.fingers import SQUEEZE_M
 
@@ -11,14 +11,17 @@ ARM_INERTIA = 1e5
 _FINGER_STIFFNESS = robotiq.MIN_FORCE_N / (SQUEEZE_M / 2)
 _STIFF = 'solref="0.02 1" solimp="0.995 0.999 0.001"'
 
-# qpos holds the arm, the fingers' reach, each finger's inward travel, then the cube.
-REACH, FINGERS, CUBE = 7, slice(8, 10), slice(10, 17)
+# The published controller acts on the grip point as a spring and damper on about this mass.
+_GIVING_KG = 6.0
+
+# qpos holds the arm, a compliant arm's give, the fingers' reach, their inward travel, the cube.
+GIVE, FINGERS, CUBE = 7, slice(-9, -7), slice(-7, None)
 # Columns of the sensor data; each pad has a count and a normal that points at the cube.
 FORCE, ON_TABLE, ON_CUBE, PADS, AXES = slice(0, 3), 3, 4, slice(5, 13), slice(13, 19)
 PAD_PAIRS = ("left_pad", "right_pad")
 
 
-def model_xml(cell: Cell) -> str:
+def model_xml(cell: Cell, compliant: bool) -> str:
     """MJCF, with the cube larger than randomisation ever makes it, so that its bounds hold.
 
     The cube rests on a plane, which is cheap; the fingers meet a slab of the table's true size.
@@ -39,6 +42,10 @@ def model_xml(cell: Cell) -> str:
         for geom in ("table", *PAD_PAIRS, "left_linkage", "right_linkage", "palm")
     )
     (x0, y0), (x1, y1) = cell.table.min_m, cell.table.max_m
+    give = (
+        f'<joint type="slide" axis="0 0 1" armature="{_GIVING_KG}" '
+        f'stiffness="{_GIVING_KG * osc.STIFFNESS}" damping="{_GIVING_KG * osc.DAMPING}"/>'
+    )
     half = cell.object.size_m * 0.55
     return f"""
 <mujoco>
@@ -57,7 +64,7 @@ def model_xml(cell: Cell) -> str:
           pos="{(x0 + x1) / 2} {(y0 + y1) / 2} {cell.table.height_m - 0.1}"/>
     {links}
     <body name="gripper" pos="0 0 {cell.tool.frame(0.0)[2, 3]}" euler="0 0 {cell.tool.yaw_deg}">
-      <site name="wrist"/>
+      <site name="wrist"/>{give * compliant}
       <geom name="palm" size="0.0375 0.042 0.045" pos="0 0 0.045"/>
       <body>
         <inertial pos="0 0 0" mass="0.001" diaginertia="1e-6 1e-6 1e-6"/>

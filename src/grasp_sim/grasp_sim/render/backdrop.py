@@ -5,7 +5,7 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints, Pixels, compiled
 from grasp_sim.dynamics import Records
 
-_FLOOR_BELOW_TABLE_M = 0.8
+FLOOR_BELOW_TABLE_M = 0.8
 
 
 @compiled
@@ -34,7 +34,7 @@ def paint_backdrops(
                 surface, way = 0, (table[0] - eye_z) * per_z
                 a, b = eye_x + way * x, eye_y + way * y
                 if not (table[1] <= a <= table[3] and table[2] <= b <= table[4]):
-                    surface, way = 2, way - _FLOOR_BELOW_TABLE_M * per_z
+                    surface, way = 2, way - FLOOR_BELOW_TABLE_M * per_z
                     a, b = eye_x + way * x, eye_y + way * y
                     if a < table[1] < eye_x:
                         surface, way = 1, (table[1] - eye_x) / x

@@ -1,16 +1,28 @@
 """A simulated camera for each world of a batch."""
 
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_description import parts
+from grasp_sim import scene
 from grasp_sim.dynamics import Records
+from grasp_sim.engines import find_engine
 from grasp_sim.looks import STYLE, Look, draw_styles
+from grasp_sim.processes import in_processes
 from grasp_sim.render import raster
 from grasp_sim.render.backdrop import paint_backdrops
 from grasp_sim.render.textures import texture_bank
 from grasp_sim.threads import in_slices
+
+#: What an engine's own renderer is given for each image.
+SHOT = np.dtype(
+    [("style", STYLE), ("scene", "f8", scene.SIZE), ("half_size_m", "f8", 3), ("lens", "f8", 4)]
+)
 
 
 class Cameras:
@@ -25,7 +37,10 @@ class Cameras:
         count: int = 1,
         threads: int = 1,
         detail: parts.Detail = "coarse",
+        engine: str = "mujoco",
     ) -> None:
+        renderer = find_engine(engine).renderer
+        self._render = partial(resolve_name(renderer), cell, look, shape) if renderer else None
         self._cell, self._look, self._shape, self._threads = cell, look, shape, threads
         self._geometry = _geometry(cell, detail)
         self._textures = texture_bank(look.table_texture, look.wall_texture)
@@ -61,8 +76,31 @@ class Cameras:
                 worlds[rows], scenes[rows], grains[rows], self._geometry, film, images[rows]
             )
 
-        in_slices(work, len(worlds), self._threads)
+        if self._render:
+            self._draw_by_engine(self._render, worlds, scenes, grains, images)
+        else:
+            in_slices(work, len(worlds), self._threads)
         return images
+
+    def _draw_by_engine(
+        self,
+        render: Callable[[Records], Pixels],
+        worlds: Ints,
+        scenes: Floats,
+        grains: Ints,
+        out: Pixels,
+    ) -> None:
+        """The engine's picture takes the place of a backdrop that is lit already."""
+        shots, film = np.zeros(len(worlds), SHOT), self._film
+        shots["style"], shots["scene"] = self.styles[worlds], scenes
+        shots["lens"], shots["half_size_m"] = film.lens, film.half_sizes[worlds]
+        self._prepare(worlds[self._stale[worlds]])
+        film.backdrops[worlds, ..., :3] = in_processes(render, shots, self._threads)
+        film = film._replace(styles=self.styles.copy())
+        film.styles["lighting"] = 1, 0, 0, 0
+        nothing = np.full(np.multiply(self._shape, 2), -1, np.int32), np.empty((0, 3), np.float32)
+        for world, grain, image in zip(worlds, grains, out, strict=True):
+            raster.develop(film, world, *nothing, film.noise[grain:], image)
 
     def _prepare(self, worlds: Ints) -> None:
         if not len(worlds):

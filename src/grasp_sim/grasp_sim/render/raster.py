@@ -69,7 +69,7 @@ def draw(
                     _fill_shape(
                         geometry, shape, pose, style, shadows, points, nearness, owner, colours
                     )
-        _develop(film, world, owner, colours, film.noise[grains[row] :], out[row])
+        develop(film, world, owner, colours, film.noise[grains[row] :], out[row])
 
 
 @compiled
@@ -209,7 +209,7 @@ def _first(edge: float, size: int) -> int:
 
 
 @compiled
-def _develop(
+def develop(
     film: Film, world: int, owner: Ints, colours: Floats, noise: Floats, out: Pixels
 ) -> None:
     """Average each pixel's samples, then apply uneven light, the tone curve and noise."""

@@ -1,0 +1,3 @@
+# The published scene with its domain randomisation.
+scheme: published
+spread: 1

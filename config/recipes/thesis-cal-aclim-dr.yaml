@@ -1,0 +1,6 @@
+# thesis-cal-aclim with domain randomisation.
+base: thesis-cal-aclim
+look: published
+samples: 42000000
+ppo: {steps: 3072}
+check: {every: 393216}

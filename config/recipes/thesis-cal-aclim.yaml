@@ -1,0 +1,3 @@
+# The calibrated camera pose, and no yaw.
+base: thesis-cal
+action: {axes: 3}

@@ -1,0 +1,2 @@
+# The calibrated camera pose, which is the cell file's.
+base: thesis

@@ -1,0 +1,6 @@
+# thesis-cus with domain randomisation.
+base: thesis-cus
+look: published
+samples: 42000000
+ppo: {steps: 3072}
+check: {every: 393216}

@@ -1,0 +1,60 @@
+"""Where a run's figures go: the terminal, TensorBoard and, on request, Weights & Biases."""
+
+import hashlib
+import sys
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from grasp_learn.run_folder import LOG, RunFolder
+from grasp_learn.trainer import Figures
+
+
+class Log:
+    def __init__(self, run: RunFolder, samples: int, wandb_project: str | None) -> None:
+        """`samples` is where the run stands; what a killed run logged beyond that is void."""
+        self._wandb = _open_wandb(run, wandb_project) if wandb_project else None
+        self._board = SummaryWriter(str(run.path / LOG), purge_step=samples + 1)
+        self._bar = tqdm(
+            total=run.recipe.samples,
+            initial=samples,
+            unit=" samples",
+            mininterval=0.2 if sys.stderr.isatty() else 15,
+        )
+
+    def show(self, samples: int) -> None:
+        self._bar.update(min(samples, self._bar.total) - self._bar.n)
+
+    def write(self, samples: int, figures: Figures) -> None:
+        for name, value in figures.items():
+            self._board.add_scalar(name, value, samples)
+        if self._wandb:
+            self._wandb.log({"samples": samples, **figures})
+        if "episodes/lifted" in figures:
+            self._bar.set_postfix(lifted=f"{figures['episodes/lifted']:.0%}", refresh=False)
+
+    def flush(self) -> None:
+        self._board.flush()
+
+    def close(self) -> None:
+        self._bar.close()
+        self._board.close()
+        if self._wandb:
+            self._wandb.finish()
+
+
+def _open_wandb(run: RunFolder, project: str) -> Any:
+    import wandb
+
+    created = f"{run.path.resolve()} {(run.path / 'recipe.yaml').stat().st_mtime}"
+    opened = wandb.init(
+        project=project,
+        name=run.path.resolve().name,
+        id=hashlib.sha256(created.encode()).hexdigest()[:16],
+        resume="allow",
+        dir=run.path,
+        config=run.recipe.model_dump(mode="json") | {"seed": run.summary.seed},
+    )
+    opened.define_metric("*", step_metric="samples")
+    return opened

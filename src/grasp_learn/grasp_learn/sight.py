@@ -1,0 +1,108 @@
+"""Teaches the `keypoints` network where the cube and the gripper are, from simulated truth."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from grasp_core.arrays import Floats, Ints
+from grasp_core.cell import Cell
+from grasp_core.kinematics import tool_poses
+from grasp_core.network import NAMED_KEYPOINTS, OFFSET_UNIT_M, Network, Prediction, cell_centres
+from grasp_core.observation import observe, project
+from grasp_core.robotiq import STROKE_M, GripperReading
+from grasp_learn.buffer import Buffer
+from grasp_learn.recipe import Sight
+from grasp_learn.trainer import Figures, State
+from grasp_sim import scene
+from grasp_sim.lift import Lift
+
+# The rough size of each state value's changes, as in STATE_NAMES.
+_STATE_SCALE = (0.05, 0.05, 0.02, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 0.5, 0.5)
+_WARM_UP_SHARE = 0.03
+
+
+class Lessons:
+    """Fits the network to a buffer of `truth`, and to its actions too if it holds any."""
+
+    def __init__(self, network: Network, settings: Sight, cell: Cell) -> None:
+        self._network, self._settings, self._owed = network, settings, 0.0
+        self._losses: Figures = {}
+        self.buffer = Buffer(settings.buffer)
+        half_way = GripperReading(0.75 * STROKE_M, 0.5, 0.5, False)
+        at_home = observe(np.empty(0, np.uint8), cell.home[None], half_way, cell.limits().tool)
+        network.state_mean[:] = torch.from_numpy(at_home["state"][0])
+        network.state_mean[2] = cell.table.height_m + cell.object.size_m
+        network.state_scale[:] = torch.tensor(_STATE_SCALE)
+        self._optimiser = torch.optim.AdamW(
+            network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
+        )
+
+    def learn(self, new_samples: int, done: float, rng: np.random.Generator) -> Figures:
+        """Make the updates that so many samples earn, when that share of the run is `done`."""
+        settings, network = self._settings, self._network
+        self._owed += new_samples * settings.replay / settings.batch
+        share = min((done + 1e-3) / _WARM_UP_SHARE, 1, 1.6 * (1 - done))
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * share
+        network.train()
+        while self._owed >= 1:
+            batch = self.buffer.draw(settings.batch, rng)
+            losses = _losses(network(batch["image"], batch["state"]), batch)
+            self._optimiser.zero_grad()
+            torch.autograd.backward(torch.stack(list(losses.values())).sum())
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+            self._optimiser.step()
+            self._losses = {f"loss/{name}": loss.item() for name, loss in losses.items()}
+            self._owed -= 1
+        network.eval()
+        return self._losses
+
+    def state(self) -> State:
+        return {
+            "network": self._network.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "buffer": self.buffer.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._network.load_state_dict(state["network"])
+        self._optimiser.load_state_dict(copy.deepcopy(state["optimiser"]))
+        self.buffer.restore(state["buffer"])
+
+
+def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
+    """What the network should find in the newest images, as `Prediction` lays it out."""
+    offset, turn = task.misalignment(worlds)
+    pictured, styles = task.pictured(worlds), task.cameras.styles[worlds]
+    joints = np.ascontiguousarray(pictured[:, scene.JOINTS])
+    grip_points = tool_poses(joints, task.limits.tool)[:, :3, 3]
+    points = np.stack([pictured[:, scene.OBJECT_POSITION], grip_points], axis=1)
+    lenses = np.tile(task.lens, (len(styles), 1, 1))
+    lenses[..., :2] *= styles["zoom"][:, None, None]
+    pixels = np.nan_to_num(project(points, styles["camera"][:, None], lenses))
+    estimate = np.column_stack([offset / OFFSET_UNIT_M, np.cos(4 * turn), np.sin(4 * turn)])
+    return {
+        "estimate": estimate.astype(np.float32),
+        "keypoints": (2 * pixels / task.view.size - 1).clip(-1, 1).astype(np.float32),
+    }
+
+
+def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+    side, points, estimate = predicted.heat.shape[-1], wanted["keypoints"], wanted["estimate"]
+    # Bilinear weights on the cells around each true keypoint, whose mean is that keypoint.
+    apart = (cell_centres(side, points.device) - points[:, :, None]).abs()
+    weights = (1 - apart * side / 2).clamp(min=0).prod(dim=-1)
+    distance = functional.smooth_l1_loss
+    losses = {
+        "heat": -0.2 * (weights * predicted.heat[:, :NAMED_KEYPOINTS].flatten(2)).sum(2).mean(),
+        "keypoints": 10 * distance(predicted.keypoints[:, :NAMED_KEYPOINTS], points, beta=0.01),
+        "offset": 2 * distance(predicted.estimate[:, :3], estimate[:, :3], beta=0.1),
+        "yaw": functional.mse_loss(predicted.estimate[:, 3:], estimate[:, 3:]),
+    }
+    if (action := wanted.get("action")) is not None:
+        close = predicted.action[:, -1], (action[:, -1] > 0).float()
+        losses["move"] = 2 * distance(predicted.action[:, :-1], action[:, :-1], beta=0.3)
+        losses["gripper"] = functional.binary_cross_entropy_with_logits(*close)
+    return losses

@@ -1,0 +1,75 @@
+"""What a run needs of a training method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pkgutil import resolve_name
+from threading import Event
+from typing import Any
+
+import torch
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.observation import Observation
+from grasp_core.policy import Policy
+from grasp_learn.recipe import Recipe
+from grasp_learn.seeds import training_rng
+from grasp_sim.lift import Lift
+
+Figures = dict[str, float]
+#: Tensors and plain values in dicts and lists: what `torch.load` reads without running code.
+State = dict[str, Any]
+
+_TRAINERS = {
+    ("distil", "keypoints"): "grasp_learn.distil:Distillation",
+    ("ppo", "published"): "grasp_learn.ppo:PpoTrainer",
+    ("sac", "published"): "grasp_learn.sac:PixelSac",
+    ("sac", "keypoints"): "grasp_learn.keypoint_sac:KeypointSac",
+}
+
+
+class InterruptedRoundError(Exception):
+    """A long round was given up. `Trainer.state` is that of the round before."""
+
+
+class Trainer(ABC):
+    task: Lift
+
+    def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
+        """A run that resumes after some `samples` goes on with `restore`."""
+        self.recipe, self.rng, self.samples = recipe, training_rng(seed, samples), samples
+        self.stopping = Event()
+        #: Called with the samples so far, also in the middle of a long round.
+        self.on_progress: Callable[[int], None] = lambda samples: None
+        torch.manual_seed(seed)
+        self._policy = Policy(recipe.card(cell))
+
+    @staticmethod
+    @abstractmethod
+    def buffer_bytes(recipe: Recipe) -> int:
+        """The memory that the run's samples will take."""
+
+    @abstractmethod
+    def round(self) -> Figures:
+        """Collect some samples, count them in `samples`, and learn."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that has been learnt: networks, optimisers, normalisation and buffers."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Continue from a state, with new episodes."""
+
+    def policy(self) -> Policy:
+        """The policy of `state`; training may go on to change it."""
+        return self._policy
+
+    def act_in_check(self, observation: Observation) -> Floats:
+        """The actions on which the best weights are chosen."""
+        return self.policy().act(observation)
+
+
+def find_trainer(recipe: Recipe) -> type[Trainer]:
+    trainer: type[Trainer] = resolve_name(_TRAINERS[recipe.method, recipe.network.kind])
+    return trainer
