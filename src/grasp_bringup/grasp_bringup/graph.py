@@ -39,9 +39,9 @@ class Graph:
 
     def __init__(self, options: Options) -> None:
         self.options, self.cell = options, load_cell(options.cell)
-        load_card(options.policy).require_fit(self.cell)
-        load_look(options.look)
-        find_engine(options.world)
+        self._card = load_card(options.policy)
+        self._card.require_fit(self.cell)
+        find_engine(options.world, load_look(options.look))
         self.nodes: list[NodeSpec] = []
         self.notes: list[str] = []
         # See PrivateDomain.environment for why the control path avoids shared memory.
@@ -111,17 +111,21 @@ class Graph:
             self._add("grasp_emulator", **files, **emulated, look=options.look, world=options.world)
 
     def _add_camera_driver(self) -> None:
-        camera = self.cell.camera
-        settings = (
-            Path(self.options.zivid_settings or CONFIG / "zivid_2d.yaml").expanduser().resolve()
-        )
+        camera, given = self.cell.camera, self.options.zivid_settings
+        with_depth = self._card.view.sensor != "rgb"
+        if with_depth and not given:
+            raise GraspError(
+                "this policy needs depth: export 3D settings with colour from Zivid Studio, "
+                "and add zivid_settings:=FILE"
+            )
+        settings = Path(given or CONFIG / "zivid_2d.yaml").expanduser().resolve()
         read_small(settings)
         if camera.stream_topic:
             self.notes.append(f"Start the driver of {camera.stream_topic} in this graph's domain.")
         elif _installed("zivid_camera"):
             self._add(
                 "zivid_camera",
-                settings_2d_file_path=str(settings),
+                **{"settings_file_path" if with_depth else "settings_2d_file_path": str(settings)},
                 color_space=camera.colour_space,
                 serial_number=camera.serial_number,
                 update_firmware_automatically=False,

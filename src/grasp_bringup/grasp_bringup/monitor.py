@@ -14,6 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from grasp_bringup import overlay
 from grasp_core.arrays import Floats
+from grasp_core.observation import for_people
 from grasp_ros import topics
 from grasp_ros.node import GraphNode, run
 
@@ -26,6 +27,7 @@ _SHOWN = (
     topics.TARGET,
     topics.ACTION,
     topics.IMAGE,
+    topics.GENERATED,
     topics.TRUTH,
 )
 _OLD_S = 0.5
@@ -84,9 +86,15 @@ class Monitor(GraphNode):
             self._listening = [
                 self.listen(each, partial(self._keep, each), raw=True) for each in _SHOWN
             ]
-        status, state, target, action, image, truth = map(self._recent, _SHOWN)
+        status, state, target, action, image, generated, truth = map(self._recent, _SHOWN)
         if page:
-            page.show_status(status, None if image is None else topics.pixels(image))
+            seen = [
+                part
+                for each in (image, generated)
+                if each
+                for part in for_people(topics.pixels(each))
+            ]
+            page.show_status(status, np.hstack(seen) if seen else None)
         if state is None:
             return
         joints = np.array(state.joints)

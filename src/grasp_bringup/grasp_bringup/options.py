@@ -28,7 +28,9 @@ class Options(Settings):
     speed_scale: float = Field(1.0, ge=0.05, le=1, description="Slows every motion; 0.05 to 1")
     look: str = Field("plain", description="The emulated camera's look: a shipped name or a file")
     world: str = Field("mujoco", description="The engine behind the emulated devices")
-    zivid_settings: str = Field("", description="2D settings file; empty for the shipped one")
+    zivid_settings: str = Field(
+        "", description="The Zivid's settings; empty for the shipped 2D ones"
+    )
     page: str = Field(
         "127.0.0.1:8080",
         pattern=r"^(off|[\w.-]+:\d{1,5})$",

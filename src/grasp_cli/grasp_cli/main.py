@@ -38,6 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     seeds, counts = _whole(0, 2**32 - 1), _whole(1, 100_000)
     policy_help = "a policy folder, a run folder, or a shipped name such as lift"
     graph_help = "arguments of the graph, as for ros2 launch"
+    changes: dict[str, object] = {"action": "append", "default": [], "metavar": "KEY=VALUE"}
+    changes["help"] = "change a key of the recipe"
 
     def add(name: str, does: str, example: str, reports: bool = True) -> Callable[..., object]:
         verb = verbs.add_parser(
@@ -64,9 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     option(
         "--wandb", nargs="?", const="grasp", metavar="PROJECT", help="also log to Weights & Biases"
     )
-    option(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the recipe"
-    )
+    option("--set", **changes)
 
     option = add("eval", "Score a policy in simulation.", "lift --episodes 500")
     option("policy", help=policy_help)
@@ -97,6 +97,28 @@ def _parser() -> argparse.ArgumentParser:
         help="a full frame or its centred square",
     )
     option("--joints", required=True, metavar="Q1,…,Q7", help="in radians")
+    option(
+        "--picture",
+        type=Path,
+        metavar="FILE",
+        help="draw what it attends to, and where it takes the cube to be, into a new PNG file",
+    )
+
+    option = add("preview", "Draw a contact sheet of what a policy will see.", "--look heavy")
+    option("recipe", nargs="?", default="lift", help="whose look, crop and sensor (default: lift)")
+    option("--look", action="append", help="in place of the recipe's; repeatable")
+    option("--engine", default="mujoco")
+    option("--seed", type=seeds, default=0)
+    option("--out", type=Path, metavar="FILE", help="a new PNG file (default: under runs/)")
+    option("--set", **changes)
+
+    option = add(
+        "transfer", "Train each way across the reality gap, and score them.", "--out runs/transfer"
+    )
+    option("--out", type=Path, metavar="DIR", help="a new folder, or one to go on with")
+    option("--episodes", type=counts, default=120, help="for each score")
+    option("--seed", type=seeds, default=0)
+    option("--set", **changes)
 
     option = add("up", "Run the node graph until Ctrl-C.", "sim_only look:=random", reports=False)
     option("graph", choices=("sim_only", "real"))

@@ -23,6 +23,7 @@ class Prediction(NamedTuple):
     keypoints: Tensor  # (n, keypoints, 2), right and down, -1 to 1 across the image
     heat: Tensor  # (n, keypoints, rows, columns), log probabilities
     belief: Tensor  # (n, BELIEF_SIZE), all that the action depends on
+    presence: Tensor  # (n,), the logit of an object being in sight
 
 
 class Network(nn.Module):
@@ -32,16 +33,18 @@ class Network(nn.Module):
     state_scale: Tensor
     _glimpse_grid: Tensor
 
-    def __init__(self, shape: NetworkShape, image_size: int, action_size: int) -> None:
+    def __init__(
+        self, shape: NetworkShape, image_size: int, action_size: int, channels: int = 3
+    ) -> None:
         super().__init__()
         width, hidden, state = shape.channels, shape.hidden, len(STATE_NAMES)
-        layers = _convolution(3, width, size=4, stride=4, padding=0)
+        layers = _convolution(channels, width, size=4, stride=4, padding=0)
         for _ in range(shape.context_layers):
             layers += _convolution(width, width, size=3, stride=1, padding=1)
         self.trunk = nn.Sequential(*layers)
         self.heat = nn.Conv2d(width, shape.keypoints, 1)
         self.closeup = nn.Sequential(
-            *_convolution(3, 24, size=4, stride=2, padding=1),
+            *_convolution(channels, 24, size=4, stride=2, padding=1),
             *_convolution(24, 32, size=4, stride=2, padding=1),
             nn.Flatten(),
             nn.Linear(32 * (shape.glimpse // 4) ** 2, 96),
@@ -51,6 +54,7 @@ class Network(nn.Module):
         self.cube_yaw = nn.Linear(96, 2)
         seen = 2 * shape.keypoints + 2 + NAMED_KEYPOINTS * width + 96
         self.locate = _perceptron(seen + state, hidden, 3)
+        self.presence = _perceptron(width + 96 + 1, 32, 1) if shape.presence else None
         self.shortcut = nn.Linear(2 * NAMED_KEYPOINTS + 3, 3)
         self.decide = _perceptron(BELIEF_SIZE, hidden, action_size)
         self.register_buffer("state_mean", torch.zeros(state))
@@ -60,11 +64,8 @@ class Network(nn.Module):
         self.register_buffer("_glimpse_grid", grid, persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def act(self, image: Tensor, state: Tensor) -> Tensor:
-        return self.forward(image, state).action
-
     def forward(self, image: Tensor, state: Tensor) -> Prediction:
-        """`image` is (n, size, size, 3) uint8 and `state` (n, 12), both as `observe` gives them."""
+        """`image` is (n, size, size, channels) uint8, and `state` (n, 12) as `observe` gives it."""
         pixels = image.permute(0, 3, 1, 2).float().mul_(1 / 64).sub_(2)
         features = self.trunk(pixels)
         logits = self.heat(features)
@@ -88,7 +89,12 @@ class Network(nn.Module):
         )
         estimate = torch.cat([offset, torch.view_as_real(turn)], 1)
         belief = self.believe(estimate.detach(), state)
-        return Prediction(self.decide(belief), estimate, keypoints, heat.view_as(logits), belief)
+        presence = torch.ones_like(belief[:, 0])
+        if self.presence:
+            peak = logits[:, 0].flatten(1).amax(dim=1, keepdim=True) / 4
+            presence = self.presence(torch.cat([pooled[:, 0], closeup, peak], 1))[:, 0]
+        found = estimate, keypoints, heat.view_as(logits), belief, presence
+        return Prediction(self.decide(belief), *found)
 
     def believe(self, estimate: Tensor, state: Tensor) -> Tensor:
         """The inputs of `decide`, (n, BELIEF_SIZE)."""

@@ -27,11 +27,14 @@ _SRGB = np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4) - 0.055, 12.9
 LINEAR_TO_SRGB = np.rint(255 * _SRGB).astype(np.uint8)
 
 Crop = Literal["pick_area", "centre", "published"]
+Sensor = Literal["rgb", "rgbd", "depth"]
+# Depth reaches a policy as height over the table: 0 in a hole, else 1 and up in these steps.
+HEIGHT_STEP_M, LOWEST_HEIGHT_M = 0.0015, -0.06
 _PUBLISHED_FIELD_DEG = 36.0
 
 
 class Observation(TypedDict):
-    image: Pixels  # (n, size, size, 3), sRGB, top row first
+    image: Pixels  # (n, size, size, 3 or 4): sRGB, then any height; top row first
     state: Floats  # (n, 12), float32, as in STATE_NAMES
 
 
@@ -65,9 +68,12 @@ class View(Settings):
     top: int = Field(ge=0)
     side: int = Field(ge=16)
     size: int = Field(ge=16, le=512)
+    sensor: Sensor = "rgb"
 
     @classmethod
-    def of(cls, cell: Cell, size: int = 84, crop: Crop = "pick_area") -> Self:
+    def of(
+        cls, cell: Cell, size: int = 84, crop: Crop = "pick_area", sensor: Sensor = "rgb"
+    ) -> Self:
         """The square around the pick area and the gripper over it, or one in the middle."""
         camera = cell.camera
         frame = np.array([camera.width, camera.height])
@@ -87,7 +93,15 @@ class View(Settings):
             spanning = round(2 * camera.fy * np.tan(np.radians(_PUBLISHED_FIELD_DEG / 2)))
             side, centre = min(side, spanning), full_lens(camera)[2:]
         left, top = np.rint(np.clip(centre - side / 2, 0, frame - side)).astype(int).tolist()
-        return cls(left=left, top=top, side=side, size=size)
+        return cls(left=left, top=top, side=side, size=size, sensor=sensor)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of an image. Colour comes with depth also for a policy that ignores it."""
+        return self.size, self.size, 3 if self.sensor == "rgb" else 4
+
+    def capture_s(self, camera: Camera) -> float:
+        return camera.capture_2d_s if self.sensor == "rgb" else camera.capture_3d_s
 
     def lens(self, camera: Camera) -> Floats:
         """fx, fy, cx, cy of the reduced image, in pixels from its top left corner."""
@@ -100,6 +114,41 @@ class View(Settings):
         encoded = cv2.LUT(square, LINEAR_TO_SRGB) if colour_space == "linear_rgb" else square
         small = cv2.resize(encoded, (self.size, self.size), interpolation=cv2.INTER_AREA)
         return np.ascontiguousarray(small[..., :3], dtype=np.uint8)
+
+    def reduce_depth(self, frame_m: Floats) -> Floats:
+        """Depth, (size, size), from a full frame; NaN where over half of a pixel's is missing."""
+        square = frame_m[self.top : self.top + self.side, self.left : self.left + self.side]
+        known = np.isfinite(square) & (square > 0)
+        total, share = (
+            cv2.resize(each, (self.size, self.size), interpolation=cv2.INTER_AREA)
+            for each in (np.where(known, square, np.float32(0)), known.astype(np.float32))
+        )
+        return np.asarray(total / np.where(share >= 0.5, share, np.nan), np.float32)
+
+    def with_depth(self, images: Pixels, depths_m: Floats, cell: Cell) -> Pixels:
+        """Images, (..., size, size, 4), from reduced colour and depth."""
+        camera = cell.camera.to_base
+        rise = rays(camera, self.lens(cell.camera), (self.size, self.size))[2]
+        lowest_m = cell.table.height_m + LOWEST_HEIGHT_M - float(camera[2, 3])
+        steps = ((depths_m * rise - lowest_m) / HEIGHT_STEP_M + 1.5).clip(1, 255)
+        return np.concatenate([images, np.nan_to_num(steps)[..., None].astype(np.uint8)], axis=-1)
+
+
+def for_people(image: Pixels) -> list[Pixels]:
+    """A policy's image as RGB pictures: its colour, and any height with the holes in black."""
+    pictures = [image[..., :3]]
+    if image.shape[-1] == 4:
+        heights = cv2.applyColorMap(np.ascontiguousarray(image[..., 3]), cv2.COLORMAP_TURBO)
+        pictures.append(np.asarray(heights[..., ::-1] * (image[..., 3:] > 0), np.uint8))
+    return pictures
+
+
+def rays(camera_to_base: Floats, lens: Floats, shape: tuple[int, int]) -> Floats:
+    """Each pixel's way in the base frame for a metre of depth, (3, height, width)."""
+    right = ((np.arange(shape[1]) + 0.5 - lens[2]) / lens[0]).astype(np.float32)
+    down = ((np.arange(shape[0]) + 0.5 - lens[3]) / lens[1]).astype(np.float32)[:, None]
+    x, y, z = camera_to_base[:3, :3].T.astype(np.float32)[..., None, None]
+    return np.asarray(x * right + (y * down + z))
 
 
 def full_lens(camera: Camera) -> Floats:

@@ -1,19 +1,31 @@
 """A policy folder: `policy.json` and safetensors weights. It holds no pickle."""
 
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from torch import Tensor
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Bools, Floats
 from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
+from grasp_core.generator import Generator, as_pixels
 from grasp_core.network import Network
-from grasp_core.observation import Observation
+from grasp_core.observation import STATE_NAMES, Observation
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
 from grasp_core.published_network import PublishedNetwork
+
+_GENERATOR = "generator."  # before the names of its weights
+_CLOSING = STATE_NAMES.index("closing")
+_RISE_M = 0.003  # a decision, while no object is in sight: it may be behind the gripper
+
+
+class Choice(NamedTuple):
+    actions: Floats  # (n, axes + 1), in [-1, 1]
+    no_object: Bools
 
 
 class Policy:
@@ -23,17 +35,17 @@ class Policy:
         self.network = (
             PublishedNetwork(card.view.size, card.observe, card.action.size)
             if card.network.kind == "published"
-            else Network(card.network, card.view.size, card.action.size)
+            else Network(card.network, card.view.size, card.action.size, card.channels)
         )
         self.network.eval()
+        self.generator = Generator(card.generator.channels) if card.generator else None
 
     @classmethod
     def load(cls, policy: str | Path) -> Self:
         """A shipped policy by name, or a folder."""
         loaded, path = cls(load_card(policy)), find_policy(policy) / WEIGHTS_FILE
         try:
-            weights = load_file(path)
-            loaded.network.load_state_dict(weights)
+            loaded.set_weights(weights := load_file(path))
         except (OSError, SafetensorError) as error:
             raise GraspError(f"{path} is missing or damaged: {error}") from None
         except RuntimeError:
@@ -45,15 +57,53 @@ class Policy:
     def save(self, folder: Path) -> None:
         """Write the folder, or renew one of the same network. Each file is whole at any moment."""
         folder.mkdir(parents=True, exist_ok=True)
-        weights = {name: tensor.contiguous() for name, tensor in self.network.state_dict().items()}
         with replacing(folder / WEIGHTS_FILE) as file:
-            file.write(save(weights))
+            file.write(save({name: each.contiguous() for name, each in self.weights().items()}))
         with replacing(folder / CARD_FILE) as file:
             file.write(self.card.model_dump_json(indent=1).encode() + b"\n")
 
-    @torch.inference_mode()
+    def weights(self) -> dict[str, Tensor]:
+        generated = self.generator.state_dict(prefix=_GENERATOR) if self.generator else {}
+        return {**self.network.state_dict(), **generated}
+
+    def set_weights(self, weights: dict[str, Tensor]) -> None:
+        rest = dict(weights)
+        if self.generator:
+            names = [name for name in rest if name.startswith(_GENERATOR)]
+            self.generator.load_state_dict(
+                {name.removeprefix(_GENERATOR): rest.pop(name) for name in names}
+            )
+        self.network.load_state_dict(rest)
+
     def act(self, observation: Observation) -> Floats:
         """Actions, (n, axes + 1), in [-1, 1]. The same observation gives the same action."""
-        inputs = torch.from_numpy(observation["image"]), torch.from_numpy(observation["state"])
-        actions = self.network.act(*inputs)
-        return (actions.tanh() if self.card.squash else actions.clamp(-1, 1)).numpy()
+        return self.decide(observation).actions
+
+    def decide(self, observation: Observation) -> Choice:
+        return self.choose(self.perceive(observation))
+
+    @torch.inference_mode()
+    def perceive(self, observation: Observation) -> Observation:
+        """The observation with the image that the network gets; a generated one comes first."""
+        image = observation["image"]
+        if self.generator and len(image):
+            generated = as_pixels(self.generator(torch.from_numpy(image)).colour).numpy()
+            image = np.concatenate([generated, image], axis=-1)[..., : self.card.channels]
+        elif self.card.view.sensor == "depth":
+            image = image[..., 3:]
+        return {"image": image, "state": observation["state"]}
+
+    @torch.inference_mode()
+    def choose(self, perceived: Observation) -> Choice:
+        """With open fingers and no object in sight, the choice is to rise slowly."""
+        image, state = torch.from_numpy(perceived["image"]), torch.from_numpy(perceived["state"])
+        if isinstance(self.network, PublishedNetwork):
+            wishes, no_object = self.network.act(image, state), np.zeros(len(state), bool)
+        else:
+            predicted = self.network(image, state)
+            wishes = predicted.action
+            no_object = ((predicted.presence < 0) & (state[:, _CLOSING] == 0)).numpy()
+        actions = (wishes.tanh() if self.card.squash else wishes.clamp(-1, 1)).numpy()
+        rise = np.array([[0, 0, _RISE_M, 0, 0, 0]])
+        actions[no_object] = self.card.action.encode(rise, np.zeros(1, bool))
+        return Choice(actions, no_object)

@@ -1,10 +1,10 @@
 """`policy.json`: all that must be known to run a policy, readable without torch."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from grasp_core.actions import ActionLayout
 from grasp_core.cell import Cell
@@ -34,6 +34,14 @@ class NetworkShape(Settings):
     keypoints: int = Field(4, ge=2, le=64)
     hidden: int = Field(192, ge=16, le=2048)
     glimpse: int = Field(16, ge=4, le=64)
+    presence: bool = False  # whether it also tells an empty table
+
+
+class GeneratorShape(Settings):
+    """RCAN's generator, and whether the network gets the source image beside the generated one."""
+
+    channels: int = Field(16, ge=4, le=128)
+    stacked: bool = False
 
 
 class PolicyCard(Settings):
@@ -41,6 +49,7 @@ class PolicyCard(Settings):
     network: NetworkShape
     view: View
     state: tuple[str, ...] = STATE_NAMES
+    generator: GeneratorShape | None = None
     observe: Observed = Observed()
     action: ActionLayout
     squash: bool = False  # whether the network's output goes through tanh
@@ -48,9 +57,30 @@ class PolicyCard(Settings):
     cell: Cell
     training: dict[str, Any] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        sensor = self.view.sensor
+        if sensor != "rgb" and self.action.step_mode != "settle":
+            raise ValueError("a 3D capture is slow, so depth needs action.step_mode settle")
+        if sensor != "rgb" and self.generator:
+            raise ValueError("a generator takes colour only, so it needs sensor rgb")
+        if self.network.kind == "published" and (sensor != "rgb" or self.generator):
+            raise ValueError("depth and generators need network.kind keypoints")
+        return self
+
+    @property
+    def channels(self) -> int:
+        """Of the image that the network gets."""
+        colour = 6 if self.generator and self.generator.stacked else 3
+        return {"rgb": colour, "rgbd": 4, "depth": 1}[self.view.sensor]
+
     def require_fit(self, cell: Cell) -> None:
         """Refuse a cell that differs from the trained one by more than training varied it."""
         old, new = self.cell, cell
+        if self.view.sensor != "rgb" and new.camera.stream_topic:
+            raise GraspError(
+                "this policy needs the Zivid's depth, and camera.stream_topic has none"
+            )
         moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
         lens = np.abs(full_lens(new.camera) - full_lens(old.camera)) / old.camera.fx
         tools = [each.tool.frame(each.tool.grip_point_m) for each in (old, new)]

@@ -23,7 +23,7 @@ class Episode(NamedTuple):
 
     view: View
     outcome: str
-    images: Pixels  # (n, size, size, 3)
+    images: Pixels  # (n, *view.shape)
     states: Floats  # (n, 12)
     changes: Floats  # (n, 6), m and rad
     closes: np.typing.NDArray[np.bool_]
@@ -82,7 +82,7 @@ def read_episode(bag: Path) -> Episode:
         view=view,
         outcome=statuses[-1].outcome if statuses else "",
         images=np.array([images[_time(each)] for each in actions], np.uint8).reshape(
-            -1, view.size, view.size, 3
+            -1, *view.shape
         ),
         states=np.array([action.state for action in actions], np.float32),
         changes=np.reshape(vectors, (-1, 6)),

@@ -10,6 +10,8 @@ from grasp_core.settings import Settings
 LIFT_HEIGHT_M = 0.05
 LIFT_HOLD_S = 1.0
 MAX_DECISIONS = 200
+#: So many decisions in a row with no object in sight end an episode.
+UNSEEN_DECISIONS = 15
 #: The published success: both pads touch the cube, and its centre is this far over the table.
 PUBLISHED_HEIGHT_M = 0.04
 

@@ -4,6 +4,7 @@ import time
 from array import array
 from collections import deque
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,9 +20,8 @@ from grasp_description.urdf import CAMERA_FRAME
 from grasp_emulator.faults import Faults
 from grasp_emulator.plant import PlantProcess
 from grasp_ros import topics
-from grasp_sim.engines import find_engine
+from grasp_sim.cameras import make_cameras
 from grasp_sim.looks import Look
-from grasp_sim.render.camera import Cameras
 
 _WORLD = np.zeros(1, int)
 _SENSOR_NOISE = 0.004
@@ -47,13 +47,22 @@ class EmulatedCamera:
         camera, step = cell.camera, max(view.side // (2 * view.size), 1)
         width, height = camera.width // step, camera.height // step
         lens = full_lens(camera) * np.tile([width / camera.width, height / camera.height], 2)
-        self._cameras = Cameras(cell, look, lens, (height, width), detail="fine")
-        # An engine's own renderer is slow, so it draws only the square that the policy sees.
+        self._cameras = [
+            make_cameras(
+                "mujoco",
+                cell,
+                look if engine == "mujoco" else Look(),
+                lens,
+                (height, width),
+                detail="fine",
+            )
+        ]
+        # Another engine's renderer is slow, so it draws only the square that the policy sees.
         left, top, side = view.left // step, view.top // step, view.side // step + 2
-        self._square, self._by_engine = np.s_[top : top + side, left : left + side], None
-        if find_engine(engine).renderer:
+        self._square = np.s_[top : top + side, left : left + side]
+        if engine != "mujoco":
             shape = min(side, height - top), min(side, width - left)
-            self._by_engine = Cameras(cell, look, lens - (0, 0, left, top), shape, engine=engine)
+            self._cameras.append(make_cameras(engine, cell, look, lens - (0, 0, left, top), shape))
         self._seed: int | None = 0
         self._rng = np.random.default_rng(0)
         self._small: Pixels = np.empty(0, np.uint8)
@@ -61,6 +70,7 @@ class EmulatedCamera:
         self._late: deque[tuple[float, Image]] = deque()
 
         self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
+        self._depths = node.create_publisher(Image, "depth/image", 10)
         self._infos = node.create_publisher(CameraInfo, "color/camera_info", 10)
         self._services: list[Service] = []
         node.create_timer(_STREAM_S if camera.stream_topic else 0.02, self._tick)
@@ -81,27 +91,28 @@ class EmulatedCamera:
             while self._services:
                 self._node.destroy_service(self._services.pop())
         elif not self._services:
-            takes_s = {
-                "capture_2d": self._camera.capture_2d_s,
-                "capture": self._camera.capture_3d_s,
-            }
-            for name, seconds in takes_s.items():
-                capture = partial(self._capture, seconds)
+            for name, in_3d in (("capture_2d", False), ("capture", True)):
+                capture = partial(self._capture, in_3d)
                 self._services.append(self._node.create_service(Trigger, name, capture))
 
     def _capture(
-        self, seconds: float, _: Trigger.Request, reply: Trigger.Response
+        self, in_3d: bool, _: Trigger.Request, reply: Trigger.Response
     ) -> Trigger.Response:
         slow = "camera_slow" in self._faults
+        seconds = self._camera.capture_3d_s if in_3d else self._camera.capture_2d_s
         ready_at = time.monotonic() + max(seconds, _SLOW_S * slow)
         if "camera_failing" in self._faults:
             reply.message = "the camera is not connected"
             return reply
         frame = self._frame(self._expose(), shared=not slow)
+        depth = self._depth() if in_3d else None
         while (left_s := ready_at - time.monotonic()) > 0:
             time.sleep(min(left_s, 0.005) if self._late else left_s)
             self._send_late()
         frame.header.stamp = topics.to_stamp(time.time())
+        if depth:
+            depth.header = frame.header
+            self._depths.publish(depth)
         if slow:
             self._late.append((time.monotonic() + _LATE_S, frame))
         else:
@@ -112,16 +123,31 @@ class EmulatedCamera:
     def _expose(self) -> Pixels:
         if (seed := self._seed) is not None:
             self._seed = None
-            for cameras in filter(None, (self._cameras, self._by_engine)):
+            for cameras in self._cameras:
                 cameras.restyle(_WORLD, np.random.default_rng([seed, 3]))
                 cameras.styles["noise"] = cameras.styles["noise"].clip(_SENSOR_NOISE)
         if "camera_frozen" not in self._faults or not self._small.size:
             truth = self._plant.call("truth")
-            shot = _WORLD, truth["scene"][None], truth["half_size_m"][None], self._rng
-            self._small = self._cameras.draw(*shot)[0]
-            if self._by_engine:
-                self._small[self._square] = self._by_engine.draw(*shot)[0]
+            self._shot = _WORLD, truth["scene"][None], truth["half_size_m"][None], self._rng
+            self._small = self._joined([each.draw(*self._shot)[0] for each in self._cameras])
         return self._small * np.uint8("camera_black" not in self._faults)
+
+    def _joined(self, pictures: list[Any]) -> Any:
+        whole, *squares = pictures
+        for square in squares:
+            whole[self._square] = square
+        return whole
+
+    def _depth(self) -> Image:
+        """Of the last exposure."""
+        small_m = self._joined([each.sound(*self._shot)[0] for each in self._cameras])
+        if "camera_no_depth" in self._faults:
+            small_m[:] = np.nan
+        size = width, height = self._camera.width, self._camera.height
+        frame = Image(height=height, width=width, encoding="32FC1", step=4 * width)
+        full_m = cv2.resize(small_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        frame.data = array("B", full_m.tobytes())
+        return frame
 
     def _frame(self, image: Pixels, shared: bool = True) -> Image:
         """A frame on the wire. With `shared` its pixels last only until the next one is made."""

@@ -22,6 +22,7 @@ CAMERA = {
     "camera_black": "black frames",
     "camera_size": "frames of half the size",
     "camera_encoding": "frames marked mono8",
+    "camera_no_depth": "3D captures are all holes",
     "camera_gone": "the driver is not running",
 }
 ALL = ARM | GRIPPER | CAMERA

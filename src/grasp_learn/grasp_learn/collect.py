@@ -10,7 +10,7 @@ from grasp_core.policy import Policy
 from grasp_learn.buffer import Samples
 from grasp_learn.recipe import Recipe
 from grasp_learn.sight import truth
-from grasp_sim import teacher
+from grasp_sim import scene, teacher
 from grasp_sim.lift import Lift
 
 _BLUNDER_DECISIONS = (3, 9)
@@ -32,7 +32,8 @@ class Collector:
         """One decision in each world. The teacher drives that share of the episodes."""
         task, rng, count = self._task, self._task.rng, len(self._task.all)
         task.restyle_some(self._recipe.restyle_rate)
-        observation, labels = task.observe(task.all), teacher.teach(task, task.all)
+        observation = self._student.perceive(task.observe(task.all))
+        labels = teacher.teach(task, task.all)
         samples: dict[str, Any] = {**observation, "action": labels, **truth(task, task.all)}
         keep = ~task.worlds.lifted & (
             rng.random(count) < np.where(task.worlds.rise_m > 0.01, _KEEP_WHILE_CARRYING, 1)
@@ -41,13 +42,25 @@ class Collector:
         actions = labels.copy()
         if teacher_drives < 1:
             student = self._dice >= teacher_drives
-            actions[student] = self._student.act(observation)[student]
+            actions[student] = self._student.choose(observation).actions[student]
+        if self._recipe.empty_share:
+            self._empty_some(samples)
         outcome = task.step(task.all, self._disturb(actions))
         over = outcome.over | (task.decisions >= min(_PATIENCE, self._recipe.horizon))
         self.recent.extend(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over], self._blunder_left[over] = rng.random(over.sum()), 0
         return {name: values[keep] for name, values in samples.items()}
+
+    def _empty_some(self, samples: Samples) -> None:
+        """Show some samples again with nothing on the table."""
+        task, rng = self._task, self._task.rng
+        is_open = ~task.worlds.fingers.read(task.all).closing
+        empty = task.all[is_open & (rng.random(len(task.all)) < self._recipe.empty_share)]
+        if len(empty):
+            images = task.picture(empty, scene.without_object(task.pictured(empty)))
+            seen = self._student.perceive({"image": images, "state": samples["state"][empty]})
+            samples["image"][empty], samples["present"][empty] = seen["image"], 0
 
     def _disturb(self, actions: Floats) -> Floats:
         """Stray or close at random now and then, so that the student learns to recover."""

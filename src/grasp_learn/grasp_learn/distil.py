@@ -4,6 +4,7 @@ import numpy as np
 
 from grasp_core.cell import Cell
 from grasp_core.network import Network
+from grasp_core.policy import Policy
 from grasp_learn.collect import Collector
 from grasp_learn.evaluate import task_for
 from grasp_learn.recipe import Recipe, Sight
@@ -18,6 +19,10 @@ class Distillation(Trainer):
         super().__init__(recipe, cell, seed, samples)
         student = self._policy
         assert isinstance(student.network, Network)
+        if student.generator and not samples:
+            source = Policy.load(recipe.generator).generator
+            assert source
+            student.generator.load_state_dict(source.state_dict())
         self.task = task_for(student.card, recipe.worlds, recipe.look, recipe.engine, self.rng)
         settings = Sight(**recipe.model_dump(include=set(Sight.model_fields)))
         self._lessons = Lessons(student.network, settings, cell)
@@ -37,7 +42,8 @@ class Distillation(Trainer):
         return {"episodes/lifted": lifted, "episodes/halted": halted, **losses}
 
     def state(self) -> State:
-        return self._lessons.state()
+        return self._lessons.state() | {"policy": self._policy.weights()}
 
     def restore(self, state: State) -> None:
         self._lessons.restore(state)
+        self._policy.set_weights(state["policy"])

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Ints
 from grasp_core.cell import Cell
 from grasp_core.observation import Observation
-from grasp_core.policy import Policy
+from grasp_core.policy import Choice, Policy
 from grasp_core.policy_card import PolicyCard
-from grasp_core.success import Rules, wilson_interval
+from grasp_core.success import UNSEEN_DECISIONS, Rules, wilson_interval
 from grasp_learn.seeds import evaluation_rng
+from grasp_sim.engines import EXAMINER
 from grasp_sim.lift import Lift
+from grasp_sim.looks import examiner_looks
 from grasp_sim.published import make_task
 from grasp_sim.world import Halt
 
@@ -24,6 +26,7 @@ EPISODE = np.dtype(
         ("lifted", bool),
         ("halt", np.int8),
         ("unstable", bool),
+        ("unseen", int),  # decisions in a row with no object in sight
         ("decisions", int),
         ("grips", int),  # how often the gripper was told to close
         ("yaw_error_rad", float),  # from square-on, at the last of those
@@ -32,10 +35,12 @@ EPISODE = np.dtype(
 Watcher = Callable[[Lift, Ints, Observation], None]
 
 
-def usual_look(card: PolicyCard) -> str:
-    """A published agent is scored in the scene that it was trained in, and any other in all."""
+def usual_looks(card: PolicyCard, engine: str = "mujoco") -> list[str]:
+    """All of the examiner's; else a published agent's own scene; else `random`."""
+    if engine == EXAMINER:
+        return examiner_looks()
     trained_in = card.training.get("recipe", {}).get("look", "published")
-    return str(trained_in) if card.rules.name == "published" else "random"
+    return [str(trained_in) if card.rules.name == "published" else "random"]
 
 
 def task_for(
@@ -56,7 +61,7 @@ def task_for(
 
 def run_episodes(
     task: Lift,
-    act: Callable[[Observation, Ints], Floats],
+    act: Callable[[Observation], Choice],
     watch: Watcher | None = None,
 ) -> np.typing.NDArray[np.void]:
     """One whole episode in each world, from where they stand, as records of EPISODE."""
@@ -65,13 +70,14 @@ def run_episodes(
         observation = task.observe(worlds)
         if watch:
             watch(task, worlds, observation)
-        actions = act(observation, worlds)
+        actions, no_object = act(observation)
+        episodes["unseen"][worlds] = (episodes["unseen"][worlds] + 1) * no_object
         closes = worlds[(actions[:, -1] > 0) & ~task.worlds.fingers.read(worlds).closing]
         episodes["grips"][closes] += 1
         episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
         outcome = task.step(worlds, actions)
         episodes["lifted"][worlds] = outcome.lifted
-        worlds = worlds[~outcome.over]
+        worlds = worlds[~outcome.over & (episodes["unseen"][worlds] < UNSEEN_DECISIONS)]
     episodes["halt"], episodes["unstable"] = task.worlds.halt, task.worlds.unstable
     episodes["decisions"] = task.decisions
     return episodes
@@ -84,7 +90,7 @@ def evaluate(
     *,
     cell: Cell | None = None,
     rules: Rules | None = None,
-    looks: Sequence[str] = ("random",),
+    looks: Sequence[str] = (),
     engine: str = "mujoco",
     watch: Callable[[str, Lift, Ints, Observation], None] | None = None,
 ) -> dict[str, Any]:
@@ -94,6 +100,7 @@ def evaluate(
     """
     changes = {"cell": cell or policy.card.cell, "rules": rules or policy.card.rules}
     card, by_look, batches = policy.card.model_copy(update=changes), {}, 0
+    looks = looks or usual_looks(policy.card, engine)
     for index, look in enumerate(looks):
         share, results = len(range(index, episodes, len(looks))), [np.zeros(0, EPISODE)]
         for start in range(0, share, _BATCH):
@@ -101,7 +108,7 @@ def evaluate(
             task = task_for(card, count, look, engine, rng)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
-            results.append(run_episodes(task, lambda seen, _: policy.act(seen), watcher))
+            results.append(run_episodes(task, policy.decide, watcher))
             batches += 1
         by_look[look] = np.concatenate(results)
     scores = {look: summarise(results) for look, results in by_look.items()}
@@ -121,6 +128,7 @@ def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:
         "interval_95": wilson_interval(len(lifts), len(episodes)),
         "halts": causes.total(),
         "halt_causes": dict(causes),
+        "saw_no_object": int((episodes["unseen"] >= UNSEEN_DECISIONS).sum()),
         "unstable": int(episodes["unstable"].sum()),
         "lifted_after_a_miss": int((lifts["grips"] > 1).sum()),
         "mean_lift_step": float(lifts["decisions"].mean()) if len(lifts) else None,

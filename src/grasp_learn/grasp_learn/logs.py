@@ -4,9 +4,11 @@ import hashlib
 import sys
 from typing import Any
 
+from PIL import Image
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from grasp_core.arrays import Pixels
 from grasp_learn.run_folder import LOG, RunFolder
 from grasp_learn.trainer import Figures
 
@@ -15,6 +17,7 @@ class Log:
     def __init__(self, run: RunFolder, samples: int, wandb_project: str | None) -> None:
         """`samples` is where the run stands; what a killed run logged beyond that is void."""
         self._wandb = _open_wandb(run, wandb_project) if wandb_project else None
+        self._pictures = run.path / "pictures"
         self._board = SummaryWriter(str(run.path / LOG), purge_step=samples + 1)
         self._bar = tqdm(
             total=run.recipe.samples,
@@ -33,6 +36,11 @@ class Log:
             self._wandb.log({"samples": samples, **figures})
         if "episodes/lifted" in figures:
             self._bar.set_postfix(lifted=f"{figures['episodes/lifted']:.0%}", refresh=False)
+
+    def picture(self, samples: int, picture: Pixels) -> None:
+        self._pictures.mkdir(exist_ok=True)
+        Image.fromarray(picture).save(self._pictures / f"{samples:09d}.png")
+        self._board.add_image("picture", picture, samples, dataformats="HWC")
 
     def flush(self) -> None:
         self._board.flush()

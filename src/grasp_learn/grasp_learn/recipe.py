@@ -9,10 +9,12 @@ from pydantic import Field, model_validator
 from grasp_core.actions import ActionLayout
 from grasp_core.cell import Cell, check_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import Crop, Observed, View
-from grasp_core.policy_card import NetworkShape, PolicyCard
+from grasp_core.observation import Crop, Observed, Sensor, View
+from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
 from grasp_core.settings import Settings, check, find_shipped, merged, parse_yaml, read_yaml
 from grasp_core.success import MAX_DECISIONS, Rules
+from grasp_sim.engines import EXAMINER
+from grasp_sim.looks import HELD_OUT
 
 MAX_BASES = 8
 
@@ -44,6 +46,21 @@ class Sight(Settings):
     learning_rate: float = Field(4e-3, gt=0, le=1)
 
 
+class Rcan(Settings):
+    """How method `rcan` trains its generator. The last four are the weights of its losses."""
+
+    channels: int = Field(16, ge=4, le=128)
+    share: float = Field(0.5, gt=0, le=1)
+    buffer: int = Field(20_000, ge=256, le=10**7)
+    batch: int = Field(16, ge=1, le=1024)
+    replay: float = Field(1.0, gt=0, le=100)
+    learning_rate: float = Field(3e-3, gt=0, le=1)
+    colour: float = Field(10.0, ge=0, le=1000)
+    mask: float = Field(10.0, ge=0, le=1000)
+    depth: float = Field(10.0, ge=0, le=1000)
+    gan: float = Field(0.002, ge=0, le=1000)
+
+
 class Check(Settings):
     """Episodes on which the best weights are chosen."""
 
@@ -56,13 +73,16 @@ class Recipe(Settings):
 
     format: Literal[1] = 1
     base: str = Field("", exclude=True)
-    method: Literal["distil", "ppo", "sac"] = "distil"
+    method: Literal["distil", "ppo", "sac", "rcan"] = "distil"
     engine: str = "mujoco"
     rules: Rules = Rules()
     cell: dict[str, Any] = Field(default_factory=dict)
     look: str = "random"
     image_size: int = Field(84, ge=32, le=256, multiple_of=4)
     crop: Crop = "pick_area"
+    sensor: Sensor = "rgb"
+    generator: str = ""
+    stacked: bool = False
     observe: Observed = Observed()
     action: ActionLayout = ActionLayout()
     network: NetworkShape = NetworkShape()
@@ -77,24 +97,37 @@ class Recipe(Settings):
     teacher_share: float = Field(0.3, ge=0, le=1)
     blunder_rate: float = Field(0.01, ge=0, le=1)
     restyle_rate: float = Field(0.3, ge=0, le=1)
+    empty_share: float = Field(0.0, ge=0, le=0.5)
     ppo: Ppo = Ppo()
     sac: Sac = Sac()
     sight: Sight = Sight()
+    rcan: Rcan = Rcan()
     check: Check = Check()
     checkpoint_s: float = Field(120.0, ge=0, le=86_400)
 
     @model_validator(mode="after")
     def _network_suits_the_method(self) -> Self:
-        needed = {"distil": "keypoints", "ppo": "published"}.get(self.method, self.network.kind)
+        needed = {"sac": self.network.kind, "ppo": "published"}.get(self.method, "keypoints")
         if self.network.kind != needed:
             raise ValueError(f"method {self.method} needs network.kind {needed}")
         if needed == "keypoints" and self.observe != Observed():
             raise ValueError("only network.kind published can leave observations out")
+        if self.method != "distil" and (self.generator or self.sensor != "rgb"):
+            raise ValueError("depth and a generator need method distil")
+        if self.stacked and not self.generator:
+            raise ValueError("stacked needs a generator: the folder of a grasp train rcan")
+        if self.empty_share and self.method in ("ppo", "sac"):
+            raise ValueError("empty_share needs method distil or rcan")
+        if self.engine == EXAMINER:
+            raise ValueError(f"{EXAMINER} is the examiner, so no recipe may train on it")
+        if self.look == HELD_OUT:
+            raise ValueError(f"the {HELD_OUT} look is for scoring, so no recipe may train on it")
         return self
 
     @property
     def image_bytes(self) -> int:
-        return 3 * self.image_size**2 * self.observe.image
+        channels = {"rgb": 3 + 3 * self.stacked, "rgbd": 4, "depth": 1}[self.sensor]
+        return channels * self.image_size**2 * self.observe.image
 
     def changed(self, cell: Cell) -> Cell:
         """The cell with this recipe's changes."""
@@ -103,15 +136,29 @@ class Recipe(Settings):
 
     def card(self, cell: Cell) -> PolicyCard:
         """The description of the policy that this recipe trains."""
-        return PolicyCard(
-            network=self.network,
-            view=View.of(cell, self.image_size, self.crop),
-            observe=self.observe,
-            action=self.action,
-            squash=self.method == "sac",
-            rules=self.rules,
-            cell=cell,
-        )
+        view, generator = View.of(cell, self.image_size, self.crop, self.sensor), None
+        if self.method == "rcan":
+            generator = GeneratorShape(channels=self.rcan.channels)
+        elif self.generator:
+            if not (source := load_card(self.generator)).generator:
+                raise GraspError(f"{self.generator} has no generator; grasp train rcan makes one")
+            source.require_fit(cell)
+            if source.view != view:
+                raise GraspError(
+                    f"{self.generator} was trained for another sensor, crop or image_size"
+                )
+            generator = GeneratorShape(channels=source.generator.channels, stacked=self.stacked)
+        values = {
+            "network": self.network.model_copy(update={"presence": self.empty_share > 0}),
+            "view": view,
+            "generator": generator,
+            "observe": self.observe,
+            "action": self.action,
+            "squash": self.method == "sac",
+            "rules": self.rules,
+            "cell": cell,
+        }
+        return check(PolicyCard, values, "the recipe")
 
 
 def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
@@ -141,6 +188,11 @@ def _read(path: Path, bases_left: int) -> Recipe:
         found = beside if beside.is_file() else find_shipped(base, "recipes", "base recipe")
         inherited = _read(found, bases_left - 1).model_dump()
     recipe = check(Recipe, merged(inherited, values, path), path)
-    if (beside := path.parent / recipe.look).is_file():
-        return recipe.model_copy(update={"look": str(beside.resolve())})
-    return recipe
+    look, generator = path.parent / recipe.look, path.parent / recipe.generator
+    files = {
+        "look": look.is_file() and look,
+        "generator": recipe.generator and generator.is_dir() and generator,
+    }
+    return recipe.model_copy(
+        update={key: str(each.resolve()) for key, each in files.items() if isinstance(each, Path)}
+    )

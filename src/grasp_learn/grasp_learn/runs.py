@@ -21,7 +21,7 @@ from grasp_learn.run_folder import Best, RunFolder, Summary, plan_run, read_run
 from grasp_learn.seeds import check_rng
 from grasp_learn.trainer import Figures, InterruptedRoundError, State, find_trainer
 
-_LOG_POINTS = 200
+_LOG_POINTS, _PICTURES = 200, 10
 _WORLD_BYTES, _LEARNER_BYTES = 400_000, 300_000_000
 _FLOATS_A_PIXEL = 24  # activations and gradients, for each pixel of a batch
 
@@ -61,7 +61,7 @@ class _Run:
         self._best, self._kept = self._before.best, Policy(self._trainer.policy().card)
         if saved:
             self._trainer.restore(saved["trainer"])
-            self._kept.network.load_state_dict(saved["kept"])
+            self._kept.set_weights(saved["kept"])
 
     def carry_on(self, wandb_project: str | None) -> Summary:
         trainer, recipe, saved_at = self._trainer, self.folder.recipe, time.perf_counter()
@@ -90,6 +90,8 @@ class _Run:
             log.write(trainer.samples, self._check())
         if passed(min(recipe.samples / _LOG_POINTS, 20_000)):
             log.write(trainer.samples, figures | {"time/seconds": self._summary().seconds})
+        if passed(recipe.samples / _PICTURES) and (picture := trainer.picture()) is not None:
+            log.picture(trainer.samples, picture)
         log.show(trainer.samples)
 
     def _check(self) -> Figures:
@@ -98,10 +100,10 @@ class _Run:
         rng = check_rng(self._before.seed, trainer.samples)
         task = task_for(policy.card, recipe.check.episodes, recipe.look, recipe.engine, rng)
         task.reset(task.all)
-        lifted = int(run_episodes(task, lambda seen, _: trainer.act_in_check(seen))["lifted"].sum())
+        lifted = int(run_episodes(task, trainer.decide_in_check)["lifted"].sum())
         if not self._best or lifted >= self._best.lifted:
             self._best = Best(samples=trainer.samples, lifted=lifted, episodes=len(task.all))
-            self._kept.network.load_state_dict(policy.network.state_dict())
+            self._kept.set_weights(policy.weights())
         return {"check/lifted": lifted / len(task.all)}
 
     def _summary(self) -> Summary:
@@ -120,9 +122,9 @@ class _Run:
         """The checkpoint alone decides where a run resumes, so it is first in and last out."""
         path, kept, summary = self.folder.path, self._kept, self._summary()
         if not self._best:
-            kept.network.load_state_dict(self._trainer.policy().network.state_dict())
+            kept.set_weights(self._trainer.policy().weights())
         if not summary.finished:
-            state = {"trainer": self._trainer.state(), "kept": kept.network.state_dict()}
+            state = {"trainer": self._trainer.state(), "kept": kept.weights()}
             checkpoints.save_checkpoint(path, state | {"summary": summary.model_dump()})
         training = summary.model_dump(exclude={"format", "policy"})
         training["recipe"] = self.folder.recipe.model_dump(mode="json")

@@ -44,8 +44,7 @@ class Lessons:
         """Make the updates that so many samples earn, when that share of the run is `done`."""
         settings, network = self._settings, self._network
         self._owed += new_samples * settings.replay / settings.batch
-        share = min((done + 1e-3) / _WARM_UP_SHARE, 1, 1.6 * (1 - done))
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * share
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * rate_share(done)
         network.train()
         while self._owed >= 1:
             batch = self.buffer.draw(settings.batch, rng)
@@ -72,6 +71,11 @@ class Lessons:
         self.buffer.restore(state["buffer"])
 
 
+def rate_share(done: float) -> float:
+    """Of the peak learning rate, when that share of a run is done."""
+    return min((done + 1e-3) / _WARM_UP_SHARE, 1, 1.6 * (1 - done))
+
+
 def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
     """What the network should find in the newest images, as `Prediction` lays it out."""
     offset, turn = task.misalignment(worlds)
@@ -84,12 +88,19 @@ def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
     pixels = np.nan_to_num(project(points, styles["camera"][:, None], lenses))
     estimate = np.column_stack([offset / OFFSET_UNIT_M, np.cos(4 * turn), np.sin(4 * turn)])
     return {
+        "present": np.ones(len(worlds), np.float32),
         "estimate": estimate.astype(np.float32),
         "keypoints": (2 * pixels / task.view.size - 1).clip(-1, 1).astype(np.float32),
     }
 
 
 def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+    presence = functional.binary_cross_entropy_with_logits(predicted.presence, wanted["present"])
+    if not (there := wanted["present"] > 0).all():
+        if not there.any():
+            return {"presence": presence}
+        predicted = Prediction(*(each[there] for each in predicted))
+        wanted = {name: each[there] for name, each in wanted.items() if name != "image"}
     side, points, estimate = predicted.heat.shape[-1], wanted["keypoints"], wanted["estimate"]
     # Bilinear weights on the cells around each true keypoint, whose mean is that keypoint.
     apart = (cell_centres(side, points.device) - points[:, :, None]).abs()
@@ -101,6 +112,8 @@ def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tenso
         "offset": 2 * distance(predicted.estimate[:, :3], estimate[:, :3], beta=0.1),
         "yaw": functional.mse_loss(predicted.estimate[:, 3:], estimate[:, 3:]),
     }
+    if presence.requires_grad:
+        losses["presence"] = presence
     if (action := wanted.get("action")) is not None:
         close = predicted.action[:, -1], (action[:, -1] > 0).float()
         losses["move"] = 2 * distance(predicted.action[:, :-1], action[:, :-1], beta=0.3)

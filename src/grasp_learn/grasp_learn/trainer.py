@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
 from grasp_core.observation import Observation
-from grasp_core.policy import Policy
+from grasp_core.policy import Choice, Policy
 from grasp_learn.recipe import Recipe
 from grasp_learn.seeds import training_rng
 from grasp_sim.lift import Lift
@@ -22,6 +22,7 @@ State = dict[str, Any]
 
 _TRAINERS = {
     ("distil", "keypoints"): "grasp_learn.distil:Distillation",
+    ("rcan", "keypoints"): "grasp_learn.rcan:Rcan",
     ("ppo", "published"): "grasp_learn.ppo:PpoTrainer",
     ("sac", "published"): "grasp_learn.sac:PixelSac",
     ("sac", "keypoints"): "grasp_learn.keypoint_sac:KeypointSac",
@@ -65,9 +66,13 @@ class Trainer(ABC):
         """The policy of `state`; training may go on to change it."""
         return self._policy
 
-    def act_in_check(self, observation: Observation) -> Floats:
+    def picture(self) -> Pixels | None:
+        """What the run should show of its progress, if anything."""
+        return None
+
+    def decide_in_check(self, observation: Observation) -> Choice:
         """The actions on which the best weights are chosen."""
-        return self.policy().act(observation)
+        return self.policy().decide(observation)
 
 
 def find_trainer(recipe: Recipe) -> type[Trainer]:

@@ -83,7 +83,5 @@ def test_the_shipped_policy_tries_again_after_a_miss():
         task.worlds.engine.put_object(now, scenes)
         snatched[now] = True
 
-    episodes = run_episodes(
-        task, lambda seen, _: policy.act(seen), snatch_the_cube_as_the_fingers_close
-    )
+    episodes = run_episodes(task, policy.decide, snatch_the_cube_as_the_fingers_close)
     assert (episodes["lifted"] & (episodes["grips"] > 1)).sum() >= 27

@@ -1,5 +1,6 @@
 """The graph's topics, each with its type and quality of service, and message conversions."""
 
+from array import array
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ class Topic(NamedTuple):
 
 
 IMAGE = Topic(Image, "policy/image", lossy=True)
+GENERATED = Topic(Image, "policy/generated", lossy=True)
 ACTION = Topic(msg.Action, "policy/action", lossy=True)
 TWIN_STATE = Topic(msg.TwinState, "twin/state", lossy=True)
 STATUS = Topic(msg.Status, "twin/status", 10, lossy=True)
@@ -45,7 +47,8 @@ TIMING = Topic(TimeReference, "timing", 100)
 #: The std_srvs/Trigger services under /sim_twin.
 COMMANDS = ("start", "stop", "home", "reset", "step", "activate_gripper", "release")
 MOVING_PHASES = ("homing", "running")
-CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4}
+#: Bytes to a pixel.
+CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "32FC1": 4}
 
 
 def to_stamp(seconds: float) -> Time:
@@ -85,8 +88,18 @@ def pose_change(action: msg.Action) -> Floats:
     return np.array([move.x, move.y, move.z, turn.x, turn.y, turn.z])
 
 
+def image_message(image: Pixels, stamp: Time, frame: str) -> Image:
+    """Of RGB, or of RGB and height."""
+    height, width, channels = image.shape
+    encoding = "rgb8" if channels == 3 else "rgba8"
+    message = Image(height=height, width=width, encoding=encoding, step=channels * width)
+    message.header.stamp, message.header.frame_id = stamp, frame
+    message.data = array("B", image.tobytes())
+    return message
+
+
 def pixels(image: Image) -> Pixels:
-    """A view of an 8-bit colour image, (height, width, channels)."""
+    """A view of an image's bytes, (height, width, channels)."""
     channels = CHANNELS[image.encoding]
     rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
     return rows[:, : image.width * channels].reshape(image.height, image.width, channels)

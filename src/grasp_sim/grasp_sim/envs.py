@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell, load_cell
-from grasp_core.observation import STATE_NAMES, Crop, View
+from grasp_core.observation import STATE_NAMES, Crop, Sensor, View
 from grasp_core.settings import check
 from grasp_core.success import MAX_DECISIONS, Rules
 from grasp_sim.looks import Look
@@ -32,6 +32,7 @@ class Batch:
         camera: bool = True,
         image_size: int = 84,
         crop: Crop = "pick_area",
+        sensor: Sensor = "rgb",
         engine: str = "mujoco",
         threads: int | None = None,
         rules: str | Rules = "cell",
@@ -39,7 +40,10 @@ class Batch:
         **action: Any,
     ) -> None:
         cell = cell if isinstance(cell, Cell) else load_cell(cell)
-        layout, view = check(ActionLayout, action, "grasp/Lift-v0"), View.of(cell, image_size, crop)
+        layout, view = (
+            check(ActionLayout, action, "grasp/Lift-v0"),
+            View.of(cell, image_size, crop, sensor),
+        )
         if isinstance(rules, str):
             rules = check(Rules, {"name": rules}, "grasp/Lift-v0: rules")
         self.task = make_task(
@@ -57,9 +61,7 @@ class Batch:
         self.action_space = spaces.Box(-1, 1, (layout.size,), np.float32)
         self.observation_space = spaces.Dict(state=spaces.Box(-2, 2, (len(STATE_NAMES),)))
         if camera:
-            self.observation_space["image"] = spaces.Box(
-                0, 255, (view.size, view.size, 3), np.uint8
-            )
+            self.observation_space["image"] = spaces.Box(0, 255, view.shape, np.uint8)
 
     def start(self, rng: np.random.Generator) -> None:
         """Reset all worlds, with `rng` from here on."""

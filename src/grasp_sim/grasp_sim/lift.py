@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_core.actions import ActionLayout
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_core.iiwa import CABINET_CYCLE_S
 from grasp_core.kinematics import heading, tool_poses
@@ -15,9 +15,9 @@ from grasp_core.observation import Observation, View, observe
 from grasp_core.success import LIFT_HEIGHT_M, MAX_DECISIONS
 from grasp_core.translation import MAX_SETTLE_S, Translator, settled
 from grasp_sim import scene
+from grasp_sim.cameras import make_cameras
 from grasp_sim.dynamics import Records, draw_dynamics
 from grasp_sim.looks import Look, load_look
-from grasp_sim.render.camera import Cameras
 from grasp_sim.threads import cores, in_slices
 from grasp_sim.world import Worlds
 
@@ -69,8 +69,8 @@ class Lift:
             cell, count, engine, threads, look.longest_delay_s(cell), self.compliant
         )
         self.lens = self.view.lens(cell.camera)
-        self.cameras = Cameras(
-            cell, look, self.lens, (self.view.size,) * 2, count, threads, engine=engine
+        self.cameras = make_cameras(
+            engine, cell, look, self.lens, (self.view.size,) * 2, count, threads
         )
         self.decisions = np.zeros(count, int)
         self.control_periods = 0
@@ -102,10 +102,17 @@ class Lift:
         """What the real cell would measure: a late image, fresh joints and the gripper's status."""
         images = np.empty((len(worlds), 0, 0, 3), np.uint8)
         if camera:
-            sizes = self.worlds.dynamics["half_size_m"][worlds]
-            images = self.cameras.draw(worlds, self.pictured(worlds), sizes, self.rng)
+            images = self.picture(worlds, self.pictured(worlds))
         gripper = self.worlds.fingers.read(worlds)
         return observe(images, self.worlds.joints[worlds], gripper, self.limits.tool)
+
+    def picture(self, worlds: Ints, scenes: Floats) -> Pixels:
+        """Policy images of any scenes, through these worlds' cameras."""
+        shot = worlds, scenes, self.worlds.dynamics["half_size_m"][worlds], self.rng
+        images = self.cameras.draw(*shot)
+        if self.view.sensor == "rgb":
+            return images
+        return self.view.with_depth(images, self.cameras.sound(*shot), self.cell)
 
     def pictured(self, worlds: Ints) -> Floats:
         """The scenes that the newest images show; a settled arm waits out the capture."""

@@ -12,6 +12,13 @@ OBJECT_QUATERNION = slice(11, 15)  # w, x, y, z
 SIZE = 15
 
 
+def without_object(scenes: Floats) -> Floats:
+    """The same scenes with the object far out of every camera's sight."""
+    empty = scenes.copy()
+    empty[..., OBJECT_POSITION] = 0.0, 100.0, 0.0
+    return empty
+
+
 def cube_yaw(scenes: Floats) -> Floats:
     """The yaw (rad) of a cube's sides, within ±45°, whichever face it lies on."""
     w, x, y, z = np.moveaxis(scenes[..., OBJECT_QUATERNION], -1, 0)

@@ -150,10 +150,12 @@ class GripperLink:
         deadline = time.monotonic() + timeout_s
         while True:
             yield
-            if done() or (time.monotonic() > deadline and not failure):
+            if done():
                 return
             if time.monotonic() > deadline:
-                raise TimeoutError(failure)
+                if failure:
+                    raise TimeoutError(failure)
+                return
 
     def _write(self, request: Request) -> None:
         write, slave = self._client.write_registers, self._settings.slave_id

@@ -18,13 +18,14 @@ class PolicyServer(WatchedNode):
         super().__init__("policy_server", "policy")
         torch.set_num_threads(1)  # one small image; more threads only steal time from the bridges
         cell = self.read_cell()
-        size = self.read_card(cell).view.size
+        shape = self.read_card(cell).view.shape
         self._policy, self._tool = Policy.load(self.policy_name), cell.limits().tool
-        self._shape, self._trouble = (size, size, "rgb8"), ""
+        self._shape, self._trouble = shape, ""
         # The first call is slow.
-        decide(self._policy, self._tool, np.zeros((size, size, 3), np.uint8), TwinState())
+        decide(self._policy, self._tool, np.zeros(shape, np.uint8), TwinState())
         self._state: TwinState | None = None
         self._send_action = self.sender(topics.ACTION)
+        self._send_generated = self.sender(topics.GENERATED)
         self.listen(topics.TWIN_STATE, self._on_state)
         self.listen(topics.IMAGE, self._on_image)
 
@@ -35,30 +36,35 @@ class PolicyServer(WatchedNode):
         self._state = state
 
     def _on_image(self, image: Image) -> None:
-        if (image.height, image.width, image.encoding) != self._shape:
+        if (image.height, image.width, topics.CHANNELS.get(image.encoding)) != self._shape:
             self._trouble = (
                 "policy: its image has the wrong size; give zivid_bridge the same policy"
             )
         elif self._state:
-            action = decide(self._policy, self._tool, topics.pixels(image), self._state)
+            action, seen = decide(self._policy, self._tool, topics.pixels(image), self._state)
             self._trouble = "" if action else "policy: its action is not a number; train it again"
             if action:
                 action.header.stamp, action.header.frame_id = image.header.stamp, "base_link"
                 self._send_action(action)
+            if self._policy.generator:
+                self._send_generated(
+                    topics.image_message(seen[..., :3], image.header.stamp, image.header.frame_id)
+                )
 
 
-def decide(policy: Policy, tool: Floats, image: Pixels, state: TwinState) -> Action | None:
-    """The policy's action as a message; None if it is not finite."""
+def decide(
+    policy: Policy, tool: Floats, image: Pixels, state: TwinState
+) -> tuple[Action | None, Pixels]:
+    """The policy's action as a message, or None if it is not finite; and the network's image."""
     gripper = topics.gripper_reading(state.gripper)
-    observation = observe(image[None].copy(), np.array([state.joints]), gripper, tool)
-    actions = policy.act(observation)
+    seen = policy.perceive(observe(image[None].copy(), np.array([state.joints]), gripper, tool))
+    actions, no_object = policy.choose(seen)
     if not np.isfinite(actions).all():
-        return None
+        return None, seen["image"][0]
     changes, close = policy.card.action.decode(actions)
     move, turn = (Vector3(x=x, y=y, z=z) for x, y, z in changes.reshape(2, 3).tolist())
-    return Action(
-        move=move, turn=turn, close=bool(close[0]), state=observation["state"][0].tolist()
-    )
+    flags = {"close": bool(close[0]), "no_object": bool(no_object[0])}
+    return Action(move=move, turn=turn, state=seen["state"][0].tolist(), **flags), seen["image"][0]
 
 
 def main() -> None:

@@ -14,6 +14,6 @@ def test_messages_give_the_action_that_training_would_take():
     task.reset(task.all)
     seen = task.observe(task.all)
     state = TwinState(joints=task.worlds.arm.joints[0], gripper=GripperState(opening_m=0.085))
-    action = decide(policy, task.limits.tool, seen["image"][0], state)
+    action, _ = decide(policy, task.limits.tool, seen["image"][0], state)
     assert topics.pose_change(action) == pytest.approx(task.layout.decode(policy.act(seen))[0][0])
     assert action.state == pytest.approx(seen["state"][0])

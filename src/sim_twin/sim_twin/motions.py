@@ -22,12 +22,14 @@ _JOG = "jog it nearer to home with the pendant, then reset"
 
 
 class Motions:
-    def __init__(self, cell: Cell, layout: ActionLayout, speed_scale: float, robot: Robot) -> None:
+    def __init__(
+        self, cell: Cell, layout: ActionLayout, capture_s: float, speed_scale: float, robot: Robot
+    ) -> None:
         self._cell, self._layout, self._robot = cell, layout, robot
         self._limits = cell.limits(speed_scale)
         self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share)
         self._slowness = 1 / (speed_scale * min(cell.arm.speed_fraction / 0.2, 1.0))
-        self._late_s = max(cell.camera.capture_2d_s, cell.control_period_s) + _LATE_S
+        self._late_s = max(capture_s, cell.control_period_s) + _LATE_S
         self._translator = Translator(self._limits, layout)
         self._decided_at = self._newest_image_at = -np.inf
         self._gap_m = STROKE_M  # that the policy last asked for

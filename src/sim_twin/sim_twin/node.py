@@ -22,7 +22,8 @@ class SimTwin(WatchedNode):
     def __init__(self) -> None:
         super().__init__("sim_twin", "twin")
         cell = self.read_cell()
-        layout = self.read_card(cell).action
+        card = self.read_card(cell)
+        layout, capture_s = card.action, card.view.capture_s(cell.camera)
         step_mode = self.setting("step_mode", "policy", "'settle', or 'policy' for its own mode")
         speed_scale = self.setting("speed_scale", 1.0, "Slows every motion; 0.05 to 1")
         if step_mode not in ("policy", "settle") or not 0.05 <= speed_scale <= 1:
@@ -36,7 +37,9 @@ class SimTwin(WatchedNode):
             "autostart", False, "Run one episode as soon as all is ready"
         )
         self._robot = robot = Robot(self._send_target, self._send_grip, now=time.time())
-        self._supervisor = Supervisor(robot, Motions(cell, layout, speed_scale, robot), mode)
+        self._supervisor = Supervisor(
+            robot, Motions(cell, layout, capture_s, speed_scale, robot), mode
+        )
         self._phase, self._logged_line = Phase.IDLE, ""
         self._action_stamp = Time()
 
@@ -90,7 +93,9 @@ class SimTwin(WatchedNode):
     def _on_action(self, action: Action) -> None:
         self._action_stamp = action.header.stamp
         taken_at = topics.to_seconds(action.header.stamp)
-        self._robot.decision = Decision(taken_at, topics.pose_change(action), action.close)
+        self._robot.decision = Decision(
+            taken_at, topics.pose_change(action), action.close, action.no_object
+        )
         if self._autostart and self._supervisor.ready:
             self._autostart = False
             self._supervisor.start()

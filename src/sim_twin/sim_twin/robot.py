@@ -28,6 +28,7 @@ class Decision(NamedTuple):
     taken_at: float  # when its image was triggered
     change: Floats  # (6,), m and rad
     close: bool
+    no_object: bool = False
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from grasp_core.errors import GraspError
-from grasp_core.success import MAX_DECISIONS
+from grasp_core.success import MAX_DECISIONS, UNSEEN_DECISIONS
 from sim_twin.motions import Motions
 from sim_twin.robot import FaultError, Grip, Robot
 
@@ -176,7 +176,10 @@ class Supervisor:
         if not mode.shadow:
             yield from self._get_home()
         length, first_at = motions.episode_length(MAX_DECISIONS), None
-        while mode.shadow or (self.decisions < length and not motions.carried_high):
+        unseen = 0
+        while mode.shadow or (
+            self.decisions < length and unseen < UNSEEN_DECISIONS and not motions.carried_high
+        ):
             if mode.single_step:
                 self.phase, self._reason, self._paused = Phase.HOLDING, "waiting for step", True
                 while self._paused:
@@ -186,13 +189,15 @@ class Supervisor:
             decision = yield from motions.next_decision(settle or not self.decisions)
             first_at = first_at or self._robot.now
             self.rate_hz = self.decisions / max(self._robot.now - first_at, 1e-3)
-            self.decisions += 1
+            self.decisions, unseen = self.decisions + 1, (unseen + 1) * decision.no_object
             if mode.shadow:
                 motions.show(decision)
             else:
                 yield from motions.carry_out(decision, settle)
         outcome, reason = "timeout", f"no lift within {length} decisions"
-        if motions.carried_high:
+        if unseen >= UNSEEN_DECISIONS:
+            outcome, reason = "no_object", "the policy sees no object; put one in the pick area"
+        elif motions.carried_high:
             self._reason = "confirming the lift"
             yield from motions.confirm_lift()
             outcome, reason = "lifted", "lifted; a second grip confirms it"

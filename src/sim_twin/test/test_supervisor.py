@@ -30,7 +30,7 @@ class Bench:
         )
         self.change, self.gaps = np.zeros(6), []
         self.robot = Robot(self.on_target, self.on_grip)
-        motions = Motions(CELL, ActionLayout(), speed_scale, self.robot)
+        motions = Motions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
         self.twin = Supervisor(self.robot, motions, Mode(**mode))
         self.run(0.05)
 

@@ -1,7 +1,6 @@
 """`zivid_bridge`: one policy-sized image a control period, stamped with its trigger's time."""
 
 import time
-from array import array
 from collections import deque
 
 import cv2
@@ -23,16 +22,21 @@ class ZividBridge(WatchedNode):
         super().__init__("zivid_bridge", "camera")
         cv2.setNumThreads(0)
         cell = self.read_cell()
-        self._frames = Frames(cell.camera, self.read_card(cell).view)
+        view = self.read_card(cell).view
+        self._frames, self._with_depth = Frames(cell, view), view.sensor != "rgb"
+        self._service = "capture" if self._with_depth else "capture_2d"
+        self._colour = self._depth = Image()
         self._period_s, self._stream = cell.control_period_s, cell.camera.stream_topic
-        self._timeout_s = max(self._period_s, cell.camera.capture_2d_s) + _PATIENCE_S
+        self._timeout_s = max(self._period_s, view.capture_s(cell.camera)) + _PATIENCE_S
         self._trouble, self._framed_at, self._due_at = "", 0.0, 0.0
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
         if self._stream:
             self._timer = self.create_timer(0.2, self._find_stream)
         else:  # frames this large are lost unless they are taken reliably
-            self.listen(topics.Topic(Image, "color/image_color"), self._on_captured)
-            self._capture = self.create_client(Trigger, "capture_2d")
+            self.listen(topics.Topic(Image, "color/image_color"), self._on_colour)
+            if self._with_depth:
+                self.listen(topics.Topic(Image, "depth/image"), self._on_depth)
+            self._capture = self.create_client(Trigger, self._service)
             self._call: Future | None = None
             self._triggers: deque[float] = deque([0.0], maxlen=8)
             self._overdue = False
@@ -45,7 +49,9 @@ class ZividBridge(WatchedNode):
             return ""
         if self._stream:
             return f"camera: no frames on {self._stream}; start or restart its driver"
-        return "camera: no frames from /capture_2d; connect the Zivid and restart zivid_camera"
+        return (
+            f"camera: no frames from /{self._service}; connect the Zivid and restart zivid_camera"
+        )
 
     def _find_stream(self) -> None:
         """Listen reliably, as large frames need, unless the camera offers only best effort."""
@@ -74,7 +80,17 @@ class ZividBridge(WatchedNode):
             self._timer.reset()
             self._trigger()
 
+    def _on_colour(self, frame: Image) -> None:
+        self._colour = frame
+        self._on_captured(frame)
+
+    def _on_depth(self, frame: Image) -> None:
+        self._depth = frame
+        self._on_captured(self._colour)
+
     def _on_captured(self, frame: Image) -> None:
+        if self._with_depth and self._depth.header.stamp != frame.header.stamp:
+            return
         # The driver stamps after the capture, and the reply may overtake the frame.
         stamp = topics.to_seconds(frame.header.stamp)
         self._forward(frame, max((at for at in self._triggers if at <= stamp), default=stamp))
@@ -87,29 +103,31 @@ class ZividBridge(WatchedNode):
 
     def _forward(self, frame: Image, taken_at: float) -> None:
         try:
-            self._frames.check_format(frame.width, frame.height, frame.encoding)
-            if (
-                len(frame.data) != frame.height * frame.step
-                or frame.step < frame.width * topics.CHANNELS[frame.encoding]
-            ):
-                raise BadFrameError("its frames are incomplete; restart its driver")
+            self._check(frame, depth=False)
             if abs(time.time() - taken_at) > self._timeout_s:
                 raise BadFrameError(
                     "its frames are too old; check its speed and its computer's clock"
                 )
             image = self._frames.reduce(topics.pixels(frame), frame.encoding)
+            if self._with_depth:
+                self._check(self._depth, depth=True)
+                metres = topics.pixels(self._depth).view(
+                    ">f4" if self._depth.is_bigendian else "<f4"
+                )
+                image = self._frames.add_depth(image, metres[..., 0])
         except BadFrameError as error:
             self._complain(str(error))
             return
-        self._trouble, self._framed_at, size = "", time.monotonic(), len(image)
-        message = Image(height=size, width=size, encoding="rgb8", step=3 * size)
-        message.header.stamp, message.header.frame_id = (
-            topics.to_stamp(taken_at),
-            frame.header.frame_id,
-        )
-        message.data = array("B", image.tobytes())
+        self._trouble, self._framed_at = "", time.monotonic()
+        message = topics.image_message(image, topics.to_stamp(taken_at), frame.header.frame_id)
         self._send_image(message)
         self._send_timing(topics.timing("frame", message.header.stamp, frame.header.stamp))
+
+    def _check(self, frame: Image, depth: bool) -> None:
+        self._frames.check_format(frame.width, frame.height, frame.encoding, depth)
+        row_bytes = frame.width * topics.CHANNELS[frame.encoding]
+        if len(frame.data) != frame.height * frame.step or frame.step < row_bytes:
+            raise BadFrameError("its frames are incomplete; restart its driver")
 
     def _complain(self, trouble: str) -> None:
         self._trouble = trouble

@@ -6,15 +6,19 @@ from argparse import Namespace
 import cv2
 import numpy as np
 
+from grasp_cli.pictures import enlarged, labelled, write_picture
 from grasp_cli.verbs import Result
 from grasp_core import iiwa
 from grasp_core.arrays import Floats, Pixels
-from grasp_core.cell import Camera, load_cell
+from grasp_core.cell import Camera, Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.images import read_image
-from grasp_core.observation import View, observe
+from grasp_core.observation import Observation, View, observe, project
 from grasp_core.policy import Policy
 from grasp_core.robotiq import WIDE_OPEN
+from grasp_learn.explain import attention, object_position
+
+_PANEL_PX = 420
 
 
 def run(arguments: Namespace) -> Result:
@@ -23,15 +27,49 @@ def run(arguments: Namespace) -> Result:
     card = policy.card
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     card.require_fit(cell)
+    if card.view.sensor != "rgb":
+        raise GraspError(
+            "this policy needs depth, which a photo lacks; use the graph's shadow mode"
+        )
     image = card.view.reduce(_as_frame(photo, cell.camera, card.view))
-    changes, close = card.action.decode(
-        policy.act(observe(image[None], joints[None], WIDE_OPEN, cell.limits().tool))
-    )
+    seen = observe(image[None], joints[None], WIDE_OPEN, cell.limits().tool)
+    choice, place = policy.decide(seen), object_position(policy, seen)
+    changes, close = card.action.decode(choice.actions)
     move, turn, grip = changes[0, :3], changes[0, 3:], "close" if close[0] else "open"
     x, y, z = 1000 * move
     yaw = np.degrees(turn[2])
-    text = f"Move x {x:+.1f}, y {y:+.1f}, z {z:+.1f} mm; yaw {yaw:+.1f}°; gripper: {grip}."
-    return Result(text, {"move": move.tolist(), "turn": turn.tolist(), "gripper": grip})
+    lines = [f"Move x {x:+.1f}, y {y:+.1f}, z {z:+.1f} mm; yaw {yaw:+.1f}°; gripper: {grip}."]
+    if choice.no_object[0]:
+        lines.append("It sees no object, so it rises to look.")
+    elif place is not None:
+        lines.append("It takes the object to be at x {:.3f}, y {:.3f}, z {:.3f} m.".format(*place))
+    if arguments.picture:
+        write_picture(arguments.picture, _picture(policy, seen, place, cell))
+        lines.append(f"Picture: {arguments.picture}")
+    figures = {"move": move.tolist(), "turn": turn.tolist(), "gripper": grip}
+    found = {
+        "no_object": bool(choice.no_object[0]),
+        "object_m": None if place is None else place.tolist(),
+    }
+    return Result("\n".join(lines), figures | found)
+
+
+def _picture(policy: Policy, seen: Observation, place: Floats | None, cell: Cell) -> Pixels:
+    view, source = policy.card.view, seen["image"][0]
+    times = max(_PANEL_PX // view.size, 1)
+    marked = enlarged(source, times)
+    if place is not None:
+        pixel = project(place, cell.camera.to_base, times * view.lens(cell.camera))
+        cv2.drawMarker(marked, np.nan_to_num(pixel).astype(int).tolist(), (0, 255, 0), thickness=2)
+    weight = attention(policy, seen)[..., None]
+    lit = (source * (0.25 + 0.75 * weight) * (1 - 0.4 * weight) + weight * (102, 102, 0)).astype(
+        np.uint8
+    )
+    panels = {"What it sees, and where it puts the object": marked}
+    panels["What its action depends on"] = enlarged(lit, times)
+    if policy.generator:
+        panels["Generated"] = enlarged(policy.perceive(seen)["image"][0, ..., :3], times)
+    return np.hstack([labelled(panel, label) for label, panel in panels.items()])
 
 
 def _joints(text: str) -> Floats:

@@ -11,7 +11,7 @@ from grasp_core.errors import GraspError
 from grasp_core.observation import Observation
 from grasp_core.policy import Policy
 from grasp_core.success import Rules, describe_lifts
-from grasp_learn.evaluate import evaluate, usual_look
+from grasp_learn.evaluate import evaluate
 from grasp_sim.lift import Lift
 from grasp_sim.render.video import Filming
 
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> Result:
         rules=Rules(name=arguments.rules)
         if arguments.rules not in (None, card.rules.name)
         else None,
-        looks=list(dict.fromkeys(arguments.look or [usual_look(card)])),
+        looks=list(dict.fromkeys(arguments.look or ())),
         engine=arguments.engine,
         watch=watch if arguments.video else None,
     )
@@ -53,6 +53,10 @@ def run(arguments: Namespace) -> Result:
             lines.append(f"  {look}: {describe_lifts(score['lifted'], score['episodes'])}")
     if figures["lifted"]:
         lines.append(f"A lift took {figures['mean_lift_step']:.1f} decisions on average.")
+    if figures["saw_no_object"]:
+        lines.append(
+            f"In {figures['saw_no_object']} episodes the policy saw no object and gave up."
+        )
     if figures["unstable"]:
         lines.append(f"{figures['unstable']} simulations went unstable and count as failures.")
     if arguments.video:

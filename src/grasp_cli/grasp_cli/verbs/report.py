@@ -31,9 +31,8 @@ def _score(run: RunFolder, arguments: Namespace) -> dict[str, Any]:
     if not (run.path / "policy" / CARD_FILE).exists():
         return {"score": None, "halts": None}
     from grasp_core.policy import Policy  # torch takes seconds to load
-    from grasp_learn.evaluate import evaluate, usual_look
+    from grasp_learn.evaluate import evaluate
 
     policy, cell = Policy.load(run.path), load_cell(arguments.cell) if arguments.cell else None
-    looks = [usual_look(policy.card)]
-    score = evaluate(policy, arguments.episodes, arguments.seed, cell=cell, looks=looks)
+    score = evaluate(policy, arguments.episodes, arguments.seed, cell=cell)
     return {"score": describe_lifts(score["lifted"], score["episodes"]), "halts": score["halts"]}

@@ -7,21 +7,28 @@ from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError, suggest
 from grasp_sim.dynamics import Records
+from grasp_sim.looks import Look, examiner_looks
 
 
 class Kind(NamedTuple):
     """Where an engine's parts are, as module:name."""
 
     engine: str
-    #: A function (cell, look, shape, shots) that draws its images; by default the rasteriser does.
-    renderer: str = ""
+    cameras: str
 
 
+EXAMINER = "bullet"
 ENGINES = {
-    "mujoco": Kind("grasp_sim.engines.mujoco_engine:MujocoEngine"),
+    "mujoco": Kind(
+        "grasp_sim.engines.mujoco_engine:MujocoEngine", "grasp_sim.render.camera:Cameras"
+    ),
     "robosuite": Kind(
         "grasp_sim.engines.robosuite_engine:RobosuiteEngine",
-        "grasp_sim.engines.robosuite_renderer:draw",
+        "grasp_sim.engines.robosuite_cameras:RobosuiteCameras",
+    ),
+    EXAMINER: Kind(
+        "grasp_sim.engines.bullet_engine:BulletEngine",
+        "grasp_sim.engines.bullet_cameras:BulletCameras",
     ),
 }
 
@@ -55,10 +62,17 @@ class Engine(Protocol):
         """
 
 
-def find_engine(name: str) -> Kind:
-    """The named engine, without importing it."""
+def find_engine(name: str, look: Look | None = None) -> Kind:
+    """The named engine, without importing it, if it can show the look."""
     if name not in ENGINES:
         raise GraspError(f"no engine '{name}'; {suggest(name, ENGINES)}")
+    if look and look.room and name != EXAMINER:
+        raise GraspError(f"a look with a room is the examiner's; choose the {EXAMINER} engine")
+    if look and name == EXAMINER and (look.spread or look.backdrops):
+        raise GraspError(
+            f"the {EXAMINER} engine shows none of training's randomisation or backdrops; "
+            f"choose from {', '.join(examiner_looks())}, or a file without them"
+        )
     return ENGINES[name]
 
 

@@ -7,13 +7,14 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grasp_core import iiwa, osc, robotiq
+from grasp_core import iiwa, osc
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.success import PUBLISHED_HEIGHT_M
 from grasp_description import parts
-from grasp_sim import gl, scene
+from grasp_sim import gl
+from grasp_sim.engines.turns import positions
 
 if gl.headless_backend() == "disable":
     raise GraspError("robosuite needs a GL library; install libosmesa6")
@@ -41,7 +42,7 @@ KNUCKLE_RAD = 0.9  # the drive's range, with room to squeeze when closed
 GRIPPER = "gripper0_right_"
 _ROBOT = "robot0_"
 # Each finger joint's angle for one of the knuckle, in the order of qpos.
-_LINKAGE = np.array([1.0, -1, 1, 1, -1, 1])
+LINKAGE = np.array([1.0, -1, 1, 1, -1, 1])
 
 
 @register_robot_class("FixedBaseRobot")
@@ -70,7 +71,7 @@ class Parallel85(Robotiq85Gripper):  # type: ignore[misc]
     def __init__(self, idn: int | str = 0) -> None:
         super().__init__(idn)
         self.tendon.clear()
-        for joint, ratio in zip(self.joints[1:], _LINKAGE[1:], strict=True):
+        for joint, ratio in zip(self.joints[1:], LINKAGE[1:], strict=True):
             tie = {"joint1": joint, "joint2": self.joints[0], "polycoef": f"0 {ratio} 0 0 0"}
             SubElement(self.equality, "joint", tie, solref="0.004 1", solimp="0.99 0.999 0.001")
         for joint in self.worldbody.iter("joint"):
@@ -115,7 +116,7 @@ class CellLift(Lift):  # type: ignore[misc]
     def show(self, row: Floats, half_size_m: Floats) -> None:
         """Put everything at rest where a scene has it."""
         self.sim.model.geom_size[self.cube_geoms] = half_size_m
-        self.sim.data.qpos[:], self.sim.data.qvel[:] = positions(row), 0.0
+        self.sim.data.qpos[:], self.sim.data.qvel[:] = positions(row, LINKAGE), 0.0
         self.sim.forward()
 
     def _setup_references(self) -> None:
@@ -152,19 +153,6 @@ class CellLift(Lift):  # type: ignore[misc]
             reference_pos=(*cell.object.area_centre_m, cell.table.height_m),
         )
         self.model = ManipulationTask(arena, [robot], self.cube)
-
-
-def positions(row: Floats) -> Floats:
-    """qpos for a scene."""
-    fingers = robotiq.linkage(row[scene.OPENING])[0] * _LINKAGE
-    return np.concatenate([row[scene.JOINTS], fingers, row[scene.OBJECT_POSITION.start :]])
-
-
-def opening(qpos: Floats) -> float:
-    """The gap between the pads (m), from both knuckles."""
-    outward, forward = robotiq.CRANK_M
-    reach = sum(outward * np.cos(angle) - forward * np.sin(angle) for angle in qpos[[7, 10]])
-    return min(max(robotiq.STROKE_M - 2 * outward + float(reach), 0.0), robotiq.STROKE_M)
 
 
 def _fit_arm(root: Element, assets: Element, cell: Cell) -> None:

@@ -54,22 +54,63 @@ def draw(
     colours = np.empty((len(geometry.faces), 3), np.float32)
     points = np.empty((len(geometry.vertices), 3))
     for row, world in enumerate(worlds):
-        nearness.fill(0.0)
-        owner.fill(-1)
-        state, style = scenes[row], film.styles[world]
-        poses = link_poses(state[:7], state[scene.OPENING], geometry.mount)
-        cube = _object_pose(state)
-        for shadows in (True, False):
-            view = _projection(style, 2 * film.lens, geometry.table_height_m, shadows)
-            for shape, link in enumerate(geometry.links):
-                is_cube = shape == len(geometry.links) - 1
-                pose = cube if is_cube else poses[link]
-                scale = film.half_sizes[world] if is_cube else np.ones(3)
-                if _project(geometry, shape, pose, scale, view, width, height, points):
-                    _fill_shape(
-                        geometry, shape, pose, style, shadows, points, nearness, owner, colours
-                    )
+        _scan(scenes[row], world, geometry, film, np.bool_(True), points, nearness, owner, colours)
         develop(film, world, owner, colours, film.noise[grains[row] :], out[row])
+
+
+@compiled
+def survey(
+    worlds: Ints,
+    scenes: Floats,
+    geometry: Geometry,
+    film: Film,
+    depths_m: Floats,
+    classes: Pixels,
+    robot_and_object: tuple[int, int],
+) -> None:
+    """Write what moves over a backdrop's depths and classes, (n, height, width) each."""
+    _, height, width = classes.shape
+    nearness, owner = np.empty((height, width), np.float32), np.empty((height, width), np.int32)
+    colours = np.empty((len(geometry.faces), 3), np.float32)
+    points = np.empty((len(geometry.vertices), 3))
+    for row, world in enumerate(worlds):
+        _scan(scenes[row], world, geometry, film, np.bool_(False), points, nearness, owner, colours)
+        for y in range(height):
+            for x in range(width):
+                if owner[y, x] >= 0:
+                    depths_m[row, y, x] = 1 / nearness[y, x]
+                    is_object = owner[y, x] >= geometry.starts[-2, 1]
+                    classes[row, y, x] = robot_and_object[1 if is_object else 0]
+
+
+@compiled
+def _scan(
+    state: Floats,
+    world: int,
+    geometry: Geometry,
+    film: Film,
+    in_colour: bool,
+    points: Floats,
+    nearness: Floats,
+    owner: Ints,
+    colours: Floats,
+) -> None:
+    """Find what each sample sees, `in_colour` with shadows and 2×2 samples a pixel."""
+    nearness.fill(0.0)
+    owner.fill(-1)
+    (height, width), style = owner.shape, film.styles[world]
+    poses = link_poses(state[:7], state[scene.OPENING], geometry.mount)
+    cube = _object_pose(state)
+    for shadows in (True, False):
+        if shadows and not in_colour:
+            continue
+        view = _projection(style, (1 + in_colour) * film.lens, geometry.table_height_m, shadows)
+        for shape, link in enumerate(geometry.links):
+            is_cube = shape == len(geometry.links) - 1
+            pose = cube if is_cube else poses[link]
+            scale = film.half_sizes[world] if is_cube else np.ones(3)
+            if _project(geometry, shape, pose, scale, view, width, height, points):
+                _fill_shape(geometry, shape, pose, style, shadows, points, nearness, owner, colours)
 
 
 @compiled
@@ -157,6 +198,7 @@ def _fill_shape(
         style["paints"][geometry.paints[shape]],
     )
     ambient, lamp, projector, gloss = style["lighting"]
+    mottle = style["mottle"]
     to_lamp, to_eye = np.zeros(3), np.zeros(3)  # in the link's frame
     for i in range(3):
         for j in range(3):
@@ -198,6 +240,8 @@ def _fill_shape(
             lit = max(x * to_lamp[0] + y * to_lamp[1] + z * to_lamp[2], 0.0)
             facing = max(x * to_eye[0] + y * to_eye[1] + z * to_eye[2], 0.0)
             light, glare = ambient + lamp * lit + projector * facing, gloss * facing**8
+            dice = ((face + style["seed"]) ** 2 * 40503 >> 7 & 1023) / 512 - 1
+            light, glare = light * (1 + mottle * dice), glare + mottle * max(dice, 0.0) ** 8
             for channel in range(3):
                 colours[face, channel] = 255 * (paint[channel] * light + glare)
 
@@ -219,6 +263,7 @@ def develop(
     lamplight = lamp * style["light"][2]
     lit = ambient + lamplight + projector * max(-style["camera"][2, 2], 0.0)
     sigma, (across, down) = 255 * style["noise"], style["falloff"]
+    saturation, washed_out = style["saturation"], (1 - style["saturation"]) / 3
     for row in range(height):
         for column in range(width):
             red = green = blue = 0.0
@@ -235,8 +280,12 @@ def develop(
                     else:
                         share += (lit - lamplight * (face == -2) * backdrop[row, column, 3]) / 4
             uneven = 1 + across * (column * (1 / width) - 0.5) + down * (row * (1 / height) - 0.5)
-            for channel, front in enumerate((red, green, blue)):
-                level = (front + share * backdrop[row, column, channel]) * uneven
+            red += share * backdrop[row, column, 0]
+            green += share * backdrop[row, column, 1]
+            blue += share * backdrop[row, column, 2]
+            grey = (red + green + blue) * washed_out
+            for channel, light in enumerate((red, green, blue)):
+                level = max((saturation * light + grey) * uneven, 0.0)
                 value = curve[channel, np.uint32(min(level, LEVELS - 1))]
                 grain = sigma * noise[np.uint32((row * width + column) * 3 + channel)]
                 out[row, column, channel] = min(max(value + grain + 0.5, 0.0), 255.0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
+from grasp_core.observation import for_people
 from grasp_sim.looks import Look
 from grasp_sim.render.camera import Cameras
 
@@ -32,7 +33,10 @@ class Filming:
         )
 
     def frame(self, image: Pixels, scene: Floats | None, half_size_m: Floats | None) -> Pixels:
-        panels = [cv2.resize(image, (_HEIGHT, _HEIGHT), interpolation=cv2.INTER_NEAREST)]
+        panels = [
+            cv2.resize(each, (_HEIGHT, _HEIGHT), interpolation=cv2.INTER_NEAREST)
+            for each in for_people(image)
+        ]
         if scene is not None and half_size_m is not None:
             panels.insert(
                 0, self._cameras.draw(_WORLD, scene[None], half_size_m[None], self._rng)[0]

@@ -1,35 +1,62 @@
 """Draws robosuite's model of the cell with MuJoCo's OpenGL renderer, in a given style."""
 
 import atexit
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grasp_core.arrays import Pixels
+from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_description.parts import PAINTS
+from grasp_sim import scene
 from grasp_sim.dynamics import Records
-from grasp_sim.engines.robosuite_model import CellLift, positions
+from grasp_sim.engines.robosuite_model import LINKAGE, CellLift
+from grasp_sim.engines.turns import positions
 from grasp_sim.gl import mujoco
 from grasp_sim.looks import Look
+from grasp_sim.processes import in_processes
+from grasp_sim.render import raster
 from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M
-from grasp_sim.render.textures import SIDE, texture_bank
+from grasp_sim.render.camera import Cameras
+from grasp_sim.render.textures import SIDE, Textures
+from grasp_sim.styles import STYLE
 
 _TEXELS = 512
 _FINE_BELOW = 200  # smaller images are drawn at twice their size and reduced
 _GRIPPER_PAINTS = {"fingertip": "pad", "outer_knuckle": "grey", "gripper": "black"}
+_SHOT = np.dtype(
+    [("style", STYLE), ("scene", "f8", scene.SIZE), ("half_size_m", "f8", 3), ("lens", "f8", 4)]
+)
 
 
-def draw(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> Pixels:
-    """Images, (n, height, width, 3), of records of `camera.SHOT`, before the camera's effects."""
-    return np.array([_studio(cell, look, shape).draw(shot) for shot in shots])
+class RobosuiteCameras(Cameras):
+    """Shows a style's surfaces, paints, light and exposure; depth is the rasteriser's."""
+
+    def _expose(self, worlds: Ints, scenes: Floats, grains: Ints, out: Pixels) -> None:
+        shots, film = np.zeros(len(worlds), _SHOT), self._film
+        shots["style"], shots["scene"] = self.styles[worlds], scenes
+        shots["lens"], shots["half_size_m"] = film.lens, film.half_sizes[worlds]
+        self._prepare(worlds)
+        # The picture is developed as a backdrop that is lit already, with nothing before it.
+        work = partial(_draw, self._cell, self._look, self._shape)
+        film.backdrops[worlds, ..., :3] = in_processes(work, shots, self._threads)
+        film = film._replace(styles=self.styles.copy())
+        film.styles["lighting"] = 1, 0, 0, 0
+        nothing = np.full(np.multiply(self._shape, 2), -1, np.int32), np.empty((0, 3), np.float32)
+        for world, grain, image in zip(worlds, grains, out, strict=True):
+            raster.develop(film, world, *nothing, film.noise[grain:], image)
+
+
+def _draw(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> Pixels:
+    images = [_studio(cell, look, shape).draw(shot) for shot in shots]
+    return np.array(images, np.uint8).reshape(-1, *shape, 3)
 
 
 class _Studio:
     def __init__(self, cell: Cell, look: Look, shape: tuple[int, int]) -> None:
-        self._shape, self._textures = shape, texture_bank(look.table_texture, look.wall_texture)
+        self._shape, self._textures = shape, Textures(look, cell.object.colour)
         (x0, y0), (x1, y1), top = cell.table.min_m, cell.table.max_m, cell.table.height_m
         # The table, wall and floor: the centre and half size in their coordinates, and the plane's.
         self._surfaces = np.array(
@@ -90,7 +117,10 @@ class _Studio:
             width / 2 - cx,
             height / 2 - cy,
         )
-        model.geom("cube_g0_vis").size, data.qpos = shot["half_size_m"], positions(shot["scene"])
+        model.geom("cube_g0_vis").size, data.qpos = (
+            shot["half_size_m"],
+            positions(shot["scene"], LINKAGE),
+        )
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)
         self._renderer.update_scene(data, "cell", self._shown)
@@ -111,6 +141,7 @@ class _Studio:
         for geom, paint in enumerate(self._paints):
             if paint is not None:
                 model.geom_rgba[geom] = *style["paints"][paint], 1.0
+        self._textures.make(style["texture"])
         self._renderer._gl_context.make_current()
         for number in range(len(self._surfaces)):
             texture = model.texture(f"surface{number}")
@@ -131,7 +162,7 @@ class _Studio:
         if number == 1:
             from_texel[1] *= -1  # the wall's y points to the right
         low, high = style["surface_colours"][number]
-        tile = (255 * low + (high - low) * self._textures[style["texture"][number]]).astype(
+        tile = (255 * low + (high - low) * self._textures.pixels[style["texture"][number]]).astype(
             np.uint8
         )
         to_tile, flags = SIDE * style["texture_axes"][number] @ from_texel, cv2.WARP_INVERSE_MAP

@@ -1,0 +1,5 @@
+# A bright white table, close to overexposed.
+room: {table: laminate, table_colour: [0.95, 0.95, 0.93], ambient: 0.6, lamp: 0.5, glare: 0.4, clutter: 4}
+gain: [1.1, 1.12, 1.2]
+gamma: 0.85
+noise: 0.008

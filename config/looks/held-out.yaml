@@ -1,0 +1,4 @@
+# For choosing between methods without the examiner: photos that no shipped recipe trains on.
+scheme: heavy
+spread: 1
+table_texture: package:robosuite/models/assets/textures

@@ -1,0 +1,3 @@
+# Mild, with 160 textures.
+scheme: medium
+spread: 1

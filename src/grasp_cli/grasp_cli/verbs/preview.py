@@ -1,0 +1,44 @@
+"""`grasp preview`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from grasp_cli.pictures import enlarged, labelled, write_picture
+from grasp_cli.verbs import Result
+from grasp_core.arrays import Pixels
+from grasp_core.cell import load_cell
+from grasp_core.folders import dated_folder
+from grasp_core.observation import for_people
+from grasp_learn.evaluate import task_for, usual_looks
+from grasp_learn.recipe import load_recipe
+from grasp_sim import teacher
+from grasp_sim.engines import EXAMINER
+from grasp_sim.lift import Lift
+
+_COLUMNS = 8
+_DECISIONS = 40  # about as many as a lift takes
+
+
+def run(arguments: Namespace) -> Result:
+    recipe, engine = load_recipe(arguments.recipe, arguments.set), arguments.engine
+    card = recipe.card(recipe.changed(load_cell(arguments.cell)))
+    looks = arguments.look or (usual_looks(card, engine) if engine == EXAMINER else [recipe.look])
+    count, rng = _COLUMNS * max(4 // len(looks), 1), np.random.default_rng(arguments.seed)
+    tasks = [task_for(card, count, look, engine, rng) for look in looks]
+    sheet = [labelled(_sheet(task), look) for look, task in zip(looks, tasks, strict=True)]
+    out: Path = arguments.out or dated_folder("preview").with_suffix(".png")
+    write_picture(out, np.vstack(sheet))
+    return Result(f"Contact sheet: {out}", {"picture": str(out), "looks": looks})
+
+
+def _sheet(task: Lift) -> Pixels:
+    """Episodes that the teacher has taken further and further, from left to right."""
+    task.reset(task.all)
+    for decision in range(_DECISIONS):
+        worlds = task.all[task.all % _COLUMNS * _DECISIONS / _COLUMNS > decision]
+        task.step(worlds, teacher.teach(task, worlds))
+    tiles = [np.vstack(for_people(image)) for image in task.observe(task.all)["image"]]
+    rows = [np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)]
+    return enlarged(np.vstack(rows), max(168 // task.view.size, 1))

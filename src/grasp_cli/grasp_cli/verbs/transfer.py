@@ -1,0 +1,30 @@
+"""`grasp transfer`."""
+
+from argparse import Namespace
+from typing import Any
+
+from grasp_cli.verbs import Result
+from grasp_core.cell import load_cell
+from grasp_core.folders import dated_folder
+from grasp_learn.transfer import WORLDS, fill_table
+
+_HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks", "Examiner"
+
+
+def run(arguments: Namespace) -> Result:
+    out, cell = arguments.out or dated_folder("transfer"), load_cell(arguments.cell)
+    print(f"If this is stopped, run it again with --out {out} to go on.", flush=True)
+    *_, table = fill_table(out, cell, arguments.seed, arguments.episodes, arguments.set)
+    rows = [
+        [name, f"{row['samples']:,}", f"{row['seconds']:.0f} s", *(_cell(row[w]) for w in WORLDS)]
+        for name, row in table.methods.items()
+    ]
+    lines = [f"| {' | '.join(row)} |" for row in (_HEADER, ["---"] * len(_HEADER), *rows)]
+    lines += ["", f"Lifts of {table.episodes} episodes, 95% intervals, and halts."]
+    (out / "transfer.md").write_text("\n".join([*lines, ""]), "utf-8")
+    return Result("\n".join(lines), table.model_dump())
+
+
+def _cell(score: dict[str, Any]) -> str:
+    low, high = score["interval_95"]
+    return f"{score['lifted']} ({100 * low:.0f} to {high:.0%}), {score['halts']}"

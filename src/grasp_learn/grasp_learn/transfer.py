@@ -1,0 +1,88 @@
+"""The transfer experiment: each way across the reality gap, on one budget and in three worlds."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
+from grasp_core.folders import replacing, require_unused
+from grasp_core.policy import Policy
+from grasp_core.settings import Settings, check, read_json
+from grasp_learn import runs
+from grasp_learn.evaluate import evaluate
+from grasp_learn.recipe import Recipe, load_recipe
+from grasp_learn.run_folder import read_run
+from grasp_sim.engines import EXAMINER
+from grasp_sim.looks import HELD_OUT
+
+#: Each method's changes to the `transfer` recipe.
+METHODS = {
+    "canonical": ["look=canonical"],
+    "mild": ["look=mild"],
+    "medium": ["look=medium"],
+    "heavy": ["look=heavy"],
+    "rcan": ["look=heavy", "method=rcan"],
+    "depth": ["look=heavy", "sensor=depth", "action.step_mode=settle"],
+}
+WORLDS = ("training", "held_out", "examiner")
+_FILE = "transfer.json"
+
+
+class Table(Settings):
+    """`transfer.json`: each method's samples and seconds, and its scores in WORLDS."""
+
+    format: Literal[1] = 1
+    seed: int
+    episodes: int
+    methods: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+def fill_table(
+    out: Path, cell: Cell, seed: int, episodes: int, overrides: Sequence[str] = ()
+) -> Iterator[Table]:
+    """Do what the folder still lacks, yielding the table after each score."""
+    recipes = {name: load_recipe("transfer", [*overrides, *own]) for name, own in METHODS.items()}
+    if (out / _FILE).exists():
+        table = check(Table, read_json(out / _FILE), out / _FILE)
+        _require_unchanged(out, table, recipes, cell, (seed, episodes))
+    else:
+        require_unused(out)
+        out.mkdir(parents=True, exist_ok=True)
+        _write(out, table := Table(seed=seed, episodes=episodes))
+    for name, recipe in recipes.items():
+        folder = out / name
+        summary = runs.resume(folder) if folder.exists() else runs.train(recipe, cell, seed, folder)
+        if not summary["finished"]:
+            raise KeyboardInterrupt
+        row = table.methods.setdefault(name, {key: summary[key] for key in ("samples", "seconds")})
+        places = ([recipe.look], recipe.engine), ([HELD_OUT], recipe.engine), ([], EXAMINER)
+        for world, (looks, engine) in zip(WORLDS, places, strict=True):
+            if world not in row:
+                score = evaluate(Policy.load(folder), episodes, seed, looks=looks, engine=engine)
+                by_look = {look: each["lifted"] for look, each in score["by_look"].items()}
+                kept = {key: score[key] for key in ("episodes", "lifted", "interval_95", "halts")}
+                row[world] = kept | {"lifted_by_look": by_look}
+                _write(out, table)
+            yield table
+
+
+def _require_unchanged(
+    out: Path, table: Table, recipes: dict[str, Recipe], cell: Cell, scoring: tuple[int, int]
+) -> None:
+    begun = [
+        (read_run(out / name), each) for name, each in recipes.items() if (out / name).exists()
+    ]
+    same = all(run.recipe == recipe and run.cell == recipe.changed(cell) for run, recipe in begun)
+    if not same or scoring != (table.seed, table.episodes):
+        raise GraspError(
+            f"{out} was begun with other settings; repeat its command, or choose another --out"
+        )
+
+
+def _write(out: Path, table: Table) -> None:
+    with replacing(out / _FILE) as file:
+        file.write(json.dumps(table.model_dump(), indent=1).encode() + b"\n")
