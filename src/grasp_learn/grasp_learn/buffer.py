@@ -20,7 +20,8 @@ class Buffer:
         return min(self._added, self._capacity)
 
     def add(self, samples: Samples) -> None:
-        rows = np.arange(self._added, self._added + len(samples["state"])) % self._capacity
+        count = len(next(iter(samples.values())))
+        rows = np.arange(self._added, self._added + count) % self._capacity
         for name, values in samples.items():
             if name not in self._columns:
                 self._columns[name] = np.empty((self._capacity, *values.shape[1:]), values.dtype)
