@@ -67,6 +67,7 @@ camera:                                # Zivid Two
   fy: 1781.530
   cx: 990.493
   cy: 585.818
+  distortion: [0.0, 0.0, 0.0, 0.0, 0.0]   # UNCONFIRMED; its d
   colour_space: srgb                   # or linear_rgb
   capture_2d_s: 0.08                   # UNCONFIRMED
   capture_3d_s: 0.5                    # UNCONFIRMED

@@ -12,12 +12,16 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
+from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_interfaces.msg import Status, Truth
-from grasp_interfaces.srv import PlaceObject, SetFault
+from grasp_interfaces.srv import PlaceObject, SetFault, Snapshot, Visit
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
+from grasp_ros.poses import pose_message
 
+START_UP_S = 120.0  # a first start also compiles
+SILENT_S = 5.0
 _ANSWER_S = 10.0
 
 
@@ -71,23 +75,37 @@ class Client:
 
     def command(self, name: str) -> str:
         """Call a service of sim_twin, and wait until `status` is newer than the call."""
-        reply = self._call(Trigger, f"sim_twin/{name}", Trigger.Request())
-        if not reply.success:
-            raise GraspError(f"{name} was refused: {reply.message}")
-        self.catch_up()
-        return str(reply.message)
+        return self._order(Trigger, name, Trigger.Request())
+
+    def visit(self, pose: Floats) -> str:
+        """Send the grip point to a pose, (4, 4), as `command` sends it home."""
+        return self._order(Visit, "visit", Visit.Request(pose=pose_message(pose)))
+
+    def snapshot(self, after: float) -> Snapshot.Response:
+        """A whole frame that was triggered after that time."""
+        request, deadline = Snapshot.Request(after=topics.to_stamp(after)), time.time() + _ANSWER_S
+        while not (reply := self._call(Snapshot, "zivid_bridge/snapshot", request)).jpeg:
+            if time.time() > deadline:
+                raise GraspError(f"the camera gives no frame. {self.status.reason}")
+            self.wait(lambda: False, 0.05)
+        return reply
+
+    def follow(self, done: Callable[[], object]) -> None:
+        """Wait for as long as sim_twin is alive; its own timeouts end every motion."""
+        while not self.wait(done, 1.0):
+            if time.time() - topics.to_seconds(self.status.header.stamp) > SILENT_S:
+                raise GraspError("sim_twin fell silent; restart the graph")
 
     def catch_up(self) -> None:
         """Work off the messages that came while no method was running."""
         now = time.time()
         self.wait(lambda: topics.to_seconds(self.status.header.stamp) > now, 2.0)
 
-    def setting(self, name: str) -> str:
-        """A text parameter of sim_twin."""
-        reply = self._call(
-            GetParameters, "sim_twin/get_parameters", GetParameters.Request(names=[name])
-        )
-        return str(reply.values[0].string_value)
+    def setting(self, name: str, node: str = "sim_twin") -> str:
+        """A text parameter; empty if the node has none of that name."""
+        request = GetParameters.Request(names=[name])
+        values = self._call(GetParameters, f"{node}/get_parameters", request).values
+        return "".join(value.string_value for value in values)
 
     def place_object(self, seed: int, place: tuple[float, ...] = ()) -> None:
         """Put the emulated cube at x, y (m) and yaw (rad), or at random."""
@@ -98,6 +116,13 @@ class Client:
         request = SetFault.Request(name=name, active=active, values=values)
         if not (reply := self._call(SetFault, "emulator/set_fault", request)).success:
             raise GraspError(reply.message)
+
+    def _order(self, kind: Any, name: str, request: Any) -> str:
+        reply = self._call(kind, f"sim_twin/{name}", request)
+        if not reply.success:
+            raise GraspError(f"{name} was refused: {reply.message}")
+        self.catch_up()
+        return str(reply.message)
 
     def _call(self, kind: Any, name: str, request: Any) -> Any:
         if name not in self._clients:

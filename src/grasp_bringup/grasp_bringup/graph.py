@@ -12,9 +12,10 @@ from ament_index_python import PackageNotFoundError, get_package_prefix
 
 from grasp_bringup.isolation import RANGE, PrivateDomain
 from grasp_bringup.options import DEVICES, Options
+from grasp_core.calibration.boards import Board
 from grasp_core.cell import DEFAULT_CELL, load_cell
 from grasp_core.errors import GraspError
-from grasp_core.policy_card import find_policy, load_card
+from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
 from grasp_core.settings import CONFIG, read_small
 from grasp_description.urdf import urdf
 from grasp_sim.engines import find_engine
@@ -39,8 +40,11 @@ class Graph:
 
     def __init__(self, options: Options) -> None:
         self.options, self.cell = options, load_cell(options.cell)
-        self._card = load_card(options.policy)
-        self._card.require_fit(self.cell)
+        self._card = card_to_run(options.policy, self.cell)
+        if options.actual_cell:
+            load_cell(options.actual_cell)
+        if options.board:
+            Board.parse(options.board)
         find_engine(options.world, load_look(options.look))
         self.nodes: list[NodeSpec] = []
         self.notes: list[str] = []
@@ -84,7 +88,8 @@ class Graph:
     def _add_control_path(self) -> None:
         options, real = self.options, self.options.real
         cell = str(Path(options.cell or DEFAULT_CELL).expanduser().resolve())
-        policy = str(find_policy(options.policy).resolve())
+        has_policy = options.policy != NO_POLICY
+        policy = str(find_policy(options.policy).resolve()) if has_policy else NO_POLICY
         self._files = files = {"cell": cell, "policy": policy}
         port = "" if "gripper" in real else str(Path(self._scratch.name, "gripper"))
         modes = options.model_dump(
@@ -99,7 +104,8 @@ class Graph:
             bridge.parameters["discovery"] = os.environ.get(RANGE) or "SUBNET"
         self._add("gripper_driver", cell=cell, port=port, shadow=options.shadow)
         self._add("zivid_bridge", **files)
-        self._add("policy_server", **files)
+        if has_policy:
+            self._add("policy_server", **files)
         if "camera" in real:
             self._add_camera_driver()
         if self._domain:
@@ -107,6 +113,9 @@ class Graph:
                 "arm": "arm" not in real,
                 "camera": "camera" not in real,
                 "gripper_port": port,
+                "board": options.board,
+                "actual_cell": options.actual_cell
+                and str(Path(options.actual_cell).expanduser().resolve()),
             }
             self._add("grasp_emulator", **files, **emulated, look=options.look, world=options.world)
 

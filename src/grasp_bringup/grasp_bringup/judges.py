@@ -93,11 +93,17 @@ class OperatorJudge:
         return answer.startswith("y")
 
     def _ask(self, text: str) -> str:
-        if sys.stdin.isatty():  # an Enter pressed earlier must not start the arm
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        print(f"{text} (q pauses) ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.readline()
-        if not line or (answer := line.strip().lower()) in ("q", "quit"):
+        answer = ask(f"{text} (q pauses)")
+        if answer in (None, "q", "quit"):
             raise PausedError
         self._client.catch_up()
-        return answer
+        return str(answer)
+
+
+def ask(text: str) -> str | None:
+    """The operator's answer in lower case; None at the end of input."""
+    if sys.stdin.isatty():  # an Enter pressed earlier must not start the arm
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    print(text, end=" ", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    return line.strip().lower() if line else None

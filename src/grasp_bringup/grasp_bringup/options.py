@@ -15,7 +15,7 @@ DEVICES = ("arm", "gripper", "camera")
 
 class Options(Settings):
     cell: str = Field("", description="The cell file; empty for the shipped one")
-    policy: str = Field("lift", description="A policy folder or a shipped name")
+    policy: str = Field("lift", description="A policy folder, a shipped name, or none")
     arm: Device = Field("emulated", description="real or emulated")
     gripper: Device = Field("emulated", description="real or emulated")
     camera: Device = Field("emulated", description="real or emulated")
@@ -28,6 +28,8 @@ class Options(Settings):
     speed_scale: float = Field(1.0, ge=0.05, le=1, description="Slows every motion; 0.05 to 1")
     look: str = Field("plain", description="The emulated camera's look: a shipped name or a file")
     world: str = Field("mujoco", description="The engine behind the emulated devices")
+    actual_cell: str = Field("", description="The emulated cell's file, if it differs from cell")
+    board: str = Field("", description="A calibration board for the emulated flange, as 9x6:25")
     zivid_settings: str = Field(
         "", description="The Zivid's settings; empty for the shipped 2D ones"
     )

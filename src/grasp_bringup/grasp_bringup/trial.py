@@ -1,14 +1,13 @@
 """Runs a trial's episodes on a graph, timing and recording each."""
 
-import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import TimeReference
 
-from grasp_bringup.client import Client
+from grasp_bringup.client import SILENT_S, START_UP_S, Client
 from grasp_bringup.judges import EmulatorJudge, OperatorJudge, PausedError
 from grasp_bringup.protocols import placement
 from grasp_bringup.recorder import Recorder
@@ -19,17 +18,14 @@ from grasp_core.policy_card import load_card
 from grasp_interfaces.msg import GripperState
 from grasp_ros import topics
 
-_START_UP_S = 120.0  # a first start also compiles
-_SILENT_S = 5.0
-
 
 class Trial:
     def __init__(self, client: Client, log: TrialLog, attached: bool) -> None:
         self._client, self._log = client, log
-        if not client.wait(lambda: client.status.phase, 10.0 if attached else _START_UP_S):
+        if not client.wait(lambda: client.status.phase, 10.0 if attached else START_UP_S):
             raise GraspError(client.status.reason)
         if client.status.phase != "fault":
-            client.wait_until_ready(10.0 if attached else _START_UP_S / 2)
+            client.wait_until_ready(10.0 if attached else START_UP_S / 2)
         self.cell = load_cell(client.setting("cell"))
         self._recorder = Recorder(
             client.node, log.folder / "recording", load_card(client.setting("policy"))
@@ -60,10 +56,10 @@ class Trial:
         self._get_home()
         place = placement(self.cell, plan.protocol, plan.seed, episode)
         self._judge.place(plan.seed << 32 | episode, place)
-        client.wait_until_ready(_SILENT_S)
+        client.wait_until_ready(SILENT_S)
         self._times, self._steps_holding = {"frame": {}, "target": {}, "command": {}}, set()
         client.command("start")
-        self._wait_for(lambda: client.status.outcome)
+        client.follow(lambda: client.status.outcome)
         client.wait(lambda: not self._recorder.recording, 1.0)
         status, bag = client.status, self._recorder.finished
 
@@ -97,21 +93,15 @@ class Trial:
             if client.status.phase == "fault":
                 self._judge.clear_fault()
                 client.command("reset")
-            client.wait_until_ready(_SILENT_S)
+            client.wait_until_ready(SILENT_S)
             self._judge.before_homing()
             client.command("home")
-            self._wait_for(lambda: client.status.phase != "homing")
+            client.follow(lambda: client.status.phase != "homing")
             if client.status.phase == "idle":
                 return
             if client.status.phase != "fault":  # someone else has pressed stop
                 raise PausedError
         raise GraspError(f"the arm does not get home. {client.status.reason}")
-
-    def _wait_for(self, done: Callable[[], object]) -> None:
-        """Wait for as long as sim_twin is alive; its own timeouts end every motion."""
-        while not self._client.wait(done, 1.0):
-            if time.time() - topics.to_seconds(self._client.status.header.stamp) > _SILENT_S:
-                raise GraspError("sim_twin fell silent; restart the graph, then use --resume")
 
     def _on_timing(self, message: TimeReference) -> None:
         if message.source in self._times:

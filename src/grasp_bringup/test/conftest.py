@@ -117,12 +117,12 @@ def rig(shared_graph):
 
 @pytest.fixture
 def cell_file(tmp_path):
-    def write(**groups):
+    def write(name="cell.yaml", **groups):
         values = load_cell().model_dump()
         values["gripper"]["activation_s"] = 0.5
         for group, changes in groups.items():
             values[group] |= changes
-        write_yaml(Cell.model_validate(values), tmp_path / "cell.yaml")
-        return str(tmp_path / "cell.yaml")
+        write_yaml(Cell.model_validate(values), tmp_path / name)
+        return str(tmp_path / name)
 
     return write

@@ -120,6 +120,37 @@ def _parser() -> argparse.ArgumentParser:
     option("--seed", type=seeds, default=0)
     option("--set", **changes)
 
+    def add_graph(option: Callable[..., object]) -> None:
+        option("graph", nargs="?", metavar="real|sim_only", help="the graph to start")
+        option("arguments", nargs="*", metavar="name:=value", help=graph_help)
+        option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
+
+    option = add(
+        "calibrate",
+        "Find the camera's pose from pose files, board images, or a tour of the arm.",
+        "--robot-poses robot.txt --board-poses board.txt --format kuka",
+    )
+    option("--robot-poses", type=Path, metavar="FILE", help="the flange in the base frame")
+    option("--board-poses", type=Path, metavar="FILE", help="the board in the camera's frame")
+    option("--format", type=str.lower, choices=("kuka", "quat", "matrix"), help="of the poses")
+    option("--images", type=Path, metavar="DIR", help="of the board, in place of --board-poses")
+    option("--board", help="squares and their mm, as 9x6:25; for ChArUco, 9x6:25:4x4_50:18")
+    add_graph(option)
+    option("--eye-in-hand", action="store_true", help="the camera is on the flange")
+    option("--write", action="store_true", help="put the result into the cell file")
+    option("--policy", default="lift", help="to check against the result (default: lift)")
+    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+
+    option = add("align", "Lay the twin over the camera's image. Moves nothing.", "--attach")
+    add_graph(option)
+    option("--image", type=Path, metavar="FILE", help="a whole frame, in place of the live one")
+    option("--joints", metavar="Q1,…,Q7", help="in radians, at which it was taken")
+    option("--out", type=Path, metavar="FILE", help="a new PNG file (default: under runs/)")
+
+    option = add("doctor", "Check the installation and the devices. Moves nothing.", "sim_only")
+    add_graph(option)
+    option("--policy", help="to check against the cell (default: lift, or the running graph's)")
+
     option = add("up", "Run the node graph until Ctrl-C.", "sim_only look:=random", reports=False)
     option("graph", choices=("sim_only", "real"))
     option("arguments", nargs="*", metavar="name:=value", help=graph_help)
@@ -171,6 +202,10 @@ def main(words: Sequence[str] | None = None) -> int:
     if rest and not (hasattr(arguments, "arguments") and all(":=" in word for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.arguments = [*getattr(arguments, "arguments", ()), *rest]
+    if (graph := getattr(arguments, "graph", None)) and ":=" in graph:
+        arguments.graph, arguments.arguments = None, [graph, *arguments.arguments]
+    elif graph not in (None, "real", "sim_only"):
+        parser.error(f"the graph is real or sim_only, not '{graph}'")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     os.environ.setdefault(

@@ -7,7 +7,8 @@ from PIL import Image
 
 from grasp_cli.main import main
 from grasp_core.cell import load_cell
-from grasp_core.observation import full_lens
+from grasp_core.observation import View, full_lens, project
+from grasp_learn import transfer
 from grasp_sim.looks import Look
 from grasp_sim.render.camera import Cameras
 
@@ -66,6 +67,44 @@ def test_act_heads_for_the_cube_in_a_frame_or_its_square(grasp, x, y):
     assert full["gripper"] == "open" and square["move"] == pytest.approx(full["move"], abs=0.002)
 
 
+def test_act_finds_the_cube_draws_it_and_tells_an_empty_table(grasp):
+    photo(0.62, -0.11).save("cube.bmp")
+    photo(1.6, 0.0).save("empty.bmp")
+    found = grasp(f"act lift --image cube.bmp --joints {HOME} --picture why.png")
+    assert found["object_m"] == pytest.approx([0.62, -0.11, 0.02], abs=0.012)
+    attended = np.array(Image.open("why.png"), int)[22:, 420:].sum(axis=2)
+    view = View.of(CELL)
+    x, y = 5 * project(np.array([0.62, -0.11, 0.02]), CELL.camera.to_base, view.lens(CELL.camera))
+    assert attended[int(y) + 25, int(x)] > 1.3 * np.median(attended)
+    empty = grasp(f"act lift --image empty.bmp --joints {HOME}")
+    assert empty["no_object"] and empty["move"][:2] == [0, 0] and empty["move"][2] > 0
+
+
+def test_preview_has_a_row_for_each_look(grasp):
+    grasp("preview --look black --look heavy --look plain --out sheet.png")
+    rows = np.array(Image.open("sheet.png")).reshape(3, 22 + 168, -1)[:, 22:]
+    assert not rows[0].any() and rows[1].std() > 30
+
+
+def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeypatch):
+    scored = []
+
+    def evaluate(policy, episodes, seed, looks, engine):
+        scored.append((policy.card.view.sensor, bool(policy.generator), *looks, engine))
+        if len(scored) == 5:
+            raise KeyboardInterrupt
+        return real_evaluate(policy, episodes, seed, looks=looks, engine=engine)
+
+    real_evaluate = transfer.evaluate
+    monkeypatch.setattr(transfer, "evaluate", evaluate)
+    monkeypatch.setattr("grasp_learn.evaluate.UNSEEN_DECISIONS", 0)  # one decision an episode
+    line = "transfer --out table --episodes 1 --set samples=8 --set worlds=8 --set image_size=36"
+    assert main(line.split()) == 130 and main([*line.split(), "--seed=1"]) == 1
+    methods = grasp(line)["methods"]
+    assert list(methods) == ["canonical", "mild", "medium", "heavy", "rcan", "depth"]
+    assert len(scored) == 19 and {("rgb", True, "bullet"), ("depth", False, "bullet")} < set(scored)
+
+
 def test_bench_compares_with_robosuite(grasp):
     figures = grasp("bench --seconds 1")
     rates = figures["steps_per_s"]
@@ -87,6 +126,10 @@ def test_bench_compares_with_robosuite(grasp):
         ("up sim_only shaddow:=true", "did you mean 'shadow'"),
         ("up sim_only look:=blak", "did you mean 'black'"),
         ("trial --episodes 1 arm=real", "name:=value"),
+        ("calibrate --robot-poses a.txt", "one source of poses"),
+        ("calibrate --images . --board 9x6 --format kuka", "such as 9x6:25"),
+        ("calibrate --robot-poses a --board-poses b --format quat", "cannot read a"),
+        ("align --image a.png", "--joints"),
         ("replay .", "no finished episode"),
     ],
 )

@@ -121,6 +121,7 @@ class Camera(Settings):
     fy: float = Field(gt=10)
     cx: float = Field(gt=0)
     cy: float = Field(gt=0)
+    distortion: tuple[float, ...] = (0.0,) * 5
     colour_space: Literal["srgb", "linear_rgb"]
     capture_2d_s: float = Field(ge=0, le=2)
     capture_3d_s: float = Field(ge=0, le=10)
@@ -134,6 +135,13 @@ class Camera(Settings):
         if not np.allclose(matrix @ matrix.T, np.eye(3), atol=2e-3) or np.linalg.det(matrix) < 0:
             raise ValueError("not a rotation: rows must be orthonormal and right-handed")
         return rows
+
+    @field_validator("distortion")
+    @classmethod
+    def _is_opencvs(cls, values: tuple[float, ...]) -> tuple[float, ...]:
+        if len(values) not in (5, 8):
+            raise ValueError("give the 5 values of plumb_bob or the 8 of rational_polynomial")
+        return values
 
     @property
     def to_base(self) -> Floats:

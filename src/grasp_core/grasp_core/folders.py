@@ -11,7 +11,10 @@ from grasp_core.errors import GraspError
 
 
 def dated_folder(kind: str) -> Path:
-    return Path("runs", time.strftime(f"{kind}-%Y%m%d-%H%M%S"))
+    """A path under runs/ that nothing has yet, whatever its suffix."""
+    name = time.strftime(f"{kind}-%Y%m%d-%H%M%S")
+    taken = len(list(Path("runs").glob(f"{name}*")))
+    return Path("runs", f"{name}-{taken + 1}" if taken else name)
 
 
 def require_unused(folder: Path) -> None:

@@ -9,6 +9,18 @@ from grasp_core.arrays import Pixels
 from grasp_core.errors import GraspError
 
 MAX_PIXELS = 64_000_000
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def list_images(folder: Path, most: int) -> list[Path]:
+    files = (each for each in folder.iterdir() if not each.name.startswith("."))
+    images = sorted(each for each in files if each.suffix.lower() in _SUFFIXES)
+    if not 0 < len(images) <= most:
+        raise GraspError(
+            f"{folder} holds {len(images)} images; give it 1 to {most} "
+            f"of these kinds: {', '.join(_SUFFIXES)}"
+        )
+    return images
 
 
 def read_image(path: Path) -> Pixels:
@@ -17,7 +29,10 @@ def read_image(path: Path) -> Pixels:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise GraspError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels")
-            return np.array(ImageOps.exif_transpose(image).convert("RGB"))
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I;16"):  # Pillow would clip it, not scale it
+                upright = Image.fromarray((np.array(upright) >> 8).astype(np.uint8))
+            return np.array(upright.convert("RGB"))
     except (OSError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or "not a whole image file"
         raise GraspError(f"cannot read {path}: {cause}") from None

@@ -8,6 +8,8 @@ from grasp_core import robotiq
 from grasp_core.arrays import Floats, compiled
 from grasp_core.kinematics import tool_pose
 
+#: The least height of the fingertips over the table while a calibration board is carried.
+BOARD_CLEARANCE_M = 0.15
 _HALF_WIDTH_M = robotiq.PAD_M[0] / 2
 _HALF_SPAN_M = robotiq.STROKE_M / 2 + robotiq.PAD_M[1]
 

@@ -10,11 +10,13 @@ from grasp_core.actions import ActionLayout
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.kinematics import difference
-from grasp_core.observation import STATE_NAMES, Observed, View, full_lens
+from grasp_core.lens import shows
+from grasp_core.observation import STATE_NAMES, Observed, View
 from grasp_core.settings import Settings, check, find_shipped, read_json
 from grasp_core.success import Rules
 
 FORMAT = 1
+NO_POLICY = "none"
 CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 
 # How far training moves the camera and varies the cube, so how far a cell may differ.
@@ -82,7 +84,6 @@ class PolicyCard(Settings):
                 "this policy needs the Zivid's depth, and camera.stream_topic has none"
             )
         moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
-        lens = np.abs(full_lens(new.camera) - full_lens(old.camera)) / old.camera.fx
         tools = [each.tool.frame(each.tool.grip_point_m) for each in (old, new)]
         area = np.abs(new.object.corners() - old.object.corners())
         late_s = abs(new.camera.capture_2d_s - old.camera.capture_2d_s)
@@ -92,7 +93,7 @@ class PolicyCard(Settings):
             "camera.rotation": moved[3:].max() <= CAMERA_TURN_RAD,
             "camera.width and height": (new.camera.width, new.camera.height)
             == (old.camera.width, old.camera.height),
-            "camera.fx, fy, cx and cy": (lens <= [ZOOM_SHARE] * 2 + [CAMERA_TURN_RAD] * 2).all(),
+            "camera.fx, fy, cx, cy and distortion": shows(self.view, old.camera, new.camera),
             "camera.capture_2d_s": late_s <= DELAY_SPREAD_S or self.action.step_mode == "settle",
             "tool": np.abs(tools[0] - tools[1]).max() <= 0.002,
             "table.height_m": abs(new.table.height_m - old.table.height_m) <= 0.003,
@@ -119,6 +120,17 @@ def find_policy(policy: str | Path) -> Path:
     """The folder of a shipped name, a policy folder, or a run folder that holds one."""
     folder = find_shipped(policy, "policies", "policy")
     return folder / "policy" if (folder / "policy" / CARD_FILE).exists() else folder
+
+
+def card_to_run(policy: str, cell: Cell) -> PolicyCard:
+    """A policy's card, if it fits the cell. That of `none` views the frame's middle."""
+    if policy != NO_POLICY:
+        (card := load_card(policy)).require_fit(cell)
+        return card
+    width, height = cell.camera.width, cell.camera.height
+    side = min(width, height) // 2
+    view = View(left=(width - side) // 2, top=(height - side) // 2, side=side, size=84)
+    return PolicyCard(network=NetworkShape(), view=view, action=ActionLayout(), cell=cell)
 
 
 def load_card(policy: str | Path) -> PolicyCard:

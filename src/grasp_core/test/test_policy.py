@@ -63,7 +63,7 @@ def test_a_description_that_cannot_be_followed_is_refused(folder, change, messag
     ("group", "values", "named"),
     [
         ("camera", {"position_m": (1.45, -0.02, 0.85)}, "camera.position_m"),
-        ("camera", {"fx": 1500}, "camera.fx"),
+        ("camera", {"fx": 5000}, "camera.fx"),
         ("tool", {"flange_m": 0.126}, "tool"),
         ("table", {"height_m": -0.05}, "table.height_m"),
         ("object", {"colour": (0, 1, 0)}, "object.colour"),

@@ -15,11 +15,14 @@ from std_srvs.srv import Trigger
 
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
+from grasp_core.lens import camera_matrix
 from grasp_core.observation import LINEAR_TO_SRGB, View, full_lens
 from grasp_description.urdf import CAMERA_FRAME
 from grasp_emulator.faults import Faults
+from grasp_emulator.optics import Distortion, MountedBoard
 from grasp_emulator.plant import PlantProcess
 from grasp_ros import topics
+from grasp_sim import scene
 from grasp_sim.cameras import make_cameras
 from grasp_sim.looks import Look
 
@@ -42,7 +45,11 @@ class EmulatedCamera:
         engine: str,
         plant: PlantProcess,
         faults: Faults,
+        board: MountedBoard | None,
     ) -> None:
+        self._board = board
+        self._distortion = Distortion(cell.camera) if any(cell.camera.distortion) else None
+        node.declare_parameter("color_space", cell.camera.colour_space)
         self._node, self._plant, self._faults, self._camera = node, plant, faults, cell.camera
         camera, step = cell.camera, max(view.side // (2 * view.size), 1)
         width, height = camera.width // step, camera.height // step
@@ -71,7 +78,9 @@ class EmulatedCamera:
 
         self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
         self._depths = node.create_publisher(Image, "depth/image", 10)
-        self._infos = node.create_publisher(CameraInfo, "color/camera_info", 10)
+        self._infos = node.create_publisher(
+            CameraInfo, topics.camera_info_topic(camera.stream_topic).name, 10
+        )
         self._services: list[Service] = []
         node.create_timer(_STREAM_S if camera.stream_topic else 0.02, self._tick)
 
@@ -146,6 +155,8 @@ class EmulatedCamera:
         size = width, height = self._camera.width, self._camera.height
         frame = Image(height=height, width=width, encoding="32FC1", step=4 * width)
         full_m = cv2.resize(small_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        if self._distortion:
+            self._distortion.apply(full_m)
         frame.data = array("B", full_m.tobytes())
         return frame
 
@@ -164,6 +175,10 @@ class EmulatedCamera:
             pixels,
             interpolation=cv2.INTER_NEAREST_EXACT,
         )
+        if self._board and shrink == 1:
+            self._board.paint(pixels, self._shot[1][0, scene.JOINTS].copy())
+        if self._distortion and shrink == 1:
+            self._distortion.apply(pixels)
         encoding = "mono8" if "camera_encoding" in self._faults else "rgba8"
         frame = Image(height=height, width=width, encoding=encoding, step=4 * width)
         frame.header.stamp, frame.header.frame_id = topics.to_stamp(time.time()), CAMERA_FRAME
@@ -178,7 +193,9 @@ class EmulatedCamera:
         camera = self._camera
         self._images.publish(frame)
         info = CameraInfo(header=frame.header, height=camera.height, width=camera.width)
-        info.distortion_model, info.d, info.r = "plumb_bob", [0.0] * 5, np.eye(3).ravel()
-        info.k = [camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0]
+        info.distortion_model = (
+            "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial"
+        )
+        info.k, info.d, info.r = camera_matrix(camera).ravel(), camera.distortion, np.eye(3).ravel()
         info.p = np.column_stack([info.k.reshape(3, 3), np.zeros(3)]).ravel()
         self._infos.publish(info)

@@ -10,10 +10,13 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from grasp_core.calibration.boards import Board
+from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError, suggest
 from grasp_core.iiwa import CABINET_CYCLE_S, JOINT_NAMES
 from grasp_emulator import faults
 from grasp_emulator.camera import EmulatedCamera
+from grasp_emulator.optics import MountedBoard
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_interfaces.msg import Truth
 from grasp_interfaces.srv import PlaceObject, SetFault
@@ -37,6 +40,9 @@ class Emulator(GraphNode):
             raise GraspError(
                 f"the emulator never joins the real arm's DDS domain, {domain}; use sim_only"
             )
+        if actual := self.setting("actual_cell", "", "The cell as it really is, if that differs"):
+            cell = load_cell(actual)
+        board = self.setting("board", "", "A calibration board to carry on the flange")
 
         self._all_emulated = arm and camera and bool(port)
         sunrise = arm and cell.arm.driver == "sunrisedds"
@@ -63,8 +69,9 @@ class Emulator(GraphNode):
         self._capturing: threading.Thread | None = None
         if camera:
             driver = GraphNode("zivid_camera", use_global_arguments=False)
+            mounted = MountedBoard(Board.parse(board), cell) if board else None
             self._camera = EmulatedCamera(
-                driver, cell, view, look, engine, self._plant, self._faults
+                driver, cell, view, look, engine, self._plant, self._faults, mounted
             )
             # A capture blocks its caller, as the real driver's does, so it gets a thread.
             self._capturing = threading.Thread(target=self._spin, args=(driver,), daemon=True)

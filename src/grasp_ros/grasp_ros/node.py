@@ -20,7 +20,7 @@ from rclpy.subscription import Subscription
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.memory import keep_freed_memory
-from grasp_core.policy_card import PolicyCard, load_card
+from grasp_core.policy_card import PolicyCard, card_to_run
 from grasp_interfaces.msg import Health
 from grasp_ros import topics
 
@@ -46,9 +46,7 @@ class GraphNode(Node):  # type: ignore[misc]
     def read_card(self, cell: Cell) -> PolicyCard:
         """The description of the policy to run, which must fit the cell."""
         self.policy_name = self.setting("policy", "lift", "A policy folder or a shipped name")
-        card = load_card(self.policy_name)
-        card.require_fit(cell)
-        return card
+        return card_to_run(self.policy_name, cell)
 
     # rclpy's default QoS event handlers would double the work of every executor wake-up.
     def sender(self, topic: topics.Topic) -> Callable[[Any], None]:

@@ -8,7 +8,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image, JointState, TimeReference
+from sensor_msgs.msg import CameraInfo, Image, JointState, TimeReference
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.iiwa import JOINT_NAMES
@@ -86,6 +86,12 @@ def pose_change(action: msg.Action) -> Floats:
     """An action's move and turn, (6,)."""
     move, turn = action.move, action.turn
     return np.array([move.x, move.y, move.z, turn.x, turn.y, turn.z])
+
+
+def camera_info_topic(stream_topic: str) -> Topic:
+    """ROS keeps a camera's info beside its images."""
+    folder = stream_topic.rpartition("/")[0] if stream_topic else "color"
+    return Topic(CameraInfo, f"{folder}/camera_info", lossy=True)
 
 
 def image_message(image: Pixels, stamp: Time, frame: str) -> Image:

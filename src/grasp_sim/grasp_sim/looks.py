@@ -8,6 +8,7 @@ from pydantic import Field
 
 from grasp_core.cell import Cell, Share
 from grasp_core.errors import GraspError
+from grasp_core.images import list_images
 from grasp_core.settings import CONFIG, Settings, check, find_shipped, read_yaml
 
 LATENCY_S = 0.02  # the graph's own, on top of the capture time
@@ -15,7 +16,6 @@ MOST_EXTRA_DELAY_S = 0.1
 MAX_DELAY_S = 1.0
 MAX_PHOTOS = 256
 HELD_OUT = "held-out"
-_PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 Gain = Annotated[float, Field(ge=0, le=8)]
 Offset = Annotated[float, Field(ge=-0.5, le=0.5)]
@@ -76,16 +76,9 @@ def examiner_looks() -> list[str]:
 
 def list_photos(path: Path | None) -> list[Path]:
     """One image file, or those of a folder."""
-    if not path or not path.is_dir():
-        return [path] if path else []
-    files = (each for each in path.iterdir() if not each.name.startswith("."))
-    photos = sorted(each for each in files if each.suffix.lower() in _PHOTO_SUFFIXES)
-    if not 0 < len(photos) <= MAX_PHOTOS:
-        raise GraspError(
-            f"{path} holds {len(photos)} images; give it 1 to {MAX_PHOTOS} "
-            f"of these kinds: {', '.join(_PHOTO_SUFFIXES)}"
-        )
-    return photos
+    if not path:
+        return []
+    return list_images(path, MAX_PHOTOS) if path.is_dir() else [path]
 
 
 def _located(path: Path, beside: Path) -> Path:

@@ -1,12 +1,16 @@
 """The driver's bytes on a pseudo-terminal, against the frames of Robotiq's manual."""
 
+import itertools
 import os
 import select
 import threading
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from grasp_core.cell import load_cell
+from gripper_driver import link as driver
 from gripper_driver.link import GripperLink
 
 STATUS = bytes.fromhex("09 04 07 D0 00 03 B1 CE")
@@ -56,3 +60,15 @@ def test_activation_starts_with_the_manuals_reset(wired):
     link.activate()
     link.poll()
     assert requests[1] == bytes.fromhex("09 10 03 E8 00 03 06 00 00 00 00 00 00 73 30")
+
+
+def test_a_move_that_never_shows_as_moving_is_no_fault_whenever_time_runs_out(wired, monkeypatch):
+    """A grip on what is already held may be over between two polls."""
+    link, _ = wired
+    for tick_s in np.geomspace(0.003, 0.03, 6):
+        clock = itertools.count(1000, tick_s)
+        monkeypatch.setattr(driver, "time", SimpleNamespace(monotonic=clock.__next__, sleep=abs))
+        link.move(close=True)
+        while link.reading.moving:
+            link.poll()
+            assert not link.problem

@@ -8,7 +8,8 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.guard import Guard
-from grasp_core.kinematics import tool_pose
+from grasp_core.kinematics import difference, tool_pose
+from grasp_core.limits import BOARD_CLEARANCE_M, lowest_point
 from grasp_core.robotiq import STROKE_M, WIDE_OPEN
 from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_core.translation import MAX_SETTLE_S, Translator, fingertip_heights, settled, step_toward
@@ -38,6 +39,8 @@ class Motions:
         self._translator.step(_ARM, cell.home[None], WIDE_OPEN)
         step_toward(cell.home, tool_pose(cell.home, self._limits.tool), 0.0, self._limits)
         Guard(self._limits).refusal(cell.home, cell.home)
+        difference(np.eye(4), np.eye(4))
+        lowest_point(np.eye(4), self._limits)
 
     @property
     def height_m(self) -> float:
@@ -99,6 +102,31 @@ class Motions:
         raise FaultError(
             "arm: it did not reach home; check the override on the pendant, then reset"
         )
+
+    def refusal_to_visit(self, goal: Floats) -> str:
+        """Why the grip point must not go to that pose, or ""."""
+        limits, place = self._translator.limits, goal[:3, 3]
+        if self._robot.gripper.holding:
+            return "the gripper holds something; call release, and fix a board to the flange"
+        if broken := self._limits.broken_by(self._robot.joints):
+            return f"the arm is {broken}; call home, or jog it there"
+        inside = ((limits.box_min_m < place) & (place < limits.box_max_m)).all()
+        if not (inside and -goal[2, 2] > np.cos(limits.tilt_rad)):
+            return "the pose is outside the workspace, or tilted too far"
+        if lowest_point(goal, limits) < limits.table_m + BOARD_CLEARANCE_M:
+            return f"the fingertips must stay {100 * BOARD_CLEARANCE_M:.0f} cm over the table"
+        return ""
+
+    def visit(self, goal: Floats) -> Iterator[None]:
+        """Rise clear of the table, then go straight to a pose that was not refused."""
+        robot, clear_m = self._robot, self._limits.table_m + BOARD_CLEARANCE_M
+        if self.height_m < clear_m - 0.002:
+            yield from self._go_to_height(clear_m)
+        deadline = robot.now + 2 * MAX_SETTLE_S * self._slowness
+        while np.abs(difference(tool_pose(robot.joints, self._limits.tool), goal)).max() > 0.001:
+            if robot.now > deadline:
+                raise FaultError(f"arm: it cannot reach the pose from here; {_JOG}")
+            yield from self._send(step_toward(robot.joints, goal, clear_m - 0.01, self._gentle))
 
     def next_decision(self, settle: bool) -> Generator[None, None, Decision]:
         """A checked decision; with `settle`, from an image that was triggered after this call."""

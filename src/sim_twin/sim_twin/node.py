@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
@@ -10,9 +11,12 @@ from std_srvs.srv import Trigger
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
+from grasp_core.policy_card import NO_POLICY
 from grasp_interfaces.msg import Action, GripperCommand, GripperState, Health, Status, TwinState
+from grasp_interfaces.srv import Visit
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode, run
+from grasp_ros.poses import pose_matrix
 from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
@@ -32,6 +36,7 @@ class SimTwin(WatchedNode):
             settle="settle" in (step_mode, layout.step_mode),
             single_step=self.setting("single_step", False, "Wait for `step` before each decision"),
             shadow=self.setting("shadow", False, "Show what the policy would do; move nothing"),
+            has_policy=self.policy_name != NO_POLICY,
         )
         self._autostart = self.setting(
             "autostart", False, "Run one episode as soon as all is ready"
@@ -60,6 +65,7 @@ class SimTwin(WatchedNode):
             self.create_service(
                 Trigger, f"~/{name}", partial(self._serve, getattr(self._supervisor, name))
             )
+        self.create_service(Visit, "~/visit", self._visit)
 
     def problem(self) -> str:
         return self._supervisor.reason if self._supervisor.phase == Phase.FAULT else ""
@@ -101,9 +107,11 @@ class SimTwin(WatchedNode):
             self._supervisor.start()
         self._tick()
 
-    def _serve(
-        self, call: Callable[[], str], _: Trigger.Request, reply: Trigger.Response
-    ) -> Trigger.Response:
+    def _visit(self, request: Visit.Request, reply: Visit.Response) -> Visit.Response:
+        visit = partial(self._supervisor.visit, pose_matrix(request.pose))
+        return self._serve(visit, request, reply)
+
+    def _serve(self, call: Callable[[], str], _: object, reply: Any) -> Any:
         self._robot.now, self._autostart = time.time(), False
         try:
             reply.success, reply.message = True, call()

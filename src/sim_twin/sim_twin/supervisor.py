@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_core.success import MAX_DECISIONS, UNSEEN_DECISIONS
 from sim_twin.motions import Motions
@@ -28,6 +29,7 @@ class Mode:
     settle: bool = False
     single_step: bool = False
     shadow: bool = False
+    has_policy: bool = True
 
 
 class Supervisor:
@@ -59,7 +61,7 @@ class Supervisor:
         """Why the arm must not move now, or ""."""
         robot = self._robot
         blind = robot.now - robot.joints_at > SILENT_S
-        for node in WATCHED:
+        for node in WATCHED if self._mode.has_policy else WATCHED[:-1]:
             if node not in self._health:
                 return f"software: waiting for {node} to start"
             heard_at, problem = self._health[node]
@@ -91,6 +93,8 @@ class Supervisor:
             self.phase, self._reason = Phase.FAULT, str(fault)
 
     def start(self) -> str:
+        if not self._mode.has_policy:
+            raise GraspError("this graph has no policy; start it again with policy:=FOLDER")
         self._begin(self._episode(), Phase.HOMING, "going to the start pose")
         self.episode += 1
         self._in_episode, self.decisions, self.outcome, self.rate_hz = True, 0, "", 0.0
@@ -100,6 +104,13 @@ class Supervisor:
         self._refuse_in_shadow()
         self._begin(self._home(), Phase.HOMING, "going to the start pose")
         return "homing"
+
+    def visit(self, goal: Floats) -> str:
+        self._refuse_in_shadow()
+        if refusal := self.problem() or self._motions.refusal_to_visit(goal):
+            raise GraspError(refusal)
+        self._begin(self._visit(goal), Phase.HOMING, "going to a calibration pose")
+        return "on the way"
 
     def stop(self) -> str:
         self._end("stopped")
@@ -169,6 +180,11 @@ class Supervisor:
     def _home(self) -> Iterator[None]:
         yield from self._get_home()
         self.phase, self._reason = Phase.IDLE, "at home"
+
+    def _visit(self, goal: Floats) -> Iterator[None]:
+        yield  # as in `_get_home`
+        yield from self._motions.visit(goal)
+        self.phase, self._reason = Phase.HOLDING, "at the pose"
 
     def _episode(self) -> Iterator[None]:
         motions, mode = self._motions, self._mode

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from grasp_core.actions import ActionLayout
+from grasp_core.calibration.tour import plan_tour
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.follower import Follower
 from grasp_core.guard import Guard
-from grasp_core.kinematics import tool_pose
+from grasp_core.kinematics import displace, tool_pose
 from grasp_core.robotiq import GripperReading
 from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
@@ -28,7 +29,7 @@ class Bench:
             GripperReading(0.04 if holding else 0.085, holding, holding, False),
             activated,
         )
-        self.change, self.gaps = np.zeros(6), []
+        self.change, self.gaps, self.no_object = np.zeros(6), [], False
         self.robot = Robot(self.on_target, self.on_grip)
         motions = Motions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
         self.twin = Supervisor(self.robot, motions, Mode(**mode))
@@ -59,7 +60,7 @@ class Bench:
             for node in WATCHED:
                 self.twin.report_health(node, "")
             if round(robot.now * 100) % 10 == 0:
-                robot.decision = Decision(robot.now - 0.1, self.change, False)
+                robot.decision = Decision(robot.now - 0.1, self.change, False, self.no_object)
             self.twin.tick()
 
 
@@ -161,3 +162,47 @@ def test_stale_joints_are_blamed_on_the_bridge_only_if_its_beats_stopped_too(bea
     for node in WATCHED[1:]:
         bench.twin.report_health(node, "")
     assert bench.twin.problem().startswith(blamed)
+
+
+def test_an_episode_with_no_object_in_sight_ends_and_says_so():
+    bench = Bench()
+    bench.no_object = True
+    bench.twin.start()
+    bench.run(3)
+    assert (bench.twin.outcome, bench.twin.decisions) == ("no_object", 15)
+    assert "sees no object" in bench.twin.reason and bench.twin.phase == "holding"
+
+
+def test_the_calibration_tour_is_slow_high_and_leaves_the_gripper_alone():
+    bench = Bench(activated=False, has_policy=False)
+    with pytest.raises(GraspError, match="no policy"):
+        bench.twin.start()
+    for goal in plan_tour(CELL)[:4]:
+        bench.twin.visit(goal)
+        bench.run(8)
+        assert bench.twin.reason == "at the pose"
+        assert tool_pose(bench.robot.joints, LIMITS.tool) == pytest.approx(goal, abs=0.002)
+    points = np.array(bench.points)
+    travelling = np.linalg.norm(points[:, :2] - points[0, :2], axis=1) > 0.003
+    assert points[travelling, 2].min() > 0.15 and not bench.grips
+    assert (np.abs(np.diff(bench.targets, axis=0)) <= 0.65 * LIMITS.step_rad).all()
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "message"),
+    [
+        ({}, (0, 0, 0, 0, 0, 0), "15 cm over the table"),
+        ({}, (0.2, 0, 0.15, 0, 0, 0), "outside the workspace"),
+        ({}, (0, 0, 0.2, 0.6, 0, 0), "tilted"),
+        ({}, (np.nan,) * 6, "outside the workspace"),
+        ({"start": np.zeros(7)}, (0, 0, 0.15, 0, 0, 0), "the arm is outside"),
+        ({"holding": True}, (0, 0, 0.15, 0, 0, 0), "holds something"),
+        ({"shadow": True}, (0, 0, 0.15, 0, 0, 0), "shadow"),
+    ],
+)
+def test_a_visit_that_could_do_harm_is_refused(start, change, message):
+    bench = Bench(**start)
+    with pytest.raises(GraspError, match=message):
+        bench.twin.visit(displace(tool_pose(CELL.home, LIMITS.tool), np.array(change, float)))
+    bench.run(0.3)
+    assert not bench.targets

@@ -2,18 +2,44 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import load_cell
-from grasp_core.observation import View
+from grasp_core.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, full_lens, rays
+from grasp_core.policy_card import load_card
 from zivid_bridge.frames import BadFrameError, Frames
 
-CELL = load_cell()
+CELL, CARD = load_cell(), load_card("lift")
 
 
 def test_a_stream_may_be_bgr_and_the_zivid_may_not():
     camera = CELL.camera.model_copy(update={"stream_topic": "/image"})
-    frames = Frames(CELL.model_copy(update={"camera": camera}), View.of(CELL))
+    frames = Frames(CELL.model_copy(update={"camera": camera}), CARD)
     frames.check_format(1944, 1200, "bgr8")
     assert (
         frames.reduce(np.full((1200, 1944, 3), (10, 20, 200), np.uint8), "bgr8") == (200, 20, 10)
     ).all()
     with pytest.raises(BadFrameError, match="rgba8"):
-        Frames(CELL, View.of(CELL)).check_format(1944, 1200, "bgr8")
+        Frames(CELL, CARD).check_format(1944, 1200, "bgr8")
+
+
+def test_depth_becomes_height_over_the_table_and_holes_stay_holes():
+    down = -rays(CELL.camera.to_base, full_lens(CELL.camera), (1200, 1944))[2]
+    frame_m = np.float32(CELL.camera.position_m[2] - 0.03) / down  # a plane 3 cm over the table
+    frame_m[::3, ::2], frame_m[: CARD.view.top + CARD.view.side // 4] = np.nan, np.nan
+    frames, colour = Frames(CELL, CARD), np.zeros((84, 84, 3), np.uint8)
+    steps = frames.add_depth(colour, frame_m)[..., 3]
+    assert not steps[:21].any()
+    assert (steps[21:] - 1.0) * HEIGHT_STEP_M + LOWEST_HEIGHT_M == pytest.approx(0.03, abs=0.001)
+    with pytest.raises(BadFrameError, match="mostly holes"):
+        frames.add_depth(colour, frame_m * np.nan)
+
+
+def test_the_crop_follows_camera_info():
+    frames, rng = Frames(CELL, CARD), np.random.default_rng(0)
+    frame = rng.integers(255, size=(25, 41, 3), dtype=np.uint8).repeat(48, 0).repeat(48, 1)
+    stated, camera = frames.reduce(frame[:, :1944], "rgb8"), CELL.camera
+    frames.follow_lens("", [0.0] * 9, [])
+    shifted = [camera.fx, 0, camera.cx - 24, 0, camera.fy, camera.cy, 0, 0, 1]
+    frames.follow_lens("plumb_bob", shifted, [0.0] * 5)
+    assert np.abs(frames.reduce(frame[:, 24:], "rgb8") - stated.astype(int)).mean() < 2
+    frames.follow_lens("equidistant", shifted, [0.1] * 4)
+    with pytest.raises(BadFrameError, match="equidistant"):
+        frames.reduce(frame[:, :1944], "rgb8")

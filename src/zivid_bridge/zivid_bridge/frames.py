@@ -4,9 +4,12 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
-from grasp_core.observation import View
+from grasp_core.errors import GraspError
+from grasp_core.lens import Rectifier, with_lens
+from grasp_core.policy_card import PolicyCard
 
 _DARKEST = 12  # of 255: the brightest policy pixel of a usable image is above this
+_MODELS = ("plumb_bob", "rational_polynomial")
 _LEAST_DEPTH = 0.25  # of the policy's pixels; with less, it would act on holes
 
 
@@ -15,9 +18,28 @@ class BadFrameError(Exception):
 
 
 class Frames:
-    def __init__(self, cell: Cell, view: View) -> None:
-        self._cell, self._camera, self._view = cell, cell.camera, view
-        self._previous = np.empty(0, np.uint8)
+    def __init__(self, cell: Cell, card: PolicyCard) -> None:
+        self._camera, self._view, self._trained = cell.camera, card.view, card.cell.camera
+        # Heights come from the camera's present pose, through the lens that frames are brought to.
+        lens = self._trained.model_dump(include={"fx", "fy", "cx", "cy"})
+        self._cell = cell.model_copy(update={"camera": cell.camera.model_copy(update=lens)})
+        self._rectifier = Rectifier(self._view, self._trained, cell.camera)
+        self._previous, self._lens_flaw = np.empty(0, np.uint8), ""
+        #: The `k` and `d` of the newest camera_info that had any.
+        self.lens: tuple[list[float], list[float]] = [], []
+
+    def follow_lens(self, model: str, matrix: list[float], distortion: list[float]) -> None:
+        """Take in a camera_info. An uncalibrated camera's is all zeros, and the cell's stands."""
+        if not matrix[0] or (matrix, distortion) == self.lens:
+            return
+        self.lens, self._lens_flaw = (matrix, distortion), ""
+        try:
+            if model not in _MODELS and any(distortion):
+                raise GraspError(f"its lens model is '{model}'; calibrate it as {_MODELS[0]}")
+            actual = with_lens(self._camera, np.array(matrix), distortion)
+            self._rectifier = Rectifier(self._view, self._trained, actual)
+        except GraspError as error:
+            self._lens_flaw = str(error)
 
     def check_format(self, width: int, height: int, encoding: str, depth: bool = False) -> None:
         camera = self._camera
@@ -37,7 +59,9 @@ class Frames:
 
     def reduce(self, frame: Pixels, encoding: str) -> Pixels:
         """The policy's RGB image from a frame, (height, width, channels), of the right format."""
-        image = self._view.reduce(frame, self._camera.colour_space)
+        if self._lens_flaw:
+            raise BadFrameError(self._lens_flaw)
+        image = self._rectifier.colour(frame)
         previous, self._previous = self._previous, frame[::37, ::37].copy()
         if image.max() < _DARKEST and self._view.sensor != "depth":
             raise BadFrameError("its image is black; check the lens, the light and the exposure")
@@ -49,7 +73,7 @@ class Frames:
 
     def add_depth(self, image: Pixels, frame_m: Floats) -> Pixels:
         """The policy's image from its colour and a frame of depth, (height, width)."""
-        depth_m = self._view.reduce_depth(frame_m)
+        depth_m = self._rectifier.depth(frame_m)
         if np.isfinite(depth_m).mean() < _LEAST_DEPTH:
             raise BadFrameError(
                 "its depth is mostly holes; check its projector and its 3D settings"

@@ -1,14 +1,17 @@
 """`zivid_bridge`: one policy-sized image a control period, stamped with its trigger's time."""
 
 import time
+from array import array
 from collections import deque
 
 import cv2
+import numpy as np
 from rclpy.qos import ReliabilityPolicy
 from rclpy.task import Future
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
+from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode, run
 from zivid_bridge.frames import BadFrameError, Frames
@@ -22,14 +25,17 @@ class ZividBridge(WatchedNode):
         super().__init__("zivid_bridge", "camera")
         cv2.setNumThreads(0)
         cell = self.read_cell()
-        view = self.read_card(cell).view
-        self._frames, self._with_depth = Frames(cell, view), view.sensor != "rgb"
+        view = (card := self.read_card(cell)).view
+        self._frames, self._with_depth = Frames(cell, card), view.sensor != "rgb"
+        self._newest: tuple[float, Image] = -np.inf, Image()
         self._service = "capture" if self._with_depth else "capture_2d"
         self._colour = self._depth = Image()
         self._period_s, self._stream = cell.control_period_s, cell.camera.stream_topic
         self._timeout_s = max(self._period_s, view.capture_s(cell.camera)) + _PATIENCE_S
         self._trouble, self._framed_at, self._due_at = "", 0.0, 0.0
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
+        self.listen(topics.camera_info_topic(self._stream), self._on_info)
+        self.create_service(Snapshot, "~/snapshot", self._snapshot)
         if self._stream:
             self._timer = self.create_timer(0.2, self._find_stream)
         else:  # frames this large are lost unless they are taken reliably
@@ -52,6 +58,18 @@ class ZividBridge(WatchedNode):
         return (
             f"camera: no frames from /{self._service}; connect the Zivid and restart zivid_camera"
         )
+
+    def _on_info(self, info: CameraInfo) -> None:
+        self._frames.follow_lens(info.distortion_model, info.k.tolist(), info.d.tolist())
+
+    def _snapshot(self, request: Snapshot.Request, reply: Snapshot.Response) -> Snapshot.Response:
+        taken_at, frame = self._newest
+        if taken_at > topics.to_seconds(request.after):
+            order = np.s_[:3] if frame.encoding.startswith("bgr") else np.s_[2::-1]
+            pixels, quality = topics.pixels(frame)[..., order], (cv2.IMWRITE_JPEG_QUALITY, 95)
+            reply.jpeg = array("B", cv2.imencode(".jpg", pixels, quality)[1].tobytes())
+            reply.k, reply.d = self._frames.lens
+        return reply
 
     def _find_stream(self) -> None:
         """Listen reliably, as large frames need, unless the camera offers only best effort."""
@@ -118,7 +136,7 @@ class ZividBridge(WatchedNode):
         except BadFrameError as error:
             self._complain(str(error))
             return
-        self._trouble, self._framed_at = "", time.monotonic()
+        self._trouble, self._framed_at, self._newest = "", time.monotonic(), (taken_at, frame)
         message = topics.image_message(image, topics.to_stamp(taken_at), frame.header.frame_id)
         self._send_image(message)
         self._send_timing(topics.timing("frame", message.header.stamp, frame.header.stamp))

@@ -1,14 +1,13 @@
 """`grasp act`."""
 
-import re
 from argparse import Namespace
 
 import cv2
 import numpy as np
 
+from grasp_cli.joints import read_joints
 from grasp_cli.pictures import enlarged, labelled, write_picture
 from grasp_cli.verbs import Result
-from grasp_core import iiwa
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera, Cell, load_cell
 from grasp_core.errors import GraspError
@@ -22,7 +21,7 @@ _PANEL_PX = 420
 
 
 def run(arguments: Namespace) -> Result:
-    joints, photo = _joints(arguments.joints), read_image(arguments.image)
+    joints, photo = read_joints(arguments.joints), read_image(arguments.image)
     policy = Policy.load(arguments.policy)
     card = policy.card
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
@@ -70,18 +69,6 @@ def _picture(policy: Policy, seen: Observation, place: Floats | None, cell: Cell
     if policy.generator:
         panels["Generated"] = enlarged(policy.perceive(seen)["image"][0, ..., :3], times)
     return np.hstack([labelled(panel, label) for label, panel in panels.items()])
-
-
-def _joints(text: str) -> Floats:
-    try:
-        joints = np.array(re.split(r"\s*,\s*|\s+", text.strip("[]() ")), float)
-    except ValueError:
-        joints = np.empty(0)
-    if len(joints) != 7:
-        raise GraspError(f"--joints takes seven numbers with commas between them, not '{text}'")
-    if not (np.abs(joints) <= np.radians(iiwa.RANGE_DEG)).all():
-        raise GraspError("--joints is outside the arm's range; give radians, not degrees")
-    return joints
 
 
 def _as_frame(photo: Pixels, camera: Camera, view: View) -> Pixels:

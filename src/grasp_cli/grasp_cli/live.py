@@ -1,0 +1,25 @@
+"""The graph that `calibrate`, `align` and `doctor` look through."""
+
+from argparse import Namespace
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from grasp_core.errors import GraspError
+
+if TYPE_CHECKING:
+    from grasp_bringup.station import Station
+
+
+def station_for(
+    arguments: Namespace, moving: bool = False, **defaults: str
+) -> "AbstractContextManager[Station]":
+    """The running graph with `--attach`; else the named one, by default `real`."""
+    from grasp_bringup.station import open_station  # the other uses of these verbs need no ROS
+    from grasp_cli.verbs.up import graph_arguments
+
+    given = graph_arguments(arguments)
+    if arguments.attach and (given or arguments.graph):
+        raise GraspError("--attach takes no graph, --cell or name:=value; those are already set")
+    return open_station(
+        None if arguments.attach else arguments.graph or "real", defaults | given, moving
+    )

@@ -1,0 +1,112 @@
+"""`grasp calibrate` and `grasp align` on files, with a camera that is not where its cell says."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from grasp_cli.main import main
+from grasp_core.calibration.boards import Board
+from grasp_core.calibration.hand_eye import apart
+from grasp_core.calibration.poses import write_poses
+from grasp_core.calibration.tour import plan_tour
+from grasp_core.cell import DEFAULT_CELL, load_cell
+from grasp_core.kinematics import displace, solve, tool_pose
+from grasp_core.observation import full_lens, project
+from grasp_emulator.optics import MountedBoard
+from grasp_sim.cameras import make_cameras
+from grasp_sim.looks import load_look
+
+CELL = load_cell()
+TOOL = CELL.limits().tool
+
+
+def moved(*change):
+    pose = displace(CELL.camera.to_base, np.array(change, float))
+    place = {"position_m": tuple(pose[:3, 3]), "rotation": tuple(map(tuple, pose[:3, :3]))}
+    return CELL.model_copy(update={"camera": CELL.camera.model_copy(update=place)})
+
+
+ACTUAL = moved(0.04, -0.08, 0.045, 0.05, 0.06, -0.11)
+
+
+@pytest.fixture
+def grasp(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        failed, said = main([*line.split(), "--json"]), capsys.readouterr()
+        return said.err if failed else json.loads(said.out)
+
+    return run
+
+
+def photograph(folder, board, count):
+    """Returns the grip points, which serve as well as flanges."""
+    folder.mkdir()
+    mounted, poses = MountedBoard(Board.parse(board), ACTUAL), plan_tour(CELL)[:: 20 // count]
+    for number, pose in enumerate(poses, 5):
+        frame = np.full((1200, 1944, 4), 120, np.uint8)
+        mounted.paint(frame, solve(CELL.home, pose, TOOL)[0])
+        Image.fromarray(frame[..., 0]).save(folder / f"Image_{number}.BMP")
+    return poses
+
+
+def assert_found(figures):
+    errors = apart(np.array(figures["camera_to_base"]), ACTUAL.camera.to_base)
+    assert (errors < (0.002, np.radians(0.2))).all()
+
+
+def test_pose_files_to_the_cell_file(grasp, tmp_path):
+    flanges = plan_tour(CELL)
+    boards = np.linalg.inv(ACTUAL.camera.to_base) @ flanges
+    boards[7, 0, 3] += 0.03
+    for name, poses in (("robot", flanges), ("board", boards)):
+        angles = Rotation.from_matrix(poses[:, :3, :3]).as_euler("ZYX", degrees=True)
+        np.savetxt(name, np.hstack([1000 * poses[:, :3, 3], angles]), "%.2f")
+    shutil.copy(DEFAULT_CELL, "mine.yaml")
+    line = "calibrate --robot-poses robot --board-poses board --format kuka --cell mine.yaml"
+    figures = grasp(line)
+    assert_found(figures)
+    assert figures["dropped"] == [7] and figures["residuals"][7]["mm"] == pytest.approx(30, abs=0.1)
+    assert figures["moved_mm"] == pytest.approx(100, abs=0.5) and not figures["policy_fits"]
+    assert load_cell("mine.yaml") == CELL and Image.open(figures["picture"]).width > 500
+    assert load_cell(grasp(f"{line} --write")["backup"]) == CELL
+    assert load_cell("mine.yaml").camera.to_base == pytest.approx(ACTUAL.camera.to_base, abs=2e-4)
+
+
+def test_checkerboard_images_with_a_pose_file_each(grasp, tmp_path):
+    for number, pose in enumerate(photograph(tmp_path / "in", "9x7:25", 10), 5):
+        np.savetxt(f"in/pose{number:03}.txt", pose)
+    Image.new("L", (1944, 1200)).save("in/Image_6.BMP")
+    figures = grasp("calibrate --images in --board 8x6:25 --format matrix")
+    assert_found(figures)
+    assert figures["dropped"] == figures["board_not_found"] == [1]
+
+
+def test_charuco_images_with_one_pose_file(grasp, tmp_path):
+    write_poses(tmp_path / "all.csv", photograph(tmp_path / "in", "8x6:30:4x4_50", 10))
+    line = "calibrate --images in --robot-poses all.csv --format quat --board 8x6:{}:DICT_4X4_50"
+    assert_found(grasp(line.format(30)))
+    assert "the true squares are 1.2" in grasp(line.format(25))
+
+
+@pytest.mark.parametrize("change", [(0, 0, 0, 0, 0, 0), (0, 0.03, 0.02, 0, 0.02, 0.03)])
+def test_align_measures_how_far_another_renderers_robot_lies(grasp, change):
+    actual, joints = moved(*change), np.array([0.1, 0.8, 0, -1.35, 0, 1.0, 0.5])
+    lens, world, rng = full_lens(CELL.camera), np.zeros(1, int), np.random.default_rng(0)
+    cameras = make_cameras("bullet", actual, load_look("exam-wood"), lens / 3, (400, 648))
+    cameras.restyle(world, rng)
+    cameras.styles["camera"] = actual.camera.to_base
+    scene = np.array([[*joints, 0.085, 0.65, -0.1, 0.02, 1, 0, 0, 0]])
+    Image.fromarray(cameras.draw(world, scene, np.full((1, 3), 0.02), rng)[0]).save("photo.png")
+    figures = grasp(f"align --image photo.png --joints {','.join(map(str, joints))}")
+    wrist = tool_pose(joints, np.eye(4))[:3, 3]
+    truth = np.subtract(*(project(wrist, cell.camera.to_base, lens) for cell in (CELL, actual)))
+    assert figures["apart_px"] == pytest.approx(np.linalg.norm(truth), rel=0.15, abs=3)
+    assert figures["agrees"] == (not any(change))
+    Image.open("photo.png").crop((0, 300, 162, 400)).resize((648, 400)).save("table.png")
+    assert grasp("align --image table.png --joints 0,0.88,0,-1.3,0,0.9,0")["apart_mm"] is None

@@ -1,0 +1,96 @@
+"""Pairs of poses from a folder of board images and the robot's poses."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_core.arrays import Floats
+from grasp_core.calibration.boards import Board
+from grasp_core.calibration.poses import read_poses
+from grasp_core.cell import Camera
+from grasp_core.errors import GraspError
+from grasp_core.images import list_images, read_image
+
+MAX_IMAGES = 500
+_POSE_SUFFIXES = (".txt", ".csv", ".tsv", ".yaml", ".yml")
+
+
+class Pairs(NamedTuple):
+    flanges: Floats  # (n, 4, 4)
+    boards: Floats
+    numbers: list[int]  # of each pair in the input, from 0
+    names: list[str]  # of all of the input, for people
+
+
+def read_pairs(folder: Path, poses: Path | None, kind: str, board: Board, camera: Camera) -> Pairs:
+    """`poses` is one file for all images, or a folder of one each; by default the images' own."""
+    if not folder.is_dir():
+        raise GraspError(f"{folder} is not a folder of images")
+    images = sorted(list_images(folder, MAX_IMAGES), key=_in_natural_order)
+    flanges = _flanges(images, poses or folder, kind)
+    boards = [_find(board, image, camera) for image in images]
+    found = [number for number, pose in enumerate(boards) if pose is not None]
+    if len(found) < min(len(images), 3):
+        raise GraspError(
+            f"the board was found in only {len(found)} of {len(images)} images; check --board, "
+            "the cell file's intrinsics, and that the whole board is in sight and sharp"
+        )
+    names = [image.name for image in images]
+    return Pairs(flanges[found], np.array([boards[number] for number in found]), found, names)
+
+
+def _find(board: Board, image: Path, camera: Camera) -> Floats | None:
+    frame = read_image(image)
+    if frame.shape[:2] != (camera.height, camera.width):
+        raise GraspError(
+            f"{image} is {frame.shape[1]}×{frame.shape[0]}, and the cell file's intrinsics are for "
+            f"{camera.width}×{camera.height}; give --cell the file of this camera"
+        )
+    return board.find(frame, camera)
+
+
+def _flanges(images: list[Path], source: Path, kind: str) -> Floats:
+    if source.is_dir():
+        shown = (each for each in source.iterdir() if not each.name.startswith("."))
+        files = [each for each in shown if each.suffix.lower() in _POSE_SUFFIXES]
+        if own := _one_each(images, files):
+            return np.array([_only_pose(file, kind) for file in own])
+        if len(files) != 1:
+            raise GraspError(
+                f"{source} holds {len(files)} text files for {len(images)} images; give each image "
+                "one with the same name or number, or name one for all with --robot-poses"
+            )
+        source = files[0]
+    poses, named = read_poses(source, kind)
+    wanted = [image.name.lower() for image in images]
+    named = [Path(name).name for name in named]
+    if named and (missing := [name for name in wanted if named.count(name) != 1]):
+        raise GraspError(f"{source} must name {missing[0]} exactly once")
+    if not named and len(poses) != len(images):
+        raise GraspError(
+            f"unequal counts: {len(images)} images, and {len(poses)} poses in {source}"
+        )
+    return poses[[named.index(name) for name in wanted]] if named else poses
+
+
+def _one_each(images: list[Path], files: list[Path]) -> list[Path]:
+    """Each image's file, by name or else by the last number in the name; empty unless all have."""
+    for key in (lambda path: path.stem.lower(), lambda path: _in_natural_order(path)[-2:-1]):
+        keys, wanted = [key(file) for file in files], [key(image) for image in images]
+        if all(keys.count(each) == wanted.count(each) == 1 for each in wanted):
+            return [files[keys.index(each)] for each in wanted]
+    return []
+
+
+def _only_pose(file: Path, kind: str) -> Floats:
+    if len(poses := read_poses(file, kind).poses) != 1:
+        raise GraspError(f"{file} holds {len(poses)} poses, and belongs to one image")
+    return np.asarray(poses[0])
+
+
+def _in_natural_order(path: Path) -> list[str | int]:
+    """Text and numbers in turn, so that 2 comes before 10."""
+    parts = re.split(r"(\d+)", path.stem.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -1,0 +1,64 @@
+"""The poses that the arm visits with a board on its flange."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from scipy.stats import qmc
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
+from grasp_core.iiwa import SPEED_RAD_S
+from grasp_core.kinematics import difference, displace, solve, tool_pose
+from grasp_core.limits import BOARD_CLEARANCE_M, Limits, lowest_point
+
+STOPS = 20
+_CANDIDATES = 256
+_REACH_M = (0.12, 0.18, 0.15)  # either way from the pick area's centre, and upward
+_TILT_DEG, _YAW_DEG = 20.0, 28.0
+_INSET_M = 0.01
+
+
+def plan_tour(cell: Cell) -> Floats:
+    """Grip-point poses, (STOPS, 4, 4), in a short order. The board faces the camera at home."""
+    limits, thing = cell.limits(), cell.object
+    home, lowest_m = tool_pose(cell.home, limits.tool), cell.table.height_m + BOARD_CLEARANCE_M
+    centre = np.array([*thing.area_centre_m, lowest_m + 0.03])
+    low = np.maximum(centre - np.multiply(_REACH_M, (1, 1, 0)), limits.box_min_m + _INSET_M)
+    high = np.minimum(centre + _REACH_M, limits.box_max_m - _INSET_M)
+    tilt_deg = min(_TILT_DEG, cell.workspace.max_tilt_deg - 3)
+    stops: list[tuple[Floats, Floats]] = []
+    for *shares, way, lean, yaw in qmc.Halton(6, seed=0).random(_CANDIDATES):
+        axis = np.array([np.cos(2 * np.pi * way), np.sin(2 * np.pi * way), 0])
+        turn = Rotation.from_rotvec(axis * tilt_deg * (0.5 + 0.5 * lean), degrees=True)
+        turn *= Rotation.from_euler("z", _YAW_DEG * (2 * yaw - 1), degrees=True)
+        change = np.concatenate([low + shares * (high - low) - home[:3, 3], turn.as_rotvec()])
+        pose = displace(home, change)
+        joints = _reach(cell.home, pose, limits)
+        if joints is not None and lowest_point(pose, limits) > lowest_m + 0.002:
+            stops.append((pose, joints))
+        if len(stops) == STOPS:
+            return _in_short_order(stops, cell.home)
+    raise GraspError(
+        f"the workspace has no room for calibration: the fingertips must stay "
+        f"{100 * BOARD_CLEARANCE_M:.0f} cm over the table; raise workspace.max_m, and keep "
+        "workspace.max_tilt_deg at 15 or more"
+    )
+
+
+def _reach(joints: Floats, goal: Floats, limits: Limits) -> Floats | None:
+    """The joints at the end of the straight way there, if they keep every limit."""
+    start = tool_pose(joints, limits.tool)
+    for share in np.linspace(0.1, 1, 10):
+        joints, found = solve(joints, displace(start, share * difference(start, goal)), limits.tool)
+        if not found:
+            return None
+    return None if limits._replace(joint_rad=limits.joint_rad - 0.05).broken_by(joints) else joints
+
+
+def _in_short_order(stops: list[tuple[Floats, Floats]], joints: Floats) -> Floats:
+    poses = []
+    while stops:
+        seconds = [(np.abs(there - joints) / SPEED_RAD_S).max() for _, there in stops]
+        pose, joints = stops.pop(int(np.argmin(seconds)))
+        poses.append(pose)
+    return np.array(poses)

@@ -1,0 +1,50 @@
+"""Changes a cell file's camera, keeping its comments, its layout and a backup."""
+
+import io
+import itertools
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from grasp_core.cell import Camera, check_cell, load_cell
+from grasp_core.folders import replacing
+from grasp_core.settings import parse_yaml, read_small
+
+
+def write_camera(path: Path, camera: Camera) -> Path:
+    """Write the values that differ, and return the backup."""
+    path, yaml = path.expanduser().resolve(), YAML()
+    yaml.width, yaml.preserve_quotes = 4096, True
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    before, document = load_cell(path).camera.model_dump(mode="json"), yaml.load(read_small(path))
+    group = document[_as_typed(document, "camera")]
+    for key, value in camera.model_dump(mode="json").items():
+        if value != before[key]:
+            _assign(group, _as_typed(group, key), value)
+    yaml.dump(document, text := io.BytesIO())
+    check_cell(parse_yaml(text.getvalue(), path), path)
+
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    backup = Path(shutil.copy2(path, next(name for name in names if not name.exists())))
+    with replacing(path) as file:
+        file.write(text.getvalue())
+    shutil.copymode(backup, path)
+    return backup
+
+
+def _as_typed(group: Any, key: str) -> str:
+    return next((typed for typed in group if str(typed).strip().lower() == key), key)
+
+
+def _assign(holder: Any, key: str | int, value: Any) -> None:
+    """A list is changed item by item, because its comments belong to it."""
+    old = holder[key] if isinstance(key, int) else holder.get(key)
+    if isinstance(old, list) and len(old) == len(value):
+        for index, item in enumerate(value):
+            _assign(old, index, item)
+    else:
+        if old is not None and isinstance(key, str) and not isinstance(old, list):
+            holder[key] = None  # or the new number would be cut to the old one's digits
+        holder[key] = value
