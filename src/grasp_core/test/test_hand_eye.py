@@ -36,7 +36,7 @@ def made(seed, count=20, camera=SHIPPED, turns=(25, 25, 35), noise=1.0, outliers
     def around(*sizes):
         return rng.uniform(-1, 1, (count, 3)) * sizes
 
-    flanges = pose((0.65, 0, 0.38) + around(0.12, 0.18, 0.1), around(*turns)) @ DOWN
+    flanges = pose(around(0.12, 0.18, 0.1) + np.array([0.65, 0, 0.38]), around(*turns)) @ DOWN
     errors = rng.normal(size=(2, count, 3))
     for number in outliers:
         errors[:, number] *= 40 / np.linalg.norm(errors[:, number], axis=1, keepdims=True)

@@ -48,7 +48,7 @@ def test_kuka_angles_turn_about_z_then_y_then_x(read):
         *(table(each).replace(".", ",") for each in (";", "\t", " ")),
         table(",", [[f'"{each}"' for each in row] for row in ROWS]).replace(".", ","),
         table("\t").replace("1200.5", "1,200.5").replace("-", "−"),
-        "\ufeffPoses of 2026-03-01, cell 2\r\n\r\nX [mm];Y [mm];Z [mm];A [°];B [°];C [°]\r\n;;;;;\r\n"
+        "\ufeffCell 2, 2026-03-01\r\n\r\nX [mm];Y [mm];Z [mm];A [°];B [°];C [°]\r\n;;;;;\r\n"
         + table(";").replace("\n", "\r\n\r\n"),
         "A,B,C,X,Y,Z\n" + table(",", [row[3:] + row[:3] for row in ROWS]),
         "No,X,Y,Z,A,B,C,Speed\n" + table(",", [[*row, "20"] for row in ROWS], "{},".format),

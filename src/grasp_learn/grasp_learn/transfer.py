@@ -1,7 +1,7 @@
 """The transfer experiment: each way across the reality gap, on one budget and in three worlds."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from grasp_core.errors import GraspError
 from grasp_core.folders import replacing, require_unused
 from grasp_core.policy import Policy
 from grasp_core.settings import Settings, check, read_json
+from grasp_core.success import describe_lifts
 from grasp_learn import runs
 from grasp_learn.evaluate import evaluate
 from grasp_learn.recipe import Recipe, load_recipe
@@ -43,8 +44,8 @@ class Table(Settings):
 
 def fill_table(
     out: Path, cell: Cell, seed: int, episodes: int, overrides: Sequence[str] = ()
-) -> Iterator[Table]:
-    """Do what the folder still lacks, yielding the table after each score."""
+) -> Table:
+    """Do what the folder still lacks."""
     recipes = {name: load_recipe("transfer", [*overrides, *own]) for name, own in METHODS.items()}
     if (out / _FILE).exists():
         table = check(Table, read_json(out / _FILE), out / _FILE)
@@ -53,21 +54,27 @@ def fill_table(
         require_unused(out)
         out.mkdir(parents=True, exist_ok=True)
         _write(out, table := Table(seed=seed, episodes=episodes))
+
+    def score(name: str, world: str, looks: list[str], engine: str) -> None:
+        if world not in (row := table.methods[name]):
+            found = evaluate(Policy.load(out / name), episodes, seed, looks=looks, engine=engine)
+            by_look = {look: each["lifted"] for look, each in found["by_look"].items()}
+            kept = {key: found[key] for key in ("episodes", "lifted", "interval_95", "halts")}
+            row[world] = kept | {"lifted_by_look": by_look}
+            _write(out, table)
+            print(f"{name}, {world}: {describe_lifts(found['lifted'], episodes)}", flush=True)
+
     for name, recipe in recipes.items():
         folder = out / name
         summary = runs.resume(folder) if folder.exists() else runs.train(recipe, cell, seed, folder)
         if not summary["finished"]:
             raise KeyboardInterrupt
-        row = table.methods.setdefault(name, {key: summary[key] for key in ("samples", "seconds")})
-        places = ([recipe.look], recipe.engine), ([HELD_OUT], recipe.engine), ([], EXAMINER)
-        for world, (looks, engine) in zip(WORLDS, places, strict=True):
-            if world not in row:
-                score = evaluate(Policy.load(folder), episodes, seed, looks=looks, engine=engine)
-                by_look = {look: each["lifted"] for look, each in score["by_look"].items()}
-                kept = {key: score[key] for key in ("episodes", "lifted", "interval_95", "halts")}
-                row[world] = kept | {"lifted_by_look": by_look}
-                _write(out, table)
-            yield table
+        table.methods.setdefault(name, {key: summary[key] for key in ("samples", "seconds")})
+        score(name, "training", [recipe.look], recipe.engine)
+        score(name, "held_out", [HELD_OUT], recipe.engine)
+    for name in recipes:  # last, because it is slow and a method is chosen without it
+        score(name, "examiner", [], EXAMINER)
+    return table
 
 
 def _require_unchanged(

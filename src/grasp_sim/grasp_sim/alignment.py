@@ -66,7 +66,8 @@ def align(cell: Cell, frame: Pixels, camera: Camera, joints: Floats, opening_m: 
     apart = np.linalg.norm(points @ warp[:, :2].T + warp[:, 2] - points, axis=1).mean()
     grip_point, pose = tool_pose(joints, cell.limits().tool)[:3, 3], cell.camera.to_base
     distance_m = (grip_point - pose[:3, 3]) @ pose[:3, 2]
-    return Alignment(picture, match, apart * camera.width / _WIDTH, apart * distance_m / lens[0])
+    apart_px, apart_m = apart * camera.width / _WIDTH, apart * distance_m / lens[0]
+    return Alignment(picture, match, float(apart_px), float(apart_m))
 
 
 def _twin(

@@ -14,7 +14,7 @@ _HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks"
 def run(arguments: Namespace) -> Result:
     out, cell = arguments.out or dated_folder("transfer"), load_cell(arguments.cell)
     print(f"If this is stopped, run it again with --out {out} to go on.", flush=True)
-    *_, table = fill_table(out, cell, arguments.seed, arguments.episodes, arguments.set)
+    table = fill_table(out, cell, arguments.seed, arguments.episodes, arguments.set)
     rows = [
         [name, f"{row['samples']:,}", f"{row['seconds']:.0f} s", *(_cell(row[w]) for w in WORLDS)]
         for name, row in table.methods.items()
