@@ -1,11 +1,13 @@
 # The recipe of the shipped `lift` policy.
-samples: 340000
+look: heavy
+samples: 440000
 buffer: 120000
 replay: 3
 learning_rate: 0.003
 teacher_share: 0.1
+empty_share: 0.04
 network:
-  channels: 32
-  context_layers: 2
-  keypoints: 6
+  channels: 24
+  glimpse: 20
+  gripper_glimpse: 32
   hidden: 256

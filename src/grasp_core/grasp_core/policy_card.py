@@ -31,11 +31,11 @@ class NetworkShape(Settings):
     """The sizes are those of the `keypoints` network; the `published` one has none to choose."""
 
     kind: Literal["keypoints", "published"] = "keypoints"
-    channels: int = Field(24, ge=4, le=256)
+    channels: int = Field(16, ge=4, le=256)
     context_layers: int = Field(1, ge=1, le=8)
-    keypoints: int = Field(4, ge=2, le=64)
     hidden: int = Field(192, ge=16, le=2048)
     glimpse: int = Field(16, ge=4, le=64)
+    gripper_glimpse: int = Field(24, ge=4, le=64)
     presence: bool = False  # whether it also tells an empty table
 
 

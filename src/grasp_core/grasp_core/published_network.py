@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from grasp_core.observation import STATE_NAMES, Observed
+from grasp_core.precision import mixed_precision
 
 FEATURES = 100
 HEAD = (300, 200)
@@ -32,11 +33,12 @@ class Encoder(nn.Module):
             first = (self.first.weight / 255).contiguous(memory_format=torch.channels_last)
             second = self.second.weight.contiguous(memory_format=torch.channels_last)
             maps = []
-            for chunk in images.split(_CPU_CHUNK if images.is_cpu else len(images)):
-                coarse = torch.conv2d(chunk.float(), first, self.first.bias, 4).relu_()
-                coarser = torch.conv2d(coarse, second, self.second.bias, 2).relu_()
-                maps.append(coarser.permute(0, 2, 3, 1).flatten(1))
-            inputs.insert(0, self.dense(torch.cat(maps)).relu_())
+            with mixed_precision() as kind:
+                for chunk in images.split(_CPU_CHUNK if images.is_cpu else len(images)):
+                    coarse = torch.conv2d(chunk.to(kind), first, self.first.bias, 4).relu_()
+                    coarser = torch.conv2d(coarse, second, self.second.bias, 2).relu_()
+                    maps.append(coarser.permute(0, 2, 3, 1).flatten(1))
+                inputs.insert(0, self.dense(torch.cat(maps)).relu_().float())
         return torch.tanh(self.shared(torch.cat(inputs, dim=1)))
 
 

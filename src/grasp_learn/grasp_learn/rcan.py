@@ -28,6 +28,7 @@ from grasp_sim.threads import cores
 
 _FILTERS = (32, 32, 64, 128)
 _SCALES = 3
+_OBJECT_STRESS = 3
 _JUDGED_SHARE = (
     8  # the discriminator costs more than the generator, so it sees one image in so many
 )
@@ -87,6 +88,7 @@ class Rcan(Distillation):
 
     def round(self) -> Figures:
         settings, share = self.recipe.rcan, rate_share(self.samples / self.recipe.samples)
+        self._soften()
         figures = super().round()
         self._owed += self._add_pairs() * settings.replay / settings.batch
         for optimiser, scale in zip(self._optimisers, (1.0, 0.1), strict=True):
@@ -125,6 +127,13 @@ class Rcan(Distillation):
             each.load_state_dict(saved)
         self._pairs.restore(state["pairs"])
 
+    def _soften(self) -> None:
+        """Blur and noise on the student's canonical images; generated ones are never as crisp."""
+        styles = self.task.cameras.styles
+        for name, most in (("blur_px", 1.2), ("noise", 0.02), ("mottle", 0.3)):
+            styles[name] = self.rng.uniform(0, most, len(styles))
+        styles["falloff"] = self.rng.uniform(-0.15, 0.15, (len(styles), 2))
+
     def _add_pairs(self) -> int:
         """Draw some worlds' present state twice: in a fresh random look, and canonical."""
         task, rng, recipe = self.task, self.rng, self.recipe
@@ -154,8 +163,11 @@ class Rcan(Distillation):
         fake = self._discriminator(made.colour[:judged])
         # MPSE is blind to an image's mean, which the policy is not.
         offset = (made.colour - colour).mean(dim=(1, 2, 3)).square().mean()
+        # The object is a hundredth of the image, and its corners give its yaw.
+        stress = 1 + _OBJECT_STRESS * functional.max_pool2d(mask[:, :1], 3, 1, 1)
         losses = {
-            "colour": weights.colour * (pairwise_error(made.colour, colour) + offset),
+            "colour": weights.colour
+            * (pairwise_error(stress * made.colour, stress * colour) + offset),
             "mask": weights.mask * functional.mse_loss(made.mask, mask),
             "depth": weights.depth * functional.mse_loss(made.depth, depth),
             "gan": weights.gan * functional.softplus(-fake).mean(),

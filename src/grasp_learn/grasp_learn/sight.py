@@ -10,7 +10,7 @@ from torch.nn import functional
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.kinematics import tool_poses
-from grasp_core.network import NAMED_KEYPOINTS, OFFSET_UNIT_M, Network, Prediction, cell_centres
+from grasp_core.network import OFFSET_UNIT_M, Network, Prediction, cell_centres
 from grasp_core.observation import observe, project
 from grasp_core.robotiq import STROKE_M, GripperReading
 from grasp_learn.buffer import Buffer
@@ -107,8 +107,8 @@ def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tenso
     weights = (1 - apart * side / 2).clamp(min=0).prod(dim=-1)
     distance = functional.smooth_l1_loss
     losses = {
-        "heat": -0.2 * (weights * predicted.heat[:, :NAMED_KEYPOINTS].flatten(2)).sum(2).mean(),
-        "keypoints": 10 * distance(predicted.keypoints[:, :NAMED_KEYPOINTS], points, beta=0.01),
+        "heat": -0.2 * (weights * predicted.heat.flatten(2)).sum(2).mean(),
+        "keypoints": 10 * distance(predicted.keypoints, points, beta=0.01),
         "offset": 2 * distance(predicted.estimate[:, :3], estimate[:, :3], beta=0.1),
         "yaw": functional.mse_loss(predicted.estimate[:, 3:], estimate[:, 3:]),
     }
