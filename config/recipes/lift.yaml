@@ -1,6 +1,6 @@
 # The recipe of the shipped `lift` policy.
 look: heavy
-samples: 440000
+samples: 640000
 buffer: 120000
 replay: 3
 learning_rate: 0.003

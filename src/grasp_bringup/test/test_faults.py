@@ -17,6 +17,8 @@ from grasp_core.kinematics import tool_pose
 from grasp_interfaces.msg import Action, GripperCommand
 from grasp_ros import topics
 
+pytestmark = pytest.mark.realtime
+
 CELL = load_cell()
 NODES = ["sim_twin", "iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server"]
 

@@ -15,6 +15,8 @@ from grasp_core.errors import GraspError
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_ros import topics
 
+pytestmark = pytest.mark.realtime
+
 CELL = load_cell()
 CONFIRMED = {"collision_stop_confirmed": True, "load_data_confirmed": True}
 

@@ -11,6 +11,8 @@ from grasp_core.calibration.hand_eye import apart
 from grasp_core.cell import load_cell
 from grasp_core.kinematics import displace
 
+pytestmark = pytest.mark.realtime
+
 CELL = load_cell()
 TRUTH = displace(CELL.camera.to_base, np.array([0.04, -0.08, 0.045, 0.05, 0.06, -0.11]))
 LENS = {"fx": 1750.0, "cx": 960.0, "distortion": [-0.2, 0.2, 0.0, 0.0, 0.0]}

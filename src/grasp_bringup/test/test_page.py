@@ -16,6 +16,8 @@ from websockets.http11 import Request
 from grasp_bringup.same_site import is_own
 from grasp_ros import topics
 
+pytestmark = pytest.mark.realtime
+
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 CONNECTS = """address => new Promise(done => {
     const socket = new WebSocket(address.replace("http", "ws"));

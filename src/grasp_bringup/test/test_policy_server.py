@@ -9,6 +9,8 @@ from grasp_bringup.isolation import PrivateDomain
 from grasp_core.cell import DEFAULT_CELL
 from grasp_core.policy_card import find_policy
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.mark.parametrize("flaw", ["another cell", "damaged"])
 def test_a_policy_that_is_unfit_is_refused_with_one_message(tmp_path, flaw):

@@ -13,6 +13,8 @@ from grasp_core.kinematics import tool_poses
 from grasp_interfaces.msg import Action, Health
 from grasp_ros import topics
 
+pytestmark = pytest.mark.realtime
+
 
 def restart(rig, name):
     rig.processes.start(next(node for node in rig.processes.graph.nodes if node.executable == name))

@@ -62,14 +62,14 @@ def describe_calibration(found: Calibration, pairs: Pairs) -> list[str]:
 def draw_calibration(found: Calibration, pairs: Pairs, path: Path) -> None:
     figure = Figure((11, 4.5), layout="constrained")
     panels = figure.subplot_mosaic([["mm", "view"], ["degrees", "view"]], width_ratios=(3, 2))
-    colours = np.where(found.kept, "C0", "C3")
+    colours = np.where(found.kept, "C0", "C3").tolist()
     for name, sizes in zip(("mm", "degrees"), (found.residuals * _UNITS).T, strict=True):
         axes, top = panels[name], 2 * sizes[found.kept].max() + 1e-6
         axes.vlines(pairs.numbers, 0, sizes, colours, linewidth=min(200 / len(sizes), 8))
         axes.set(ylim=(0, top), ylabel=f"residual, {name}", xlabel="pair; outliers are red")
         axes.xaxis.set_major_locator(MaxNLocator(20, integer=True))
     x, y, z = pairs.boards[:, :3, 3].T
-    panels["view"].scatter(*np.degrees([np.arctan2(x, z), np.arctan2(y, z)]), c=colours)
+    panels["view"].scatter(np.degrees(np.arctan2(x, z)), np.degrees(np.arctan2(y, z)), c=colours)
     panels["view"].set(
         title="Where the camera saw the board", xlabel="degrees right", ylabel="degrees down"
     )

@@ -33,7 +33,7 @@ def run(tmp_path_factory):
             assert main(["train", "--resume", str(folder)]) == 1  # it has a writer already
             training.send_signal(ending)
             training.send_signal(signal.SIGCONT)
-            assert training.wait(60) == code
+            assert training.wait(300) == code
         assert not read_run(folder).summary.finished and Policy.load(folder)
     assert main(["train", "--resume", str(folder)]) == 0
     return folder

@@ -20,6 +20,8 @@ from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
 
+pytestmark = pytest.mark.realtime
+
 
 def grasp(*words, typed="", environment=None):
     command = ["grasp", *map(str, words), "--json"]

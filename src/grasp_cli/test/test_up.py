@@ -7,6 +7,8 @@ import time
 import psutil
 import pytest
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_grasp_up_lifts_on_loopback_and_leaves_no_process(ending, tmp_path):

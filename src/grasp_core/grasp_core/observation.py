@@ -58,7 +58,8 @@ class Observed(Settings):
     def columns(self) -> list[int]:
         """Of the state."""
         used = [self.position] * 3 + [self.orientation] * 6
-        return np.flatnonzero([*used, self.opening, self.closing, self.holding]).tolist()
+        used += [self.opening, self.closing, self.holding]
+        return [column for column, is_used in enumerate(used) if is_used]
 
 
 class View(Settings):

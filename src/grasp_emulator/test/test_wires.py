@@ -12,6 +12,8 @@ from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import answer
 from grasp_sim.fingers import Fingers
 
+pytestmark = pytest.mark.realtime
+
 WRITTEN = "09 10 03 E8 00 03 01 30"
 
 

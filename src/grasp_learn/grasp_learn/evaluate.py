@@ -128,7 +128,7 @@ def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:
         "interval_95": wilson_interval(len(lifts), len(episodes)),
         "halts": causes.total(),
         "halt_causes": dict(causes),
-        "saw_no_object": int((episodes["unseen"] >= UNSEEN_DECISIONS).sum()),
+        "saw_no_object": int((episodes["unseen"].astype(int) >= UNSEEN_DECISIONS).sum()),
         "unstable": int(episodes["unstable"].sum()),
         "lifted_after_a_miss": int((lifts["grips"] > 1).sum()),
         "mean_lift_step": float(lifts["decisions"].mean()) if len(lifts) else None,

@@ -19,15 +19,16 @@ class Log:
         self._wandb = _open_wandb(run, wandb_project) if wandb_project else None
         self._pictures = run.path / "pictures"
         self._board = SummaryWriter(str(run.path / LOG), purge_step=samples + 1)
+        self._samples = run.recipe.samples
         self._bar = tqdm(
-            total=run.recipe.samples,
+            total=self._samples,
             initial=samples,
             unit=" samples",
             mininterval=0.2 if sys.stderr.isatty() else 15,
         )
 
     def show(self, samples: int) -> None:
-        self._bar.update(min(samples, self._bar.total) - self._bar.n)
+        self._bar.update(min(samples, self._samples) - self._bar.n)
 
     def write(self, samples: int, figures: Figures) -> None:
         for name, value in figures.items():

@@ -40,7 +40,7 @@ class _Rollouts(DictRolloutBuffer):
     def to_torch(self, array: Any, copy: bool = False) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
-    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:  # type: ignore[override]
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         for batch in super().get(batch_size):
             self.before_batch()
             yield batch
@@ -97,7 +97,7 @@ class PpoTrainer(BaselinesTrainer):
         """Sampled, as the published evaluation was."""
         assert isinstance(self._policy.network, PublishedNetwork)
         with torch.inference_mode():
-            seen = (torch.from_numpy(observation[key]) for key in ("image", "state"))  # type: ignore[literal-required]
+            seen = (torch.from_numpy(observation[key]) for key in ("image", "state"))
             mean = self._policy.network.act(*seen).numpy()
             spread = self._model.policy.log_std.exp().cpu().numpy()
         return Choice(self.rng.normal(mean, spread).clip(-1, 1), np.zeros(len(mean), bool))

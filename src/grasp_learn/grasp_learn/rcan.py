@@ -29,9 +29,8 @@ from grasp_sim.threads import cores
 _FILTERS = (32, 32, 64, 128)
 _SCALES = 3
 _OBJECT_STRESS = 3
-_JUDGED_SHARE = (
-    8  # the discriminator costs more than the generator, so it sees one image in so many
-)
+# The discriminator costs more than the generator, so it sees one image in so many.
+_JUDGED_SHARE = 8
 _PALETTE = np.array(
     [(230, 40, 40), (200, 200, 200), (60, 160, 60), (50, 90, 200), (0, 0, 0)], np.uint8
 )
@@ -115,17 +114,17 @@ class Rcan(Distillation):
         return np.vstack([np.hstack(list(row)) for row in rows])
 
     def state(self) -> State:
-        learnt = [
-            each.state_dict() for each in (self._generator, self._discriminator, *self._optimisers)
-        ]
+        learnt = [each.state_dict() for each in self._learners()]
         return super().state() | {"rcan": learnt, "pairs": self._pairs.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        learners = self._generator, self._discriminator, *self._optimisers
-        for each, saved in zip(learners, copy.deepcopy(state["rcan"]), strict=True):
+        for each, saved in zip(self._learners(), copy.deepcopy(state["rcan"]), strict=True):
             each.load_state_dict(saved)
         self._pairs.restore(state["pairs"])
+
+    def _learners(self) -> list[nn.Module | torch.optim.Optimizer]:
+        return [self._generator, self._discriminator, *self._optimisers]
 
     def _soften(self) -> None:
         """Blur and noise on the student's canonical images; generated ones are never as crisp."""

@@ -98,14 +98,14 @@ def _best_warp(wanted: Floats, seen: Floats, centre: Floats) -> tuple[float, Flo
     spectrum = fft.fft2(seen.view(np.complex64)[..., 0], size)
 
     def tried(turn_deg: float, zoom: float) -> tuple[float, float, float, Floats]:
-        warp = cv2.getRotationMatrix2D(centre.tolist(), turn_deg, zoom)
+        warp = np.asarray(cv2.getRotationMatrix2D(centre.tolist(), turn_deg, zoom), float)
         field = cv2.warpAffine(wanted, warp, (width, height)).view(np.complex64)[..., 0]
         field *= np.exp(-2j * np.radians(turn_deg))
         scores = fft.ifft2(spectrum * fft.fft2(field, size).conj()).real
         scores = np.roll(scores, (reach, reach), (0, 1))[: 2 * reach + 1, : 2 * reach + 1]
         _, best, _, place = cv2.minMaxLoc(scores)
         warp[:, 2] += np.subtract(place, reach)
-        return best / max(float(np.abs(field).sum()), 1.0), turn_deg, zoom, np.asarray(warp)
+        return best / max(float(np.abs(field).sum()), 1.0), turn_deg, zoom, warp
 
     best = tried(0.0, 1.0)
     for step, span in ((1.0, 2), (0.5, 1), (0.25, 1), (0.125, 1)):

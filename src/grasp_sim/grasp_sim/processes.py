@@ -24,7 +24,7 @@ def in_processes(work: Callable[[Any], _Rows], rows: NDArray[Any], processes: in
         pool = get_reusable_executor(processes, timeout=_IDLE_S, initializer=_leave_ctrl_c)
         try:
             parts = pool.map(work, np.array_split(rows, min(processes, len(rows))))
-            result: _Rows = np.concatenate(list(parts))  # type: ignore[assignment]
+            result: _Rows = np.concatenate(list(parts))
         except BrokenExecutor:
             continue
         return result

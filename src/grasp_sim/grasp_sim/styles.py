@@ -63,12 +63,12 @@ _PHOTO_SHARE = 0.5  # of the styles, when the look has backdrops
 
 class _Dice(NamedTuple):
     rng: np.random.Generator
-    count: int
+    rows: int
     spread: float
 
     def around(self, *shape: int) -> Floats:
-        """Values from -spread to spread, (count, *shape)."""
-        return self.spread * self.rng.uniform(-1, 1, (self.count, *shape))
+        """Values from -spread to spread, (rows, *shape)."""
+        return self.spread * self.rng.uniform(-1, 1, (self.rows, *shape))
 
     def times(self, factor: float) -> "_Dice":
         return self._replace(spread=self.spread * factor)
@@ -139,7 +139,7 @@ def _draw_paints(styles: Records, cell: Cell, dice: _Dice) -> None:
 
 
 def _draw_light(styles: Records, dice: _Dice) -> None:
-    light = np.column_stack([(0.35, 0.15) + 0.9 * dice.around(2), np.ones(dice.count)])
+    light = np.column_stack([(0.35, 0.15) + 0.9 * dice.around(2), np.ones(dice.rows)])
     styles["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
     styles["lighting"] = (0.38, 0.4, 0.3, 0.25) + dice.around(4) * (0.2, 0.3, 0.25, 0.25)
 
@@ -154,7 +154,7 @@ def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
     """What a level adds to the draws above."""
     rng, count, paint, camera = (
         dice.rng,
-        dice.count,
+        dice.rows,
         dice.times(level.paint),
         dice.times(level.camera),
     )

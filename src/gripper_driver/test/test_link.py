@@ -13,6 +13,8 @@ from grasp_core.cell import load_cell
 from gripper_driver import link as driver
 from gripper_driver.link import GripperLink
 
+pytestmark = pytest.mark.realtime
+
 STATUS = bytes.fromhex("09 04 07 D0 00 03 B1 CE")
 HOLDING = bytes.fromhex("09 04 06 B9 00 00 FF BD 00 5C 9A")
 WRITTEN = bytes.fromhex("09 10 03 E8 00 03 01 30")

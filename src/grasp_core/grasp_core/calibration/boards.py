@@ -105,7 +105,7 @@ class Board:
             ):
                 centre = np.array([*board.getChessboardSize(), 0]) * self.square_m / 2
                 points = np.array(board.getChessboardCorners())[ids[:, 0]] - centre
-                return points, _sharpened(grey, corners, share=0.1)
+                return points, _sharpened(grey, np.asarray(corners), share=0.1)
         return None
 
     @cached_property

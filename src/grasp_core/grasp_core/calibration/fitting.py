@@ -154,7 +154,7 @@ def _closed_form(holders: Floats, boards: Floats) -> tuple[Floats, Floats] | Non
         list(each[:, :3, part]) for each in (holders, boards) for part in (np.s_[:3], np.s_[3:])
     ]
     try:
-        found = cv2.calibrateRobotWorldHandEye(*parts)  # type: ignore[arg-type]
+        found = cv2.calibrateRobotWorldHandEye(*parts)  # type: ignore[call-overload]
     except cv2.error:
         return None
     board, camera = (np.vstack([np.hstack(found[i : i + 2]), (0, 0, 0, 1)]) for i in (0, 2))

@@ -25,7 +25,7 @@ def material(name: str, colour: tuple[float, float, float]) -> Pixels:
         shade *= rng.uniform(0.75, 1.15, (8, 1)).repeat(_SIDE // 8, axis=0)  # planks
     elif name == "cloth":
         strokes(70, 130, 0.25, 1.9, 5)  # folds
-        shade = cv2.GaussianBlur(shade, (0, 0), 3)
+        cv2.GaussianBlur(shade, (0, 0), 3, shade)
     elif name == "breadboard":
         for x, y in np.mgrid[6:_SIDE:13, 6:_SIDE:13].reshape(2, -1).T.tolist():
             cv2.circle(shade, (x, y), 2, (0.15,), -1)

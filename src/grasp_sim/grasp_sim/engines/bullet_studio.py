@@ -43,7 +43,7 @@ class Studio:
             ([(x0, -2, top - 0.8), (3, -2, top - 0.8), (3, 2, top - 0.8)], wall // 2, None),
         ):
             picture = read_image(list_photos(photos)[0]) if photos else made
-            self._surfaces.append(self._add_surface(np.array(corners), picture))
+            self._surfaces.append(self._add_surface(np.array(corners), picture.astype(np.uint8)))
         self._clutter = [self._add_thing(rng, number) for number in range(room.clutter)]
         self._cables = []
         for colour in _CABLE_COLOURS[: room.cables]:
@@ -103,7 +103,7 @@ class Studio:
             width,
             height,
             view.T.ravel().tolist(),
-            np.transpose(projection).ravel().tolist(),
+            np.array(projection).T.ravel().tolist(),
             lightDirection=lamp.tolist(),
             lightAmbientCoeff=room.ambient,
             lightDiffuseCoeff=room.lamp,

@@ -89,7 +89,7 @@ def _scan(
     world: int,
     geometry: Geometry,
     film: Film,
-    in_colour: bool,
+    in_colour: np.bool_,  # a plain bool would compile it twice, once for each literal
     points: Floats,
     nearness: Floats,
     owner: Ints,
