@@ -13,6 +13,7 @@
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

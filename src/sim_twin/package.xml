@@ -10,6 +10,7 @@
   <exec_depend>grasp_core</exec_depend>
   <exec_depend>grasp_ros</exec_depend>
   <exec_depend>grasp_interfaces</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <test_depend>python3-pytest</test_depend>

@@ -63,15 +63,14 @@ def check(kind: type[_Kind], values: Any, source: object) -> _Kind:
         raise GraspError(": ".join(filter(None, (str(source), key, cause)))) from None
 
 
-def read_small(path: Path) -> bytes:
-    """The content of a settings file."""
+def read_small(path: Path, most: int = MAX_BYTES, holding: str = "settings") -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(most + 1)
     except OSError as error:
         raise GraspError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise GraspError(f"{path} is over the {MAX_BYTES // 1024} KiB limit for settings")
+    if len(content) > most:
+        raise GraspError(f"{path} is over the {most // 1024} KiB limit for {holding}")
     return content
 
 

@@ -100,7 +100,9 @@ def test_random_poses_survive_every_format_and_separator(read, tmp_path):
         ("0 0 1 1 1 1 1\n", "quat", "not a unit quaternion"),
         ("1 0 0 0\n0 1 0 0\n0 0 1 0\n1 2 3 1\n", "matrix", "transposed"),
         ("1 0 0 0\n0 1 0 0\n0 0 1 0\n", "matrix", "lacks a row"),
-        ("1 " * 3_000_000, "kuka", "4 MB limit"),
+        ("1 " * 3_000_000, "kuka", "4096 KiB limit"),
+        (table(",").replace("-35.25", "(35.25)"), "kuka", "line 2: is (35.25) negative?"),
+        (table(",").replace("1200.5", "#DIV/0!"), "kuka", "line 2: #DIV/0! is a spreadsheet"),
     ],
     ids=lambda value: value[:20],
 )

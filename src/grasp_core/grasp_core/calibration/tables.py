@@ -7,8 +7,9 @@ from typing import NamedTuple
 import charset_normalizer
 
 from grasp_core.errors import GraspError
+from grasp_core.settings import read_small
 
-MAX_BYTES = 4_000_000
+MAX_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MAX_LINE = 2000
 _UNITS = r"(?:mm|m|deg|degrees?|rad|°)"
@@ -17,6 +18,8 @@ _GAP = re.compile(r"(?:[\s;|\"'=:()\[\]{}]|(?<!\d),|,(?!\d))+")
 _NUMBER = re.compile(rf"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf)){_UNITS}?")
 _CLOCK = re.compile(r"(?<![\d.,])\d\d?:\d\d:\d\d(?:[.]\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_BRACKETED = re.compile(r"(?<![\w)])\(\d+[.,]\d+\)")  # as a spreadsheet may show a negative
+_FAILED_CELL = re.compile(r"#(?:div/0!|n/a|name\?|null!|num!|ref!|value!)")
 
 
 class Row(NamedTuple):
@@ -34,16 +37,9 @@ class Row(NamedTuple):
 
 def read_rows(path: Path) -> list[Row]:
     """Each line that holds anything but units and a comment."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise GraspError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise GraspError(f"{path} is over the {MAX_BYTES // 10**6} MB limit for poses")
-    if (
-        text := charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    ) is None:
+    content = read_small(path, MAX_BYTES, "poses")
+    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    if text is None:
         raise GraspError(f"{path} is not a text file; export it as CSV")
     rows = []
     for number, line in enumerate(str(text).lower().replace("−", "-").splitlines(), 1):
@@ -57,6 +53,8 @@ def read_rows(path: Path) -> list[Row]:
 
 def _fields(line: str, where: str) -> list[float | str]:
     data, _, comment = _CLOCK.sub("time", line).partition("#")
+    if found := _FAILED_CELL.match(f"#{comment}"):
+        raise GraspError(f"{where}: {found[0].upper()} is a spreadsheet's error, not a number")
     if not data.strip():  # a header may be commented out, and a pose must then stay so
         return (
             [field for field in _fields(comment.strip("# "), where) if _is_word(field)]
@@ -64,6 +62,8 @@ def _fields(line: str, where: str) -> list[float | str]:
             else []
         )
     pieces = [piece for piece in _GAP.split(data) if piece]
+    if (found := _BRACKETED.search(data)) and len(re.findall(r"\d+", data)) > 5:
+        raise GraspError(f"{where}: is {found[0]} negative? Use a minus sign, or no brackets")
     if _commas_separate(data, pieces):
         pieces = [part for piece in pieces for part in piece.split(",")]
     has_points = any(re.search(r"\d\.\d", piece) and "," not in piece for piece in pieces)
