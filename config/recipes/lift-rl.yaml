@@ -1,6 +1,6 @@
 # Reinforcement learning from pixels with no teacher.
 method: sac
-samples: 200000
+samples: 360000
 worlds: 64
 horizon: 80
 buffer: 150000

@@ -35,6 +35,7 @@ def run(arguments: Namespace) -> Result:
             "the same while grasping, one core",
             _batched(cell, 1, grasping=True),
         ),
+        "one_core_heavy": ("the heavy look, one core", _batched(cell, 1, look="heavy")),
     }
     # Taking turns spreads any drift of the machine's speed over all rows alike.
     rounds = [
@@ -112,8 +113,8 @@ def _single(cell: Cell) -> Stepper:
     return step
 
 
-def _batched(cell: Cell, threads: int, grasping: bool = False) -> Stepper:
-    envs: Any = gymnasium.make_vec("grasp/Lift-v0", _WORLDS, cell=cell, threads=threads)
+def _batched(cell: Cell, threads: int, grasping: bool = False, look: str = "random") -> Stepper:
+    envs: Any = gymnasium.make_vec("grasp/Lift-v0", _WORLDS, cell=cell, threads=threads, look=look)
     envs.reset(seed=0)
     task = envs.task
 
