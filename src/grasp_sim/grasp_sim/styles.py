@@ -30,6 +30,7 @@ STYLE = np.dtype(
         ("gamma", "f8"),
         ("noise", "f8"),
         ("mottle", "f8"),  # how much the brightness of the robot's and the object's facets varies
+        ("glare", "f8"),  # of a highlight on the object, up to 1
         ("blur_px", "f8"),
         ("saturation", "f8"),
         ("photo", "i8"),  # the backdrop that covers all three surfaces, or -1
@@ -174,8 +175,8 @@ def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
     )
     paints[:, :-1] += (any_colour - paints[:, :-1]) * np.abs(paint.around(len(PAINTS), 1)) ** 3
     paints[:, :-1] += 0.15 * paint.around(len(PAINTS), 1).clip(0) ** 2
-    paints[:, -1] += 0.2 * paint.around(1).clip(0) * (1 - paints[:, -1])
-    paints[:, -1] *= 1 - 0.4 * paint.around(1).clip(0)
+    paints[:, -1] += 0.45 * paint.around(1).clip(0) ** 2 * (1 - paints[:, -1])
+    paints[:, -1] *= 1 - 0.55 * paint.around(1).clip(0)
     styles["mottle"] = 0.45 * np.abs(paint.around())
 
     styles["gain"] *= 0.5 ** camera.around(1).clip(0) * 1.2 ** camera.around(3)
@@ -183,6 +184,7 @@ def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
     styles["noise"] *= 1 + np.abs(camera.around())
     styles["blur_px"] = camera.around().clip(0)
     styles["saturation"] = 1 - 0.1 * camera.spread + 0.3 * camera.around()
+    styles["glare"] = (1.4 * camera.around() - 0.4).clip(0)
     styles["blotches"] = 0.8 * camera.around().clip(0)
     styles["distractors"] = np.rint(level.distractors * np.abs(dice.around()))
 

@@ -56,6 +56,28 @@ def draw(
     for row, world in enumerate(worlds):
         _scan(scenes[row], world, geometry, film, np.bool_(True), points, nearness, owner, colours)
         develop(film, world, owner, colours, film.noise[grains[row] :], out[row])
+        if film.styles[world]["glare"]:
+            _add_glare(film, world, geometry, points, owner, out[row])
+
+
+@compiled
+def _add_glare(
+    film: Film, world: int, geometry: Geometry, points: Floats, owner: Ints, out: Pixels
+) -> None:
+    """A highlight on what can be seen of the object, half way to one of its corners."""
+    style, (first_corner, first_face) = film.styles[world], geometry.starts[-2]
+    u, v = points[first_corner:, 0], points[first_corner:, 1]
+    corner, reach = style["seed"] % len(u), u.std() * (0.45 + style["seed"] % 7 / 8)
+    centre_u, centre_v = (u.mean() + u[corner]) / 2, (v.mean() + v[corner]) / 2
+    for y in range(owner.shape[0]):
+        for x in range(owner.shape[1]):
+            if owner[y, x] >= first_face:
+                falloff = np.exp(-((x - centre_u) ** 2 + (y - centre_v) ** 2) / (2 * reach**2))
+                for channel in range(3):  # each of a pixel's four samples adds its part
+                    room = max(
+                        float(film.curves[world, channel, -1]) - out[y // 2, x // 2, channel], 0
+                    )
+                    out[y // 2, x // 2, channel] += int(0.45 * style["glare"] * falloff * room)
 
 
 @compiled
