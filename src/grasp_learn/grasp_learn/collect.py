@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from grasp_core.arrays import Floats
 from grasp_core.policy import Policy
+from grasp_learn.blunders import Blunders
 from grasp_learn.buffer import Samples
 from grasp_learn.recipe import Recipe
 from grasp_learn.sight import truth
 from grasp_sim import scene, teacher
 from grasp_sim.lift import Lift
 
-_BLUNDER_DECISIONS = (3, 9)
 _PATIENCE = 120  # decisions; a stuck student would fill the buffer with one state
 _KEEP_WHILE_CARRYING = 0.3
 
@@ -21,8 +20,7 @@ _KEEP_WHILE_CARRYING = 0.3
 class Collector:
     def __init__(self, task: Lift, student: Policy, recipe: Recipe) -> None:
         self._task, self._student, self._recipe = task, student, recipe
-        self._blunders = np.zeros((len(task.all), task.layout.size))
-        self._blunder_left = np.zeros(len(task.all), int)
+        self._blunders = Blunders(len(task.all), task.layout.size)  # they teach it to recover
         self._dice = task.rng.random(len(task.all))
         #: Whether each recent episode was lifted and halted, blunders included.
         self.recent: deque[tuple[bool, bool]] = deque(maxlen=200)
@@ -45,11 +43,14 @@ class Collector:
             actions[student] = self._student.choose(observation).actions[student]
         if self._recipe.empty_share:
             self._empty_some(samples)
-        outcome = task.step(task.all, self._disturb(actions))
+        outcome = task.step(
+            task.all, self._blunders.disturb(actions, self._recipe.blunder_rate, rng)
+        )
         over = outcome.over | (task.decisions >= min(_PATIENCE, self._recipe.horizon))
         self.recent.extend(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
-        self._dice[over], self._blunder_left[over] = rng.random(over.sum()), 0
+        self._dice[over] = rng.random(over.sum())
+        self._blunders.end(over)
         return {name: values[keep] for name, values in samples.items()}
 
     def _empty_some(self, samples: Samples) -> None:
@@ -61,13 +62,3 @@ class Collector:
             images = task.picture(empty, scene.without_object(task.pictured(empty)))
             seen = self._student.perceive({"image": images, "state": samples["state"][empty]})
             samples["image"][empty], samples["present"][empty] = seen["image"], 0
-
-    def _disturb(self, actions: Floats) -> Floats:
-        """Stray or close at random now and then, so that the student learns to recover."""
-        rng, count = self._task.rng, len(actions)
-        new = (rng.random(count) < self._recipe.blunder_rate) & (self._blunder_left == 0)
-        self._blunders[new] = rng.uniform(-1, 1, (new.sum(), actions.shape[1]))
-        self._blunder_left[new] = rng.integers(*_BLUNDER_DECISIONS, new.sum())
-        blundering = self._blunder_left > 0
-        self._blunder_left -= blundering
-        return np.where(blundering[:, None], self._blunders, actions)

@@ -19,6 +19,7 @@ from grasp_core.cell import Cell
 from grasp_core.network import BELIEF_SIZE, Network
 from grasp_core.success import LIFT_HEIGHT_M
 from grasp_learn import sight
+from grasp_learn.blunders import Blunders
 from grasp_learn.recipe import Recipe
 from grasp_learn.sac import SacTrainer
 from grasp_learn.trainer import Figures, State
@@ -92,6 +93,7 @@ class KeypointSac(SacTrainer):
         assert isinstance(network, Network)
         self._lessons = sight.Lessons(network, recipe.sight, cell)
         self._use(_Beliefs(recipe.worlds, network, self._lessons, **self._env_options()))
+        self._blunders = Blunders(recipe.worlds, recipe.action.size, one_value=True)
         layers = {"net_arch": [recipe.network.hidden] * 2, "activation_fn": nn.SiLU}
         self._start_sac(_Asymmetric, self._episodes, recipe.sac.return_steps, **layers)
 
@@ -111,3 +113,8 @@ class KeypointSac(SacTrainer):
     def restore(self, state: State) -> None:
         super().restore(state)
         self._lessons.restore(state["sight"])
+
+    def _explore(self, actions: Floats) -> Floats:
+        """Without this the actor can settle for hovering, or for holding the cube on the table."""
+        rate = self.recipe.blunder_rate * (1 - self.samples / self.recipe.samples)
+        return self._blunders.disturb(actions, rate, self.rng)

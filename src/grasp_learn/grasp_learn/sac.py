@@ -1,5 +1,6 @@
 """Stable-Baselines3's SAC. A round is one decision in each world, and the updates that it earns."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.vec_env import VecEnv
 
+from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_core.published_network import HEAD
@@ -14,6 +16,15 @@ from grasp_learn.baselines import BaselinesTrainer
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State
 from grasp_sim.sb3 import LiftVecEnv
+
+
+class _Sac(SAC):
+    explore: Callable[[Floats], Floats]
+
+    def _sample_action(self, *arguments: Any, **options: Any) -> tuple[Floats, Floats]:
+        """For the environment and for the buffer; both run from -1 to 1."""
+        actions = self.explore(super()._sample_action(*arguments, **options)[0])
+        return actions, actions
 
 
 class SacTrainer(BaselinesTrainer):
@@ -55,7 +66,7 @@ class SacTrainer(BaselinesTrainer):
 
     def _start_sac(self, policy: Any, envs: VecEnv, return_steps: int, **network: Any) -> None:
         recipe, sac = self.recipe, self.recipe.sac
-        model = SAC(
+        model = _Sac(
             policy,
             envs,
             learning_rate=lambda _: self._learning_rate(),
@@ -70,7 +81,11 @@ class SacTrainer(BaselinesTrainer):
             policy_kwargs=network | {"optimizer_kwargs": {"fused": True}},
             seed=self._seed(),
         )
+        model.explore = self._explore
         self._start(model)
+
+    def _explore(self, actions: Floats) -> Floats:
+        return actions
 
     def _learning_rate(self) -> float:
         """It falls over the last third, so that the last weights are steady ones."""

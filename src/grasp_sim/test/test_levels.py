@@ -51,6 +51,17 @@ def test_a_canonical_twin_shows_the_same_state_from_the_same_camera():
     assert (is_red & is_object).sum() > 0.75 * (is_red | is_object).sum() > 300
 
 
+def test_glare_lightens_the_cube_and_nothing_else():
+    task = started(8, "plain")
+    before = task.observe(task.all)["image"].astype(int)
+    task.cameras.styles["glare"] = 1
+    gained = (task.observe(task.all)["image"] - before)[..., 1]
+    rows, columns = np.nonzero(gained[0])
+    centre = project(task.worlds.scenes[0, scene.OBJECT_POSITION], CELL.camera.to_base, task.lens)
+    assert gained.min() == 0 and gained[0].max() > 120
+    assert np.abs(np.column_stack([columns, rows]) - centre).max() < 7
+
+
 def test_a_photo_of_the_cell_lines_up_with_the_camera(tmp_path):
     view, photo = View.of(CELL), np.zeros((1200, 1944, 3), np.uint8)
     photo[view.top + view.side * 3 // 4 :, view.left + view.side // 4 :, 2] = 255
