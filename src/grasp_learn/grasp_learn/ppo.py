@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable, Generator
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import DictRolloutBuffer
@@ -13,9 +12,7 @@ from stable_baselines3.common.policies import MultiInputActorCriticPolicy
 from torch import Tensor
 
 from grasp_core.cell import Cell
-from grasp_core.observation import Observation
-from grasp_core.policy import Choice
-from grasp_core.published_network import HEAD, PublishedNetwork
+from grasp_core.published_network import HEAD
 from grasp_learn.baselines import BaselinesTrainer
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, InterruptedRoundError, State
@@ -92,15 +89,6 @@ class PpoTrainer(BaselinesTrainer):
     def restore(self, state: State) -> None:
         super().restore(state)
         self._keep()
-
-    def decide_in_check(self, observation: Observation) -> Choice:
-        """Sampled, as the published evaluation was."""
-        assert isinstance(self._policy.network, PublishedNetwork)
-        with torch.inference_mode():
-            seen = (torch.from_numpy(observation[key]) for key in ("image", "state"))
-            mean = self._policy.network.act(*seen).numpy()
-            spread = self._model.policy.log_std.exp().cpu().numpy()
-        return Choice(self.rng.normal(mean, spread).clip(-1, 1), np.zeros(len(mean), bool))
 
     def _keep(self) -> None:
         """An update that is given up half way must leave no trace."""

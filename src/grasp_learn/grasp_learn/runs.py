@@ -100,7 +100,7 @@ class _Run:
         rng = check_rng(self._before.seed, trainer.samples)
         task = task_for(policy.card, recipe.check.episodes, recipe.look, recipe.engine, rng)
         task.reset(task.all)
-        lifted = int(run_episodes(task, trainer.decide_in_check)["lifted"].sum())
+        lifted = int(run_episodes(task, policy.decide)["lifted"].sum())
         if not self._best or lifted >= self._best.lifted:
             self._best = Best(samples=trainer.samples, lifted=lifted, episodes=len(task.all))
             self._kept.set_weights(policy.weights())

@@ -10,8 +10,7 @@ import torch
 
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
-from grasp_core.observation import Observation
-from grasp_core.policy import Choice, Policy
+from grasp_core.policy import Policy
 from grasp_learn.recipe import Recipe
 from grasp_learn.seeds import training_rng
 from grasp_sim.lift import Lift
@@ -69,10 +68,6 @@ class Trainer(ABC):
     def picture(self) -> Pixels | None:
         """What the run should show of its progress, if anything."""
         return None
-
-    def decide_in_check(self, observation: Observation) -> Choice:
-        """The actions on which the best weights are chosen."""
-        return self.policy().decide(observation)
 
 
 def find_trainer(recipe: Recipe) -> type[Trainer]:
