@@ -74,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--seed", type=seeds, default=0)
     option("--engine", default="mujoco")
     option("--rules", choices=("cell", "published"), help="(default: those that it was trained by)")
+    option("--sample", action="store_true", help="draw a PPO policy's actions, as published")
     option(
         "--look",
         action="append",

@@ -83,6 +83,16 @@ class Policy:
         return self.choose(self.perceive(observation))
 
     @torch.inference_mode()
+    def sample(self, observation: Observation, rng: np.random.Generator) -> Choice:
+        """Random actions around the mean, as in PPO's training; for scoring only."""
+        network = self.network
+        if not isinstance(network, PublishedNetwork) or not network.action_spread.any():
+            raise GraspError("only a PPO policy can sample its actions")
+        mean = network.act(*map(torch.from_numpy, (observation["image"], observation["state"])))
+        actions = rng.normal(mean.numpy(), network.action_spread.numpy()).clip(-1, 1)
+        return Choice(actions, np.zeros(len(actions), bool))
+
+    @torch.inference_mode()
     def perceive(self, observation: Observation) -> Observation:
         """The observation with the image that the network gets; a generated one comes first."""
         image = observation["image"]

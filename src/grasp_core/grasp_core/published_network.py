@@ -45,6 +45,7 @@ class Encoder(nn.Module):
 class PublishedNetwork(nn.Module):
     state_mean: Tensor
     state_scale: Tensor
+    action_spread: Tensor  # PPO's standard deviations
 
     def __init__(self, image_size: int, observed: Observed, action_size: int) -> None:
         super().__init__()
@@ -53,6 +54,7 @@ class PublishedNetwork(nn.Module):
         self.decide = nn.Sequential(layers[0], nn.Tanh(), layers[1], nn.Tanh(), layers[2])
         self.register_buffer("state_mean", torch.zeros(len(STATE_NAMES)))
         self.register_buffer("state_scale", torch.ones(len(STATE_NAMES)))
+        self.register_buffer("action_spread", torch.zeros(action_size))
 
     def act(self, image: Tensor, state: Tensor) -> Tensor:
         """The mean action, (n, axes + 1), from what `observe` gives."""

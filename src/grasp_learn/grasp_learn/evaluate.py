@@ -92,6 +92,7 @@ def evaluate(
     rules: Rules | None = None,
     looks: Sequence[str] = (),
     engine: str = "mujoco",
+    sample: bool = False,
     watch: Callable[[str, Lift, Ints, Observation], None] | None = None,
 ) -> dict[str, Any]:
     """Counts over `episodes`, shared evenly among the looks. A failed simulation is no lift.
@@ -108,7 +109,8 @@ def evaluate(
             task = task_for(card, count, look, engine, rng)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
-            results.append(run_episodes(task, policy.decide, watcher))
+            act = partial(policy.sample, rng=rng) if sample else policy.decide
+            results.append(run_episodes(task, act, watcher))
             batches += 1
         by_look[look] = np.concatenate(results)
     scores = {look: summarise(results) for look, results in by_look.items()}

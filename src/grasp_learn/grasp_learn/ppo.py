@@ -96,6 +96,7 @@ class PpoTrainer(BaselinesTrainer):
         self._export(
             policy.features_extractor, [*policy.mlp_extractor.policy_net, policy.action_net]
         )
+        self._policy.network.get_buffer("action_spread")[:] = policy.log_std.detach().exp()
 
     def _after_step(self, *_: Any) -> bool:
         self.on_progress(self._model.num_timesteps)

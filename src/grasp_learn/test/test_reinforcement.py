@@ -52,6 +52,18 @@ def test_an_exported_policy_acts_as_stable_baselines_does(name, tmp_path):
     assert np.ptp(expected, axis=0).min() > 1e-5
 
 
+def test_only_a_ppo_policy_samples_and_it_has_the_trainers_spread(tmp_path):
+    trainer, rng = trained(RECIPES["ppo"], rounds=1), np.random.default_rng(0)
+    trainer._model.policy.log_std.data[:] = np.log(0.2)
+    trainer.round()
+    trainer.policy().save(tmp_path)
+    policy, seen = Policy.load(tmp_path), trainer.task.observe(np.zeros(200, int))
+    strays = policy.sample(seen, rng).actions - policy.act(seen)
+    assert (strays.mean(), strays.std()) == pytest.approx((0, 0.2), abs=0.02)
+    with pytest.raises(GraspError, match="only a PPO policy"):
+        Policy.load("lift").sample(seen, rng)
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_seed_gives_one_run_and_a_checkpoint_brings_all_of_it_back(name, tmp_path):
     recipe = RECIPES[name]

@@ -43,6 +43,7 @@ def run(arguments: Namespace) -> Result:
         else None,
         looks=list(dict.fromkeys(arguments.look or ())),
         engine=arguments.engine,
+        sample=arguments.sample,
         watch=watch if arguments.video else None,
     )
     lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
