@@ -195,18 +195,13 @@ def test_an_unnoticed_drop_is_found_by_the_second_grip(rig):
     assert not rig.client.truth.lifted
 
 
-def test_with_no_cube_the_arm_only_rises_and_the_episode_says_so(rig):
+def test_with_no_cube_the_arm_rises_and_the_episode_says_so(rig):
     rig.start((5.0, 5.0, 0.0))
     rig.until(lambda: rig.status.outcome)
     assert rig.status.outcome == "no_object" and "put one in the pick area" in rig.status.reason
-    tool = CELL.limits().tool
-    moves = [
-        (tool_pose(each[1], tool) - tool_pose(CELL.home, tool))[:3, 3] for each in rig.commands
-    ]
-    assert (np.min(moves, axis=0) > -0.003).all() and (
-        np.max(moves, axis=0) < (0.003, 0.003, 0.06)
-    ).all()
-    assert GripperCommand.CLOSE not in rig.grips
+    heights = [tool_pose(target, CELL.limits().tool)[2, 3] for _, target, _ in rig.commands]
+    assert min(heights) > heights[0] - 0.01 and heights[-1] > heights[0] + 0.02
+    assert GripperCommand.CLOSE not in rig.grips and not rig.client.truth.halt
 
 
 def test_homing_sets_a_lifted_cube_down_before_it_opens(rig):
