@@ -20,6 +20,7 @@ arm:                                   # KUKA LBR iiwa 14 R820
   # The PC cannot feel contact. A real arm does not move until you have checked both of these.
   collision_stop_confirmed: false      # the cabinet's safety configuration stops on collision
   load_data_confirmed: false           # the cabinet has the gripper's mass and centre of mass
+  guarded_automatic_confirmed: false   # fenced and in automatic mode; grasp finetune needs it
 
 tool:
   flange_m: 0.151                      # wrist centre to flange face; UNCONFIRMED; standard: 0.126

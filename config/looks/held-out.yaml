@@ -2,3 +2,4 @@
 scheme: heavy
 spread: 1
 table_texture: package:robosuite/models/assets/textures
+tray_texture: package:robosuite/models/assets/textures

@@ -1,8 +1,7 @@
 """Rebuild the meshes from their sources (see meshes/NOTICE.md).
 
-pip install trimesh pycollada fast-simplification scipy rtb-data==2.0.0
-pip install --no-deps robosuite==1.5.2
-python derive_meshes.py
+./dev run pip install pycollada fast-simplification rtb-data==2.0.0
+./dev run python src/grasp_description/derive_meshes.py
 """
 
 from collections.abc import Iterator
@@ -10,7 +9,8 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import trimesh
-from scipy.spatial import ConvexHull
+
+from grasp_description.hulls import outline
 
 OUT = Path(__file__).parent / "grasp_description" / "meshes"
 ARM = "rtbdata/xacro/kuka_description/kuka_lbr_iiwa/meshes/lbr_iiwa_14_r820/visual"
@@ -44,22 +44,11 @@ def reduce(mesh: trimesh.Trimesh, triangles: int) -> trimesh.Trimesh:
     return welded.simplify_quadric_decimation(face_count=triangles)
 
 
-def outline(mesh: trimesh.Trimesh, triangles: int) -> trimesh.Trimesh:
-    """A hull of the most prominent vertices; thin parts would tear if decimated this far."""
-    points = mesh.convex_hull.vertices
-    hull = ConvexHull(points[[*points.argmin(axis=0), *points.argmax(axis=0)]], qhull_options="QJ")
-    while len(hull.simplices) < triangles:
-        outside = (points @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
-        if outside.max() < 1e-4:
-            break
-        hull = ConvexHull([*hull.points, points[outside.argmax()]], qhull_options="QJ")
-    return trimesh.PointCloud(hull.points).convex_hull
-
-
 if __name__ == "__main__":
     for name, source, triangles in sources():
         reduce(source, triangles * FINE_FACTOR).export(OUT / "fine" / f"{name}.stl")
-        coarse = outline(source, triangles)
+        prominent = outline(source.convex_hull.vertices, triangles).points
+        coarse = trimesh.PointCloud(prominent).convex_hull
         if name.endswith("orange"):  # keep the covers clear of the hulls under them
             coarse.vertices += 0.003 * coarse.vertex_normals
         coarse.export(OUT / "coarse" / f"{name}.stl")

@@ -16,7 +16,8 @@ class ActionLayout(Settings):
 
     Three axes are x, y, z; four add yaw; six add a rotation vector. All are in the base frame.
     A positive last value closes the gripper, by one of `grip_steps` equal steps. With `response`
-    `osc` the arm moves only as far toward the goal as the published controller would.
+    `osc` the arm moves only as far toward the goal as the published controller would. With
+    `terminate` there is one more value before the last, and a positive one ends the episode.
     """
 
     axes: Literal[3, 4, 6] = 4
@@ -25,10 +26,11 @@ class ActionLayout(Settings):
     step_mode: Literal["stream", "settle"] = "stream"
     response: Literal["direct", "osc"] = "direct"
     grip_steps: int = Field(1, ge=1, le=8)
+    terminate: bool = False
 
     @property
     def size(self) -> int:
-        return self.axes + 1
+        return self.axes + self.terminate + 1
 
     def decode(self, actions: Floats) -> tuple[Floats, Bools]:
         """Pose changes (n, 6), in m and rad, and close flags (n,), from actions (n, size)."""
@@ -37,16 +39,24 @@ class ActionLayout(Settings):
         if not np.isfinite(actions).all():
             raise ValueError("an action is not a finite number")
         changes = np.zeros((len(actions), 6))
-        changes[:, _AXES[self.axes]] = actions[:, :-1].clip(-1, 1)
+        changes[:, _AXES[self.axes]] = actions[:, : self.axes].clip(-1, 1)
         return changes * self._scale, actions[:, -1] > 0
 
-    def encode(self, changes: Floats, close: Bools) -> Floats:
+    def ends(self, actions: Floats) -> Bools:
+        return np.asarray((actions[:, -2] > 0) & self.terminate)
+
+    def encode(self, changes: Floats, close: Bools, end: Bools | bool = False) -> Floats:
         """The actions nearest to pose changes (n, 6); a long move keeps its direction."""
         shares = changes / self._scale
         shares[:, :3] /= np.maximum(np.abs(shares[:, :3]).max(axis=1, keepdims=True), 1.0)
-        actions = np.column_stack([shares[:, _AXES[self.axes]].clip(-1, 1), close * 2.0 - 1])
+        flags = np.column_stack(np.broadcast_arrays(end, close))[:, 1 - self.terminate :]
+        actions = np.column_stack([shares[:, _AXES[self.axes]].clip(-1, 1), flags * 2.0 - 1])
         return actions.astype(np.float32)
 
     @property
     def _scale(self) -> Floats:
         return np.array([self.move_m] * 3 + [self.turn_rad] * 3)
+
+
+#: One decision can cross a tray.
+BIN_ACTION = ActionLayout(move_m=0.25, turn_rad=1.6, step_mode="settle")

@@ -9,10 +9,13 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from grasp_core import iiwa, robotiq
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
-from grasp_core.limits import Limits
+from grasp_core.limits import Limits, Walls
 from grasp_core.settings import CONFIG, Settings, check, read_yaml
+from grasp_core.success import CARRY_HEIGHT_M
 
-DEFAULT_CELL = CONFIG / "cell.yaml"
+DEFAULT_CELL, BIN_CELL = CONFIG / "cell.yaml", CONFIG / "bin_cell.yaml"
+_CUBE_KEYS = ("size_m", "colour")
+_DROP_CLEARANCE_M = 0.08  # between the rim and the drop zone
 
 Metres = Annotated[float, Field(ge=-10, le=10)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -36,6 +39,7 @@ class Arm(Settings):
     dds_domain: int = Field(ge=0, le=232)
     collision_stop_confirmed: StrictBool
     load_data_confirmed: StrictBool
+    guarded_automatic_confirmed: StrictBool = False
 
     @field_validator("joint_limits_deg")
     @classmethod
@@ -95,8 +99,10 @@ class Workspace(_Box):
 
 
 class Object(Settings):
-    size_m: float = Field(ge=0.015, le=0.055)
-    colour: tuple[Share, Share, Share]
+    """The cube and where it may lie. A tray's objects have only the density, and its floor."""
+
+    size_m: float = Field(0.04, ge=0.015, le=0.055)
+    colour: tuple[Share, Share, Share] = (0.5, 0.5, 0.5)
     density_kg_m3: float = Field(ge=20, le=8000)
     area_centre_m: Point2
     area_size_m: tuple[Share, Share]
@@ -107,9 +113,24 @@ class Object(Settings):
         half = np.array(self.area_size_m) / 2 + margin_m
         return np.asarray(self.area_centre_m + (shares * half) @ _turn(self.area_yaw_deg).T)
 
+    def from_centre(self, points_m: Floats) -> Floats:
+        """Base-frame x and y, (..., 2), along the pick area's own axes and from its centre."""
+        return np.asarray((points_m - self.area_centre_m) @ _turn(self.area_yaw_deg))
+
     def corners(self, margin_m: float = 0.0) -> Floats:
         """The pick area's corners, (4, 2)."""
         return self.in_area(np.array([[-1.0, -1], [-1, 1], [1, 1], [1, -1]]), margin_m)
+
+
+class Tray(Settings):
+    """It stands on the table, and its floor is the pick area."""
+
+    floor_m: float = Field(ge=0, le=0.05)
+    wall_height_m: float = Field(ge=0.01, le=0.06)
+    wall_lean_m: float = Field(ge=0, le=0.1)
+    divider_height_m: float = Field(ge=0, le=0.06)
+    drop_zone_m: Point2
+    meshes: str = ""
 
 
 class Camera(Settings):
@@ -160,6 +181,7 @@ class Cell(Settings):
     table: Table
     workspace: Workspace
     object: Object
+    tray: Tray | None = None
     camera: Camera
 
     @field_validator("control_period_s")
@@ -171,6 +193,10 @@ class Cell(Settings):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        if self.tray:
+            self._check_tray(self.tray)
+        elif missing := [key for key in _CUBE_KEYS if key not in self.object.model_fields_set]:
+            raise ValueError(f"object.{missing[0]}: is missing")
         corners = self.object.corners()
         for name, box in (("workspace", self.workspace), ("table", self.table)):
             if (corners < box.min_m[:2]).any() or (corners > box.max_m[:2]).any():
@@ -182,6 +208,30 @@ class Cell(Settings):
         if self.arm.speed_fraction > self.arm.cabinet_speed_fraction:
             raise ValueError("arm.speed_fraction is above arm.cabinet_speed_fraction")
         return self
+
+    def _check_tray(self, tray: Tray) -> None:
+        space, drop = self.workspace, np.array(tray.drop_zone_m)
+        if not all(0.15 <= side <= 0.6 for side in self.object.area_size_m):
+            raise ValueError("object.area_size_m is the tray's floor; its sides are 0.15 to 0.6 m")
+        if not ((space.min_m[:2] < drop) & (drop < space.max_m[:2])).all():
+            raise ValueError("tray.drop_zone_m is outside the workspace")
+        rim_m = np.array(self.object.area_size_m) / 2 + tray.wall_lean_m
+        if (np.abs(self.object.from_centre(drop)) < rim_m + _DROP_CLEARANCE_M).all():
+            raise ValueError(f"tray.drop_zone_m must be {_DROP_CLEARANCE_M} m beyond the rim")
+        if space.max_m[2] < (least := self.floor_height_m + CARRY_HEIGHT_M + tray.wall_height_m + 0.04):
+            raise ValueError(f"workspace.max_m must reach {least:.3f} m to carry over the rim")
+        if space.slow_height_m < tray.divider_height_m:
+            raise ValueError("workspace.slow_height_m must be at least tray.divider_height_m")
+
+    @property
+    def floor_height_m(self) -> float:
+        """Of what the objects lie on."""
+        return self.table.height_m + (self.tray.floor_m if self.tray else 0.0)
+
+    @property
+    def object_colour(self) -> tuple[float, float, float]:
+        """What backgrounds are kept unlike; grey, which is no hue, for a tray's objects."""
+        return (0.5, 0.5, 0.5) if self.tray else self.object.colour
 
     @property
     def home(self) -> Floats:
@@ -198,13 +248,24 @@ class Cell(Settings):
             step_rad=iiwa.SPEED_RAD_S * arm.speed_fraction * period_s,
             box_min_m=np.array(space.min_m),
             box_max_m=np.array(space.max_m),
-            table_m=self.table.height_m,
-            floor_m=self.table.height_m + space.floor_margin_m,
-            slow_below_m=self.table.height_m + space.slow_height_m,
+            table_m=self.floor_height_m,
+            floor_m=self.floor_height_m + space.floor_margin_m,
+            slow_below_m=self.floor_height_m + space.slow_height_m,
             slow_step_m=space.slow_speed_m_s * period_s,
             tilt_rad=float(np.radians(space.max_tilt_deg)),
             period_s=self.control_period_s,
+            walls=self._walls(),
         )
+
+    def _walls(self) -> Walls:
+        if not (tray := self.tray):
+            return Walls()
+        # A steep wall counts as a slope down from its rim, so that the limit has no step.
+        run_m, area = max(tray.wall_lean_m, tray.wall_height_m / 2), self.object
+        foot_m = np.array(area.area_size_m) / 2 + tray.wall_lean_m - run_m
+        cos, sin = _turn(area.area_yaw_deg)[:, 0].tolist()
+        slope = tray.wall_height_m / run_m
+        return Walls(tray.wall_height_m, slope, *area.area_centre_m, cos, sin, *foot_m.tolist())
 
 
 def _turn(degrees: float) -> Floats:
@@ -215,7 +276,16 @@ def _turn(degrees: float) -> Floats:
 def load_cell(path: str | Path | None = None) -> Cell:
     """Read and check a cell file; by default the shipped one."""
     path = Path(path or DEFAULT_CELL).expanduser()
-    return check_cell(read_yaml(path), path)
+    cell = check_cell(read_yaml(path), path)
+    if cell.tray and cell.tray.meshes:
+        folder = (path.parent / Path(cell.tray.meshes).expanduser()).resolve()
+        return with_meshes(cell, str(folder))
+    return cell
+
+
+def with_meshes(cell: Cell, folder: str) -> Cell:
+    tray = cell.tray and cell.tray.model_copy(update={"meshes": folder})
+    return cell.model_copy(update={"tray": tray})
 
 
 def check_cell(values: dict[str, Any], source: object) -> Cell:

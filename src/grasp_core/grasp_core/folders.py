@@ -1,4 +1,4 @@
-"""Output folders, which never overwrite earlier results."""
+"""Folders of users' files, and output folders, which never overwrite earlier results."""
 
 import os
 import time
@@ -8,6 +8,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from grasp_core.errors import GraspError
+
+
+def list_files(folder: Path, suffixes: tuple[str, ...], most: int, what: str) -> list[Path]:
+    if not folder.is_dir():
+        raise GraspError(f"there is no folder {folder}")
+    files = (each for each in folder.iterdir() if not each.name.startswith("."))
+    found = sorted(each for each in files if each.suffix.lower() in suffixes)
+    if not 0 < len(found) <= most:
+        raise GraspError(
+            f"{folder} holds {len(found)} {what}; give it 1 to {most} "
+            f"of these kinds: {', '.join(suffixes)}"
+        )
+    return found
 
 
 def dated_folder(kind: str) -> Path:

@@ -7,20 +7,14 @@ from PIL import Image, ImageOps
 
 from grasp_core.arrays import Pixels
 from grasp_core.errors import GraspError
+from grasp_core.folders import list_files
 
 MAX_PIXELS = 64_000_000
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def list_images(folder: Path, most: int) -> list[Path]:
-    files = (each for each in folder.iterdir() if not each.name.startswith("."))
-    images = sorted(each for each in files if each.suffix.lower() in _SUFFIXES)
-    if not 0 < len(images) <= most:
-        raise GraspError(
-            f"{folder} holds {len(images)} images; give it 1 to {most} "
-            f"of these kinds: {', '.join(_SUFFIXES)}"
-        )
-    return images
+    return list_files(folder, _SUFFIXES, most, "images")
 
 
 def read_image(path: Path) -> Pixels:

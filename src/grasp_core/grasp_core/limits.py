@@ -13,12 +13,28 @@ BOARD_CLEARANCE_M = 0.15
 _HALF_WIDTH_M = robotiq.PAD_M[0] / 2
 _HALF_SPAN_M = robotiq.STROKE_M / 2 + robotiq.PAD_M[1]
 
+# The open fingers are widest at their knuckles, this far out and above the closed fingertips.
+_KNUCKLE_M = (0.02, 0.076, 0.05)
+
 # Where `margins` puts each limit, after the seven joints.
 BOX, FLOOR, TILT = slice(7, 13), 13, 14
 _BROKEN = (
     *(f"beyond the limit of joint {joint}" for joint in range(1, 8)),
     *("outside the workspace", "below the height floor", "tilted too far"),
 )
+
+
+class Walls(NamedTuple):
+    """A tray's walls. They rise from a rectangle to the rim, whose height holds all around."""
+
+    height_m: float = 0.0
+    slope: float = 0.0
+    x_m: float = 0.0
+    y_m: float = 0.0
+    cos: float = 1.0  # of its yaw
+    sin: float = 0.0
+    half_x_m: float = 0.0
+    half_y_m: float = 0.0
 
 
 class Limits(NamedTuple):
@@ -30,12 +46,13 @@ class Limits(NamedTuple):
     step_rad: Floats  # (7,), in one control period
     box_min_m: Floats
     box_max_m: Floats
-    table_m: float
+    table_m: float  # or a tray's floor
     floor_m: float
     slow_below_m: float
     slow_step_m: float
     tilt_rad: float
     period_s: float
+    walls: Walls
 
     def depths(self, joints: Floats) -> Floats:
         """How far (rad or m) past each limit the joints are, (10,); the box counts as one."""
@@ -50,9 +67,29 @@ class Limits(NamedTuple):
 
 @compiled
 def lowest_point(pose: Floats, limits: Limits) -> float:
-    """The lowest height (m) that the fingertips reach at any opening, at a grip-point pose."""
-    sideways = _HALF_WIDTH_M * abs(pose[2, 0]) + _HALF_SPAN_M * abs(pose[2, 1])
-    return float(pose[2, 3] + limits.tip_m * pose[2, 2] - sideways)
+    """The lowest height (m) that the fingertips reach at any opening, at a grip-point pose.
+
+    Over a tray's wall it is less by the wall's height there, so the floor keeps them off it too.
+    """
+    lowest, walls = np.inf, limits.walls
+    for across, along, back in ((_HALF_WIDTH_M, _HALF_SPAN_M, 0.0), _KNUCKLE_M):
+        for a, b in ((across, along), (across, -along), (-across, along), (-across, -along)):
+            c = limits.tip_m - back
+            x = pose[0, 3] + a * pose[0, 0] + b * pose[0, 1] + c * pose[0, 2]
+            y = pose[1, 3] + a * pose[1, 0] + b * pose[1, 1] + c * pose[1, 2]
+            z = pose[2, 3] + a * pose[2, 0] + b * pose[2, 1] + c * pose[2, 2]
+            lowest = np.minimum(lowest, z - wall_height(x, y, walls))  # keeps a NaN
+        if not walls.height_m:
+            break
+    return float(lowest)
+
+
+@compiled
+def wall_height(x_m: float, y_m: float, walls: Walls) -> float:
+    x, y = x_m - walls.x_m, y_m - walls.y_m
+    beyond_x = abs(walls.cos * x + walls.sin * y) - walls.half_x_m
+    beyond_y = abs(walls.cos * y - walls.sin * x) - walls.half_y_m
+    return min(walls.slope * max(beyond_x, beyond_y, 0.0), walls.height_m)
 
 
 @compiled

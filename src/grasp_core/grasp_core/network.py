@@ -36,8 +36,8 @@ class _Glimpse(nn.Module):
     def __init__(self, side: int, image_size: int, channels: int) -> None:
         super().__init__()
         self.look = nn.Sequential(
-            *_convolution(channels, 24, size=4, stride=2, padding=1),
-            *_convolution(24, 32, size=4, stride=2, padding=1),
+            *convolution(channels, 24, size=4, stride=2, padding=1),
+            *convolution(24, 32, size=4, stride=2, padding=1),
             nn.Flatten(),
             nn.Linear(32 * (side // 4) ** 2, _GLIMPSED),
             nn.BatchNorm1d(_GLIMPSED),
@@ -72,21 +72,21 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         width, hidden, state = shape.channels, shape.hidden, len(STATE_NAMES)
-        layers = _convolution(channels, width, size=4, stride=4, padding=0)
+        layers = convolution(channels, width, size=4, stride=4, padding=0)
         for _ in range(shape.context_layers):
-            layers += _convolution(width, width, size=3, stride=1, padding=1)
+            layers += convolution(width, width, size=3, stride=1, padding=1)
         self.trunk = nn.Sequential(*layers)
         self.heat = nn.Conv2d(width, KEYPOINTS, 1)
         # The joints say roughly where the gripper is, and where an object can be.
-        self.expect = _perceptron(state, 64, KEYPOINTS * (image_size // 4) ** 2)
+        self.expect = perceptron(state, 64, KEYPOINTS * (image_size // 4) ** 2)
         self.at_object = _Glimpse(shape.glimpse, image_size, channels)
         self.at_gripper = _Glimpse(shape.gripper_glimpse, image_size, channels)
         self.cube_yaw = nn.Linear(_GLIMPSED, 2)
         seen = 2 + KEYPOINTS * (2 + _GLIMPSED)
-        self.locate = _perceptron(seen + state, hidden, 3)
-        self.presence = _perceptron(width + _GLIMPSED + 2, 32, 1) if shape.presence else None
+        self.locate = perceptron(seen + state, hidden, 3)
+        self.presence = perceptron(width + _GLIMPSED + 2, 32, 1) if shape.presence else None
         self.shortcut = nn.Linear(2 * KEYPOINTS + 3, 3)
-        self.decide = _perceptron(BELIEF_SIZE, hidden, action_size)
+        self.decide = perceptron(BELIEF_SIZE, hidden, action_size)
         self.register_buffer("state_mean", torch.zeros(state))
         self.register_buffer("state_scale", torch.ones(state))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -144,13 +144,13 @@ def cell_centres(side: int, device: torch.device) -> Tensor:
     return torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1).view(-1, 2)
 
 
-def _convolution(
-    inputs: int, outputs: int, size: int, stride: int, padding: int
+def convolution(
+    inputs: int, outputs: int, size: int = 3, stride: int = 1, padding: int = 1
 ) -> list[nn.Module]:
     layer = nn.Conv2d(inputs, outputs, size, stride, padding, bias=False)
     return [layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
-def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     sizes = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, outputs)
     return nn.Sequential(sizes[0], nn.SiLU(), sizes[1], nn.SiLU(), sizes[2])

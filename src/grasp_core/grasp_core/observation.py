@@ -21,6 +21,7 @@ STATE_NAMES = (
 )
 _VIEW_MARGIN_M = 0.06  # half an open gripper
 _VIEW_HEIGHT_M = 0.14
+_BEYOND_RIM_M = 0.01
 
 _LINEAR = np.arange(256) / 255
 _SRGB = np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4) - 0.055, 12.92 * _LINEAR)
@@ -86,7 +87,10 @@ class View(Settings):
                 "check camera.position_m, camera.rotation and object.area_centre_m"
             )
         if crop == "pick_area":
-            pixels = np.vstack([_area_pixels(cell, _VIEW_MARGIN_M, h) for h in (0, _VIEW_HEIGHT_M)])
+            margin_m, top_m = _VIEW_MARGIN_M, _VIEW_HEIGHT_M
+            if cell.tray:
+                margin_m, top_m = cell.tray.wall_lean_m + _BEYOND_RIM_M, cell.tray.wall_height_m
+            pixels = np.vstack([_area_pixels(cell, margin_m, h) for h in (0, top_m)])
             low, high = np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)
             # A whole number of camera pixels to each policy pixel keeps the resize fast.
             side, centre = min(side, size * max(round(max(high - low) / size), 1)), (low + high) / 2
@@ -173,6 +177,14 @@ def observe(images: Pixels, joints: Floats, gripper: GripperReading, tool: Float
     state[:, 9] = gripper.opening_m / STROKE_M
     state[:, 10], state[:, 11] = gripper.closing, gripper.holding
     return {"image": images, "state": state}
+
+
+def state_poses(state: Floats) -> Floats:
+    """The grip point's poses, (n, 4, 4), that states hold."""
+    poses = np.tile(np.eye(4), (len(state), 1, 1))
+    poses[:, :3, 3], poses[:, :3, 1], poses[:, :3, 2] = state[:, 0:3], state[:, 3:6], state[:, 6:9]
+    poses[:, :3, 0] = np.cross(state[:, 3:6], state[:, 6:9])
+    return poses
 
 
 def _area_pixels(cell: Cell, margin_m: float, height_m: float) -> Floats:

@@ -1,5 +1,6 @@
 """A policy folder: `policy.json` and safetensors weights. It holds no pickle."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,6 +18,10 @@ from grasp_core.network import Network
 from grasp_core.observation import STATE_NAMES, Observation
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
 from grasp_core.published_network import PublishedNetwork
+from grasp_core.picking import Picker
+from grasp_core.q_network import QNetwork, as_actions
+from grasp_core.top_view import GraspMaps
+from grasp_core.tray_grid import TrayGrid
 
 _GENERATOR = "generator."  # before the names of its weights
 _CLOSING = STATE_NAMES.index("closing")
@@ -32,12 +37,7 @@ class Policy:
     def __init__(self, card: PolicyCard) -> None:
         """An untrained policy."""
         self.card = card
-        self.network = (
-            PublishedNetwork(card.view.size, card.observe, card.action.size)
-            if card.network.kind == "published"
-            else Network(card.network, card.view.size, card.action.size, card.channels)
-        )
-        self.network.eval()
+        self.network = _network(card).eval()
         self.generator = Generator(card.generator.channels) if card.generator else None
 
     @classmethod
@@ -107,6 +107,12 @@ class Policy:
     def choose(self, perceived: Observation) -> Choice:
         """With open fingers and no object in sight, the choice is to rise slowly."""
         image, state = torch.from_numpy(perceived["image"]), torch.from_numpy(perceived["state"])
+        if isinstance(self.network, GraspMaps):
+            maps, drift = self.network(self.network.lay_flat(image))
+            return Choice(*self.picker.act(maps.sigmoid().numpy(), drift.numpy(), state.numpy()))
+        if isinstance(self.network, QNetwork):
+            options = self.network.choose(self.network.trunk.lay_flat(image), state)
+            return Choice(as_actions(options, state).numpy(), np.zeros(len(state), bool))
         if isinstance(self.network, PublishedNetwork):
             wishes, no_object = self.network.act(image, state), np.zeros(len(state), bool)
         else:
@@ -117,3 +123,18 @@ class Policy:
         rise = np.array([[0, 0, _RISE_M, 0, 0, 0]])
         actions[no_object] = self.card.action.encode(rise, np.zeros(1, bool))
         return Choice(actions, no_object)
+
+    @cached_property
+    def picker(self) -> Picker:
+        return Picker(TrayGrid(self.card.cell), self.card.action)
+
+
+def _network(card: PolicyCard) -> Network | PublishedNetwork | GraspMaps | QNetwork:
+    shape, view = card.network, card.view
+    if shape.kind == "maps":
+        return GraspMaps(TrayGrid(card.cell), view, card.channels, shape.channels)
+    if shape.kind == "q":
+        return QNetwork(shape, TrayGrid(card.cell), view, card.action, card.channels)
+    if shape.kind == "published":
+        return PublishedNetwork(view.size, card.observe, card.action.size)
+    return Network(shape, view.size, card.action.size, card.channels)

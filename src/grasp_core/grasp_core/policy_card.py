@@ -28,9 +28,9 @@ DELAY_SPREAD_S = 0.06
 
 
 class NetworkShape(Settings):
-    """The sizes are those of the `keypoints` network; the `published` one has none to choose."""
+    """`keypoints` uses every size, `maps` and `q` the first ones, and `published` none."""
 
-    kind: Literal["keypoints", "published"] = "keypoints"
+    kind: Literal["keypoints", "published", "maps", "q"] = "keypoints"
     channels: int = Field(16, ge=4, le=256)
     context_layers: int = Field(1, ge=1, le=8)
     hidden: int = Field(192, ge=16, le=2048)
@@ -68,6 +68,13 @@ class PolicyCard(Settings):
             raise ValueError("a generator takes colour only, so it needs sensor rgb")
         if self.network.kind == "published" and (sensor != "rgb" or self.generator):
             raise ValueError("depth and generators need network.kind keypoints")
+        kind, action = self.network.kind, self.action
+        if (kind in ("maps", "q")) != bool(self.cell.tray):
+            raise ValueError(f"network.kind {kind} needs a cell with{'out' * bool(self.cell.tray)} a tray")
+        if self.cell.tray and (action.axes, action.step_mode, action.grip_steps) != (4, "settle", 1):
+            raise ValueError("a tray needs action.axes 4, step_mode settle and grip_steps 1")
+        if action.terminate != (kind == "q"):
+            raise ValueError("action.terminate goes with network.kind q, and only with it")
         return self
 
     @property
@@ -79,6 +86,11 @@ class PolicyCard(Settings):
     def require_fit(self, cell: Cell) -> None:
         """Refuse a cell that differs from the trained one by more than training varied it."""
         old, new = self.cell, cell
+        if bool(old.tray) != bool(new.tray):
+            raise GraspError(
+                f"the policy was trained {'with' if old.tray else 'without'} a tray, "
+                f"and this cell has {'none' if old.tray else 'one'}"
+            )
         if self.view.sensor != "rgb" and new.camera.stream_topic:
             raise GraspError(
                 "this policy needs the Zivid's depth, and camera.stream_topic has none"
@@ -102,10 +114,15 @@ class PolicyCard(Settings):
             "object.colour": np.allclose(new.object.colour, old.object.colour, atol=0.15),
             "the object's pick area": area.max() <= 0.01 or _inside(new, old),
         }
+        if old.tray and new.tray:  # the policy finds its bearings by the tray
+            sizes = [(t.floor_m, t.wall_height_m, t.wall_lean_m) for t in (old.tray, new.tray)]
+            fits["the tray's sizes"] = np.allclose(*sizes, atol=0.003)
+            fits["the object's pick area"] = area.max() <= 0.003
         if misfits := [key for key, fit in fits.items() if not fit]:
             raise GraspError(
                 f"the policy was trained for another cell: {', '.join(misfits)} differ by more "
-                "than training covered. Train for this one: grasp train lift --cell FILE --out DIR"
+                "than training covered. Train for this one: "
+                f"grasp train {'bin' if old.tray else 'lift'} --cell FILE --out DIR"
             )
 
 

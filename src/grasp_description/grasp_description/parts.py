@@ -23,7 +23,8 @@ PAINTS: dict[str, Vector] = {
     "pad": (0.2, 0.2, 0.2),
 }
 TABLE_COLOUR = (0.8, 0.8, 0.78)
-_TABLE_THICKNESS_M = 0.05
+TRAY_COLOUR = (0.45, 0.5, 0.58)
+_TABLE_THICKNESS_M, _RIM_M, _DIVIDER_M = 0.05, 0.008, 0.01
 ARM_LINKS = ("base_link", *(f"link_{i}" for i in range(1, 8)))
 SIDES = ("left", "right")
 _FINGER_LINKS = ("outer_knuckle", "inner_knuckle", "finger")
@@ -83,6 +84,28 @@ def table(cell: Cell) -> Part:
     (x0, y0), (x1, y1) = cell.table.min_m, cell.table.max_m
     centre = ((x0 + x1) / 2, (y0 + y1) / 2, cell.table.height_m - _TABLE_THICKNESS_M / 2)
     return Part("world", "box", "table", centre, (x1 - x0, y1 - y0, _TABLE_THICKNESS_M))
+
+
+def tray_walls(cell: Cell) -> list[Floats]:
+    """The 8 corners of each of the four walls, in the base frame; none without a tray."""
+    if not (tray := cell.tray):
+        return []
+    rings = [
+        np.column_stack([cell.object.corners(out_m), np.full(4, height_m)])
+        for lean_m, height_m in (
+            (0.0, cell.floor_height_m),
+            (tray.wall_lean_m, cell.floor_height_m + tray.wall_height_m),
+        )
+        for out_m in (lean_m, lean_m + _RIM_M)
+    ]
+    return [np.array([ring[i] for ring in rings for i in (side - 1, side)]) for side in range(4)]
+
+
+def divider_half_size_m(cell: Cell) -> Floats:
+    """It spans the tray along the pick area's x, and its ends sink into the walls."""
+    assert cell.tray
+    across_m = cell.object.area_size_m[0] + cell.tray.wall_lean_m
+    return np.array([across_m, _DIVIDER_M, max(cell.tray.divider_height_m, 1e-4)]) / 2
 
 
 def triangles(part: Part, detail: Detail) -> Floats:

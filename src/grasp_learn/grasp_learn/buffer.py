@@ -29,7 +29,9 @@ class Buffer:
         self._added += len(rows)
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, torch.Tensor]:
-        rows = rng.integers(len(self), size=count)
+        return self._take(rng.integers(len(self), size=count))
+
+    def _take(self, rows: NDArray[np.int64]) -> dict[str, torch.Tensor]:
         return {name: torch.from_numpy(values[rows]) for name, values in self._columns.items()}
 
     def state(self) -> State:

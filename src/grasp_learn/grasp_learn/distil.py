@@ -8,7 +8,7 @@ from grasp_core.policy import Policy
 from grasp_learn.collect import Collector
 from grasp_learn.evaluate import task_for
 from grasp_learn.recipe import Recipe, Sight
-from grasp_learn.sight import Lessons
+from grasp_learn.sight import sight_lessons
 from grasp_learn.trainer import Figures, State, Trainer
 
 
@@ -19,13 +19,8 @@ class Distillation(Trainer):
         super().__init__(recipe, cell, seed, samples)
         student = self._policy
         assert isinstance(student.network, Network)
-        if student.generator and not samples:
-            source = Policy.load(recipe.generator).generator
-            assert source
-            student.generator.load_state_dict(source.state_dict())
         self.task = task_for(student.card, recipe.worlds, recipe.look, recipe.engine, self.rng)
-        settings = Sight(**recipe.model_dump(include=set(Sight.model_fields)))
-        self._lessons = Lessons(student.network, settings, cell)
+        self._lessons = sight_lessons(student.network, recipe.learning, cell)
         self._collector = Collector(self.task, student, recipe)
 
     @staticmethod

@@ -13,11 +13,15 @@ from grasp_core.observation import Observation
 from grasp_core.policy import Choice, Policy
 from grasp_core.policy_card import PolicyCard
 from grasp_core.success import UNSEEN_DECISIONS, Rules, wilson_interval
+from grasp_core.picking import Picker
+from grasp_core.tray_grid import TrayGrid
+from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.seeds import evaluation_rng
 from grasp_sim.engines import EXAMINER
 from grasp_sim.lift import Lift
+from grasp_sim.task import Task
 from grasp_sim.looks import examiner_looks
-from grasp_sim.published import make_task
+from grasp_sim.tasks import make_task
 from grasp_sim.world import Halt
 
 _BATCH = 250
@@ -27,12 +31,13 @@ EPISODE = np.dtype(
         ("halt", np.int8),
         ("unstable", bool),
         ("unseen", int),  # decisions in a row with no object in sight
+        ("gave_up", bool),
         ("decisions", int),
         ("grips", int),  # how often the gripper was told to close
         ("yaw_error_rad", float),  # from square-on, at the last of those
     ]
 )
-Watcher = Callable[[Lift, Ints, Observation], None]
+Watcher = Callable[[Task, Ints, Observation], None]
 
 
 def usual_looks(card: PolicyCard, engine: str = "mujoco") -> list[str]:
@@ -44,13 +49,14 @@ def usual_looks(card: PolicyCard, engine: str = "mujoco") -> list[str]:
 
 
 def task_for(
-    card: PolicyCard, count: int, look: str, engine: str, rng: np.random.Generator
-) -> Lift:
+    card: PolicyCard, count: int, look: str, engine: str, rng: np.random.Generator, objects: str = "train"
+) -> Task:
     """The task that a policy was made for."""
     return make_task(
         card.rules,
         card.cell,
         count,
+        objects,
         layout=card.action,
         view=card.view,
         look=look,
@@ -60,12 +66,13 @@ def task_for(
 
 
 def run_episodes(
-    task: Lift,
+    task: Task,
     act: Callable[[Observation], Choice],
     watch: Watcher | None = None,
 ) -> np.typing.NDArray[np.void]:
     """One whole episode in each world, from where they stand, as records of EPISODE."""
     episodes, worlds = np.zeros(len(task.all), EPISODE), task.all
+    episodes["yaw_error_rad"] = np.nan
     while len(worlds):
         observation = task.observe(worlds)
         if watch:
@@ -74,10 +81,12 @@ def run_episodes(
         episodes["unseen"][worlds] = (episodes["unseen"][worlds] + 1) * no_object
         closes = worlds[(actions[:, -1] > 0) & ~task.worlds.fingers.read(worlds).closing]
         episodes["grips"][closes] += 1
-        episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
+        if isinstance(task, Lift):
+            episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
         outcome = task.step(worlds, actions)
         episodes["lifted"][worlds] = outcome.lifted
-        worlds = worlds[~outcome.over & (episodes["unseen"][worlds] < UNSEEN_DECISIONS)]
+        episodes["gave_up"] = episodes["unseen"] >= task.patience
+        worlds = worlds[~outcome.over & ~episodes["gave_up"][worlds]]
     episodes["halt"], episodes["unstable"] = task.worlds.halt, task.worlds.unstable
     episodes["decisions"] = task.decisions
     return episodes
@@ -93,10 +102,13 @@ def evaluate(
     looks: Sequence[str] = (),
     engine: str = "mujoco",
     sample: bool = False,
-    watch: Callable[[str, Lift, Ints, Observation], None] | None = None,
+    objects: str = "unseen",
+    at_random: bool = False,
+    watch: Callable[[str, Task, Ints, Observation], None] | None = None,
 ) -> dict[str, Any]:
     """Counts over `episodes`, shared evenly among the looks. A failed simulation is no lift.
 
+    `objects` fill a tray. With `at_random`, random grasps take the policy's place.
     `watch` sees every step of each look's first batch.
     """
     changes = {"cell": cell or policy.card.cell, "rules": rules or policy.card.rules}
@@ -106,10 +118,12 @@ def evaluate(
         share, results = len(range(index, episodes, len(looks))), [np.zeros(0, EPISODE)]
         for start in range(0, share, _BATCH):
             count, rng = min(_BATCH, share - start), evaluation_rng(seed, batches)
-            task = task_for(card, count, look, engine, rng)
+            task = task_for(card, count, look, engine, rng, objects)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
             act = partial(policy.sample, rng=rng) if sample else policy.decide
+            if at_random:
+                act = partial(grasp_at_random, Picker(TrayGrid(card.cell), card.action), rng)
             results.append(run_episodes(task, act, watcher))
             batches += 1
         by_look[look] = np.concatenate(results)
@@ -123,16 +137,16 @@ def evaluate(
 def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:
     lifts = episodes[episodes["lifted"]]
     causes = Counter(Halt(halt).name.lower() for halt in episodes["halt"] if halt)
-    yaw_deg = np.degrees(lifts["yaw_error_rad"])
+    yaw_deg = np.degrees(lifts["yaw_error_rad"][np.isfinite(lifts["yaw_error_rad"])])
     return {
         "episodes": len(episodes),
         "lifted": len(lifts),
         "interval_95": wilson_interval(len(lifts), len(episodes)),
         "halts": causes.total(),
         "halt_causes": dict(causes),
-        "saw_no_object": int((episodes["unseen"].astype(int) >= UNSEEN_DECISIONS).sum()),
+        "saw_no_object": int(episodes["gave_up"].sum()),
         "unstable": int(episodes["unstable"].sum()),
         "lifted_after_a_miss": int((lifts["grips"] > 1).sum()),
         "mean_lift_step": float(lifts["decisions"].mean()) if len(lifts) else None,
-        "median_yaw_error_deg": float(np.median(yaw_deg)) if len(lifts) else None,
+        "median_yaw_error_deg": float(np.median(yaw_deg)) if len(yaw_deg) else None,
     }

@@ -20,6 +20,7 @@ from grasp_core.network import BELIEF_SIZE, Network
 from grasp_core.success import LIFT_HEIGHT_M
 from grasp_learn import sight
 from grasp_learn.blunders import Blunders
+from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Recipe
 from grasp_learn.sac import SacTrainer
 from grasp_learn.trainer import Figures, State
@@ -33,7 +34,7 @@ class _Beliefs(LiftVecEnv):
     """An observation is the network's belief, then the true one, then `_hidden`."""
 
     def __init__(
-        self, count: int, network: Network, lessons: sight.Lessons, **options: Any
+        self, count: int, network: Network, lessons: Lessons, **options: Any
     ) -> None:
         super().__init__(count, **options)
         self._network, self._lessons = network, lessons
@@ -91,7 +92,7 @@ class KeypointSac(SacTrainer):
         super().__init__(recipe, cell, seed, samples)
         network = self._policy.network
         assert isinstance(network, Network)
-        self._lessons = sight.Lessons(network, recipe.sight, cell)
+        self._lessons = sight.sight_lessons(network, recipe.sight, cell)
         self._use(_Beliefs(recipe.worlds, network, self._lessons, **self._env_options()))
         self._blunders = Blunders(recipe.worlds, recipe.action.size, one_value=True)
         layers = {"net_arch": [recipe.network.hidden] * 2, "activation_fn": nn.SiLU}

@@ -19,7 +19,7 @@ from grasp_core.policy import Policy
 from grasp_learn.buffer import Buffer
 from grasp_learn.distil import Distillation
 from grasp_learn.recipe import Recipe
-from grasp_learn.sight import rate_share
+from grasp_learn.lessons import rate_share
 from grasp_learn.trainer import Figures, State
 from grasp_sim import scene
 from grasp_sim.looks import load_look

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from grasp_core.actions import ActionLayout
-from grasp_core.cell import Cell, check_cell
+from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.observation import Crop, Observed, Sensor, View
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
@@ -17,6 +17,14 @@ from grasp_sim.engines import EXAMINER
 from grasp_sim.looks import HELD_OUT
 
 MAX_BASES = 8
+_NETWORKS = {
+    "distil": ("keypoints",),
+    "rcan": ("keypoints", "maps"),
+    "ppo": ("published",),
+    "sac": ("keypoints", "published"),
+    "maps": ("maps",),
+    "qtopt": ("q",),
+}
 
 
 class Ppo(Settings):
@@ -61,6 +69,18 @@ class Rcan(Settings):
     gan: float = Field(0.002, ge=0, le=1000)
 
 
+class QtOpt(Settings):
+    """How method `qtopt` explores and sets its targets."""
+
+    scripted_share: float = Field(0.25, ge=0, le=1)
+    epsilon: float = Field(0.2, ge=0, le=1)
+    target_share: float = Field(0.01, gt=0, le=1)
+    lag: int = Field(100, ge=1, le=10**6)
+    truth: float = Field(1.0, ge=0, le=100)
+    save_buffer: bool = False
+    offline: str = ""
+
+
 class Check(Settings):
     """Episodes on which the best weights are chosen."""
 
@@ -73,7 +93,7 @@ class Recipe(Settings):
 
     format: Literal[1] = 1
     base: str = Field("", exclude=True)
-    method: Literal["distil", "ppo", "sac", "rcan"] = "distil"
+    method: Literal["distil", "ppo", "sac", "rcan", "maps", "qtopt"] = "distil"
     engine: str = "mujoco"
     rules: Rules = Rules()
     cell: dict[str, Any] = Field(default_factory=dict)
@@ -102,27 +122,36 @@ class Recipe(Settings):
     sac: Sac = Sac()
     sight: Sight = Sight()
     rcan: Rcan = Rcan()
+    qtopt: QtOpt = QtOpt()
     check: Check = Check()
     checkpoint_s: float = Field(120.0, ge=0, le=86_400)
 
     @model_validator(mode="after")
     def _network_suits_the_method(self) -> Self:
-        needed = {"sac": self.network.kind, "ppo": "published"}.get(self.method, "keypoints")
-        if self.network.kind != needed:
-            raise ValueError(f"method {self.method} needs network.kind {needed}")
-        if needed == "keypoints" and self.observe != Observed():
+        if self.network.kind not in (needed := _NETWORKS[self.method]):
+            raise ValueError(f"method {self.method} needs network.kind {' or '.join(needed)}")
+        if self.network.kind != "published" and self.observe != Observed():
             raise ValueError("only network.kind published can leave observations out")
-        if self.method != "distil" and (self.generator or self.sensor != "rgb"):
-            raise ValueError("depth and a generator need method distil")
+        if self.method in ("ppo", "sac", "rcan") and (self.generator or self.sensor != "rgb"):
+            raise ValueError("depth and a generator need method distil, maps or qtopt")
         if self.stacked and not self.generator:
             raise ValueError("stacked needs a generator: the folder of a grasp train rcan")
-        if self.empty_share and self.method in ("ppo", "sac"):
+        if self.empty_share and self.method not in ("distil", "rcan"):
             raise ValueError("empty_share needs method distil or rcan")
         if self.engine == EXAMINER:
             raise ValueError(f"{EXAMINER} is the examiner, so no recipe may train on it")
         if self.look == HELD_OUT:
             raise ValueError(f"the {HELD_OUT} look is for scoring, so no recipe may train on it")
         return self
+
+    @property
+    def learning(self) -> Sight:
+        """Its own buffer, batch, replay and learning rate."""
+        return Sight(**self.model_dump(include=set(Sight.model_fields)))
+
+    def load_cell(self, path: Path | None) -> Cell:
+        """That file's cell; by default the shipped one of the task that this recipe is for."""
+        return load_cell(path or (BIN_CELL if self.network.kind in ("maps", "q") else None))
 
     @property
     def image_bytes(self) -> int:

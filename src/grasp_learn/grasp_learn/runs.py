@@ -126,6 +126,8 @@ class _Run:
         if not summary.finished:
             state = {"trainer": self._trainer.state(), "kept": kept.weights()}
             checkpoints.save_checkpoint(path, state | {"summary": summary.model_dump()})
+        else:
+            self._trainer.leave(path)
         training = summary.model_dump(exclude={"format", "policy"})
         training["recipe"] = self.folder.recipe.model_dump(mode="json")
         kept.card = kept.card.model_copy(update={"training": training})

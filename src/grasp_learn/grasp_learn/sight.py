@@ -13,7 +13,7 @@ from grasp_core.kinematics import tool_poses
 from grasp_core.network import OFFSET_UNIT_M, Network, Prediction, cell_centres
 from grasp_core.observation import observe, project
 from grasp_core.robotiq import STROKE_M, GripperReading
-from grasp_learn.buffer import Buffer
+from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Sight
 from grasp_learn.trainer import Figures, State
 from grasp_sim import scene
@@ -21,59 +21,16 @@ from grasp_sim.lift import Lift
 
 # The rough size of each state value's changes, as in STATE_NAMES.
 _STATE_SCALE = (0.05, 0.05, 0.02, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 0.5, 0.5)
-_WARM_UP_SHARE = 0.03
 
 
-class Lessons:
-    """Fits the network to a buffer of `truth`, and to its actions too if it holds any."""
-
-    def __init__(self, network: Network, settings: Sight, cell: Cell) -> None:
-        self._network, self._settings, self._owed = network, settings, 0.0
-        self._losses: Figures = {}
-        self.buffer = Buffer(settings.buffer)
-        half_way = GripperReading(0.75 * STROKE_M, 0.5, 0.5, False)
-        at_home = observe(np.empty(0, np.uint8), cell.home[None], half_way, cell.limits().tool)
-        network.state_mean[:] = torch.from_numpy(at_home["state"][0])
-        network.state_mean[2] = cell.table.height_m + cell.object.size_m
-        network.state_scale[:] = torch.tensor(_STATE_SCALE)
-        self._optimiser = torch.optim.AdamW(
-            network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
-        )
-
-    def learn(self, new_samples: int, done: float, rng: np.random.Generator) -> Figures:
-        """Make the updates that so many samples earn, when that share of the run is `done`."""
-        settings, network = self._settings, self._network
-        self._owed += new_samples * settings.replay / settings.batch
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * rate_share(done)
-        network.train()
-        while self._owed >= 1:
-            batch = self.buffer.draw(settings.batch, rng)
-            losses = _losses(network(batch["image"], batch["state"]), batch)
-            self._optimiser.zero_grad()
-            torch.autograd.backward(torch.stack(list(losses.values())).sum())
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
-            self._optimiser.step()
-            self._losses = {f"loss/{name}": loss.item() for name, loss in losses.items()}
-            self._owed -= 1
-        network.eval()
-        return self._losses
-
-    def state(self) -> State:
-        return {
-            "network": self._network.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
-            "buffer": self.buffer.state(),
-        }
-
-    def restore(self, state: State) -> None:
-        self._network.load_state_dict(state["network"])
-        self._optimiser.load_state_dict(copy.deepcopy(state["optimiser"]))
-        self.buffer.restore(state["buffer"])
-
-
-def rate_share(done: float) -> float:
-    """Of the peak learning rate, when that share of a run is done."""
-    return min((done + 1e-3) / _WARM_UP_SHARE, 1, 1.6 * (1 - done))
+def sight_lessons(network: Network, settings: Sight, cell: Cell) -> Lessons:
+    """They fit the network to a buffer of `truth`, and to its actions too if it holds any."""
+    half_way = GripperReading(0.75 * STROKE_M, 0.5, 0.5, False)
+    at_home = observe(np.empty(0, np.uint8), cell.home[None], half_way, cell.limits().tool)
+    network.state_mean[:] = torch.from_numpy(at_home["state"][0])
+    network.state_mean[2] = cell.table.height_m + cell.object.size_m
+    network.state_scale[:] = torch.tensor(_STATE_SCALE)
+    return Lessons(network, settings, lambda b: _losses(network(b["image"], b["state"]), b))
 
 
 def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from pkgutil import resolve_name
 from threading import Event
 from typing import Any
@@ -13,7 +14,7 @@ from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_learn.recipe import Recipe
 from grasp_learn.seeds import training_rng
-from grasp_sim.lift import Lift
+from grasp_sim.task import Task
 
 Figures = dict[str, float]
 #: Tensors and plain values in dicts and lists: what `torch.load` reads without running code.
@@ -25,6 +26,8 @@ _TRAINERS = {
     ("ppo", "published"): "grasp_learn.ppo:PpoTrainer",
     ("sac", "published"): "grasp_learn.sac:PixelSac",
     ("sac", "keypoints"): "grasp_learn.keypoint_sac:KeypointSac",
+    ("maps", "maps"): "grasp_learn.tray_maps:MapTrainer",
+    ("qtopt", "q"): "grasp_learn.qtopt:QtOpt",
 }
 
 
@@ -33,7 +36,7 @@ class InterruptedRoundError(Exception):
 
 
 class Trainer(ABC):
-    task: Lift
+    task: Task
 
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         """A run that resumes after some `samples` goes on with `restore`."""
@@ -43,6 +46,10 @@ class Trainer(ABC):
         self.on_progress: Callable[[int], None] = lambda samples: None
         torch.manual_seed(seed)
         self._policy = Policy(recipe.card(cell))
+        if recipe.generator and self._policy.generator and not samples:
+            source = Policy.load(recipe.generator).generator
+            assert source
+            self._policy.generator.load_state_dict(source.state_dict())
 
     @staticmethod
     @abstractmethod
@@ -64,6 +71,9 @@ class Trainer(ABC):
     def policy(self) -> Policy:
         """The policy of `state`; training may go on to change it."""
         return self._policy
+
+    def leave(self, folder: Path) -> None:  # noqa: B027
+        """Write whatever else a finished run's folder should hold."""
 
     def picture(self) -> Pixels | None:
         """What the run should show of its progress, if anything."""

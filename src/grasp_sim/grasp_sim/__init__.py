@@ -2,8 +2,10 @@
 
 import gymnasium
 
-gymnasium.register(
-    "grasp/Lift-v0",
-    entry_point="grasp_sim.envs:LiftEnv",
-    vector_entry_point="grasp_sim.envs:LiftVectorEnv",
-)
+for _task in ("lift", "bin"):
+    gymnasium.register(
+        f"grasp/{_task.title()}-v0",
+        entry_point="grasp_sim.envs:TaskEnv",
+        vector_entry_point="grasp_sim.envs:TaskVectorEnv",
+        kwargs={"task": _task},
+    )

@@ -15,7 +15,8 @@ from grasp_core.lens import undistorted
 from grasp_core.observation import full_lens
 from grasp_sim import scene
 from grasp_sim.looks import Look
-from grasp_sim.render.camera import CLASSES, Cameras
+from grasp_sim.render.camera import Cameras
+from grasp_sim.render.geometry import CLASSES
 
 #: Training moves the camera by about this much, so less does no harm.
 TOLERANCE_M = 0.012
@@ -74,6 +75,7 @@ def _twin(
     cell: Cell, lens: Floats, shape: tuple[int, int], joints: Floats, opening_m: float
 ) -> tuple[Pixels, Pixels]:
     """Its picture, and 1 where that shows the robot."""
+    cell = cell.model_copy(update={"tray": None})  # the robot alone is compared
     cameras, rng = Cameras(cell, Look(), lens, shape, detail="fine"), np.random.default_rng(0)
     cameras.restyle(_WORLD, rng)
     cameras.styles["light"] = -cell.camera.to_base[:3, 2]  # shadows hide behind the robot

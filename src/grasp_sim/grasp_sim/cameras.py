@@ -14,7 +14,7 @@ from grasp_sim.looks import Look
 
 
 class AnyCameras(Protocol):
-    """Methods take one scene and one cube size for each of `worlds`."""
+    """Methods take one scene and one row of `Worlds.props` for each of `worlds`."""
 
     #: One record for each world, with at least `camera`, `zoom`, `delay_s` and `noise`.
     styles: Records
@@ -23,12 +23,12 @@ class AnyCameras(Protocol):
         """Draw a new appearance for these worlds."""
 
     def draw(
-        self, worlds: Ints, scenes: Floats, half_sizes_m: Floats, rng: np.random.Generator
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Pixels:
         """sRGB images, (n, height, width, 3)."""
 
     def sound(
-        self, worlds: Ints, scenes: Floats, half_sizes_m: Floats, rng: np.random.Generator
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
         """Depth (m) along the optical axis, (n, height, width), with noise and NaN holes."""
 

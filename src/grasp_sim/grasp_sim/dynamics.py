@@ -8,19 +8,17 @@ from numpy.typing import NDArray
 from grasp_core.cell import Cell
 from grasp_core.policy_card import SIZE_SHARE
 
-DYNAMICS = np.dtype(
-    [
-        ("joints", "f8", 7),
-        ("place", "f8", 3),  # the cube's x and y (m) and yaw (rad)
-        ("half_size_m", "f8", 3),
-        ("mass_kg", "f8"),
-        ("table_friction", "f8"),
-        ("pad_friction", "f8"),
-        ("acceleration_rad_s2", "f8"),
-        ("command_delay", "i8"),  # cabinet cycles
-        ("finger_speed_m_s", "f8"),
-    ]
-)
+#: What a cube's world and a tray's have in common.
+DEVICES = [
+    ("joints", "f8", 7),
+    ("table_friction", "f8"),
+    ("pad_friction", "f8"),
+    ("acceleration_rad_s2", "f8"),
+    ("command_delay", "i8"),  # cabinet cycles
+    ("finger_speed_m_s", "f8"),
+]
+# `place` is the cube's x and y (m) and yaw (rad).
+DYNAMICS = np.dtype([*DEVICES, ("place", "f8", 3), ("half_size_m", "f8", 3), ("mass_kg", "f8")])
 Records = NDArray[Any]  # of a structured type
 
 

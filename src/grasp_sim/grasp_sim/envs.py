@@ -1,4 +1,4 @@
-"""The lift task behind Gymnasium's single and vector interfaces. See docs/simulation.md."""
+"""The tasks behind Gymnasium's single and vector interfaces. See docs/simulation.md."""
 
 from pathlib import Path
 from typing import Any
@@ -11,45 +11,54 @@ from gymnasium.vector.utils import batch_space
 
 from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
-from grasp_core.cell import Cell, load_cell
+from grasp_core.cell import BIN_CELL, Cell, load_cell
+from grasp_core.errors import GraspError
 from grasp_core.observation import STATE_NAMES, Crop, Sensor, View
-from grasp_core.settings import check
-from grasp_core.success import MAX_DECISIONS, Rules
+from grasp_core.settings import check, merged
+from grasp_core.success import Rules
+from grasp_sim.bin import Bin
+from grasp_sim.lift import Lift
 from grasp_sim.looks import Look
-from grasp_sim.published import make_task
+from grasp_sim.tasks import make_task
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 
 
 class Batch:
-    """A lift task with the spaces, observations and info that all interfaces share."""
+    """A task with the spaces, observations and info that all interfaces share."""
 
     def __init__(
         self,
         count: int,
+        task: str = "lift",
         cell: str | Path | Cell | None = None,
         look: str | Path | Look = "random",
         camera: bool = True,
-        image_size: int = 84,
+        image_size: int | None = None,
         crop: Crop = "pick_area",
         sensor: Sensor = "rgb",
         engine: str = "mujoco",
         threads: int | None = None,
         rules: str | Rules = "cell",
-        horizon: int = MAX_DECISIONS,
+        horizon: int | None = None,
+        objects: str = "train",
         **action: Any,
     ) -> None:
-        cell = cell if isinstance(cell, Cell) else load_cell(cell)
-        layout, view = (
-            check(ActionLayout, action, "grasp/Lift-v0"),
-            View.of(cell, image_size, crop, sensor),
-        )
+        in_a_tray, name = task == "bin", f"grasp/{task.title()}-v0"
+        if not isinstance(cell, Cell):
+            cell = load_cell(cell or (BIN_CELL if in_a_tray else None))
+        if bool(cell.tray) != in_a_tray:
+            raise GraspError(f"{name} needs a cell with{'' if in_a_tray else 'out'} a tray")
+        usual_layout, usual_size, _ = (Bin if in_a_tray else Lift).usual
+        layout = check(ActionLayout, merged(usual_layout.model_dump(), action, name), name)
+        view = View.of(cell, image_size or usual_size, crop, sensor)
         if isinstance(rules, str):
-            rules = check(Rules, {"name": rules}, "grasp/Lift-v0: rules")
+            rules = check(Rules, {"name": rules}, f"{name}: rules")
         self.task = make_task(
             rules,
             cell,
             count,
+            objects,
             layout=layout,
             view=view,
             look=look,
@@ -86,11 +95,10 @@ class Batch:
     def render(self) -> Pixels:
         """The present camera images, leaving the task's random numbers alone."""
         task, rng = self.task, np.random.default_rng(0)
-        sizes = task.worlds.dynamics["half_size_m"]
-        return task.cameras.draw(task.all, task.pictured(task.all), sizes, rng)
+        return task.cameras.draw(task.all, task.pictured(task.all), task.worlds.props, rng)
 
 
-class LiftEnv(gymnasium.Env[dict[str, Any], Floats]):
+class TaskEnv(gymnasium.Env[dict[str, Any], Floats]):
     """One world. Options are those of `Batch` and `ActionLayout`."""
 
     metadata = _METADATA
@@ -127,7 +135,7 @@ def _only(observations: dict[str, Any]) -> dict[str, Any]:
     return {key: values[0] for key, values in observations.items()}
 
 
-class LiftVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
+class TaskVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
     """Many worlds on all cores. One that has ended resets on the next step, ignoring its action."""
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}

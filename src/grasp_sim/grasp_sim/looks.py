@@ -10,6 +10,7 @@ from grasp_core.cell import Cell, Share
 from grasp_core.errors import GraspError
 from grasp_core.images import list_images
 from grasp_core.settings import CONFIG, Settings, check, find_shipped, read_yaml
+from grasp_description.parts import TRAY_COLOUR
 
 LATENCY_S = 0.02  # the graph's own, on top of the capture time
 MOST_EXTRA_DELAY_S = 0.1
@@ -20,14 +21,17 @@ HELD_OUT = "held-out"
 Gain = Annotated[float, Field(ge=0, le=8)]
 Offset = Annotated[float, Field(ge=-0.5, le=0.5)]
 Colour = tuple[Share, Share, Share]
+Material = Literal["laminate", "wood", "cloth", "breadboard", "steel", "cardboard"]
 Scheme = Literal["random", "published", "canonical", "mild", "medium", "heavy"]
 
 
 class Room(Settings):
     """The examiner's scene."""
 
-    table: Literal["laminate", "wood", "cloth", "breadboard", "steel", "cardboard"] = "laminate"
+    table: Material = "laminate"
     table_colour: Colour = (0.75, 0.75, 0.73)
+    tray: Material = "laminate"
+    tray_colour: Colour = TRAY_COLOUR
     wall_colour: Colour = (0.8, 0.8, 0.8)
     ambient: Share = 0.45
     lamp: Share = 0.55
@@ -47,6 +51,7 @@ class Look(Settings):
     backdrops: Path | None = None
     table_texture: Path | None = None
     wall_texture: Path | None = None
+    tray_texture: Path | None = None
     gain: tuple[Gain, Gain, Gain] | None = None
     gamma: float | None = Field(None, ge=0.2, le=5)
     noise: float | None = Field(None, ge=0, le=1)
@@ -64,9 +69,9 @@ def load_look(look: str | Path | Look) -> Look:
         return look
     path = find_shipped(look, "looks", "look")
     found = check(Look, read_yaml(path), path)
-    paths = {key: getattr(found, key) for key in ("backdrops", "table_texture", "wall_texture")}
+    paths = {key: value for key, value in found if isinstance(value, Path)}
     return found.model_copy(
-        update={key: _located(each, path.parent) for key, each in paths.items() if each}
+        update={key: _located(each, path.parent) for key, each in paths.items()}
     )
 
 

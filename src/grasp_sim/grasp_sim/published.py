@@ -9,10 +9,11 @@ from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.limits import Limits
 from grasp_core.robotiq import STROKE_M
-from grasp_core.success import PUBLISHED_HEIGHT_M, Rules
+from grasp_core.success import PUBLISHED_HEIGHT_M
 from grasp_sim import scene
 from grasp_sim.dynamics import Records
-from grasp_sim.lift import Lift, Outcome
+from grasp_sim.lift import Lift
+from grasp_sim.task import Outcome
 
 _JOINT_NOISE_RAD = 0.02
 _CLOSING_S = 0.4
@@ -57,7 +58,7 @@ class PublishedLift(Lift):
         self.worlds.sweep(worlds, path, asked)
         self.control_periods += len(worlds)
 
-    def _judge(self, worlds: Ints) -> Outcome:
+    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
         terms, unstable = self.progress(worlds), self.worlds.unstable[worlds]
         height_m = self.worlds.scenes[worlds, scene.OBJECT_HEIGHT] - self.cell.table.height_m
         success = self.worlds.gripped[worlds] & (height_m > PUBLISHED_HEIGHT_M) & ~unstable
@@ -65,10 +66,3 @@ class PublishedLift(Lift):
         reward = np.where(success, 1.0, (terms["reach"] + 0.25 * terms["grasp"]) / 2.25)
         never, out_of_time = np.zeros(len(worlds), bool), self.decisions[worlds] >= self.horizon
         return Outcome(reward, self._succeeded[worlds], never, never, out_of_time | unstable)
-
-
-def make_task(rules: Rules, cell: Cell, count: int, **options: Any) -> Lift:
-    """The lift task under those rules; the options are those of `Lift`."""
-    if rules.name == "published":
-        return PublishedLift(cell, count, rules.joint_7_rad, **options)
-    return Lift(cell, count, **options)

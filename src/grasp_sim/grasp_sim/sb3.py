@@ -1,4 +1,4 @@
-"""The lift task as a Stable-Baselines3 `VecEnv`."""
+"""The tasks as Stable-Baselines3 `VecEnv`s."""
 
 from typing import Any
 
@@ -62,6 +62,13 @@ class LiftVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+class BinVecEnv(LiftVecEnv):
+    """Options are those of `grasp/Bin-v0`."""
+
+    def __init__(self, num_envs: int, **options: Any) -> None:
+        super().__init__(num_envs, task="bin", **options)
 
 
 def _swap(observation: Any, worlds: Ints, new: Any) -> list[Any]:

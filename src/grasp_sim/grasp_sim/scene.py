@@ -1,15 +1,30 @@
-"""A scene is one row of numbers: all that moves in a world, at one instant."""
+"""A scene is one row of numbers: all that moves in a world, at one instant.
+
+A tray's scene has the position and quaternion of each further object after those of the first.
+"""
 
 import numpy as np
 
 from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
 
 JOINTS = slice(0, 7)  # rad
 OPENING = 7  # m between the pads
 OBJECT_POSITION = slice(8, 11)  # m, base frame
 OBJECT_HEIGHT = 10
 OBJECT_QUATERNION = slice(11, 15)  # w, x, y, z
+OBJECTS = slice(8, None)
 SIZE = 15
+IN_A_TRAY = 5
+
+
+def size(cell: Cell) -> int:
+    return OBJECTS.start + 7 * (IN_A_TRAY if cell.tray else 1)
+
+
+def object_poses(scenes: Floats) -> Floats:
+    """Each object's position and quaternion, (..., objects, 7)."""
+    return scenes[..., OBJECTS].reshape(*scenes.shape[:-1], scenes.shape[-1] // 7 - 1, 7)
 
 
 def without_object(scenes: Floats) -> Floats:

@@ -8,21 +8,22 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.kinematics import displace
 from grasp_core.policy_card import CAMERA_SHIFT_M, CAMERA_TURN_RAD, DELAY_SPREAD_S, ZOOM_SHARE
-from grasp_description.parts import PAINTS
+from grasp_description.parts import PAINTS, TRAY_COLOUR
 from grasp_sim.dynamics import Records
 from grasp_sim.looks import LATENCY_S, MOST_EXTRA_DELAY_S, Look
 from grasp_sim.render.textures import COLLAGES, PATTERNS, Textures, unlike
 
-# Surfaces are the table, the wall and the floor; each blends two colours by a texture.
+# Surfaces are the table, the wall, the floor and a tray's floor; each blends two colours by a texture.
 STYLE = np.dtype(
     [
         ("camera", "f8", (4, 4)),  # optical frame to base
         ("zoom", "f8"),
         ("delay_s", "f8"),
         ("paints", "f8", (len(PAINTS) + 1, 3)),  # the robot's, then the object's
-        ("texture", "i8", 3),
-        ("texture_axes", "f8", (3, 2, 3)),  # surface coordinates and 1, to repeats of the texture
-        ("surface_colours", "f8", (3, 2, 3)),
+        ("texture", "i8", 4),
+        ("texture_axes", "f8", (4, 2, 3)),  # surface coordinates and 1, to repeats of the texture
+        ("surface_colours", "f8", (4, 2, 3)),
+        ("tray", "f8", (2, 3)),  # the paint of its walls and of its divider
         ("light", "f8", 3),  # unit vector toward the lamp that casts shadows
         ("lighting", "f8", 4),  # ambient, the lamp, the projector at the camera, gloss
         ("falloff", "f8", 2),  # brightness change across the image, right and down
@@ -33,7 +34,7 @@ STYLE = np.dtype(
         ("glare", "f8"),  # of a highlight on the object, up to 1
         ("blur_px", "f8"),
         ("saturation", "f8"),
-        ("photo", "i8"),  # the backdrop that covers all three surfaces, or -1
+        ("photo", "i8"),  # the backdrop that covers all surfaces, or -1
         ("distractors", "i8"),
         ("blotches", "f8"),  # the depth of soft shadows on the backdrop
         ("seed", "i8"),  # of the facets, distractors and blotches
@@ -94,11 +95,14 @@ def draw_styles(
     for key in ("gain", "gamma", "noise"):
         if (given := getattr(look, key)) is not None:
             styles[key] = given
-    for surface, photos in enumerate((textures.table_photos, textures.wall_photos)):
+    tray_photos = textures.tray_photos if cell.tray else ()
+    for surface, photos in enumerate((textures.table_photos, textures.wall_photos, (), tray_photos)):
         if photos:
             styles["texture"][:, surface] = rng.choice(photos, count)
             styles["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]
-            styles["texture_axes"][:, surface] = [[0, 1, 0.5], [(1, -1)[surface], 0, 0.85]]
+            styles["texture_axes"][:, surface] = [[0, 1, 0.5], [(-1) ** surface, 0, 0.85]]
+    if cell.tray:
+        _draw_tray(styles, textures, dice.times(not level or bool(level.patterns)))
     if textures.backdrops:
         shown = rng.random(count) < (_PHOTO_SHARE if look.spread else 1)
         styles["photo"] = np.where(shown, rng.integers(len(textures.backdrops), size=count), -1)
@@ -162,7 +166,8 @@ def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
     styles["seed"] = rng.integers(2**31, size=count)
     styles["texture"] %= max(level.patterns, 1)
     if level.collages:
-        coloured = rng.random((count, 3)) < 0.45 * dice.spread
+        coloured = np.zeros((count, 4), bool)
+        coloured[:, : _surfaces(cell)] = rng.random((count, _surfaces(cell))) < 0.45 * dice.spread
         styles["texture"][coloured] = PATTERNS + rng.integers(level.collages, size=coloured.sum())
         ends = np.sort(rng.random((coloured.sum(), 2, 1)), axis=1) * [[0.6], [0.7]] + [[0], [0.3]]
         styles["surface_colours"][coloured] = ends
@@ -198,7 +203,7 @@ def _as_published(styles: Records, cell: Cell, dice: _Dice) -> None:
 
     paints = np.array([*(PAINTS | {"silver": PAINTS["grey"]}).values(), cell.object.colour])
     styles["paints"] = blended(paints, len(paints))
-    styles["surface_colours"] = blended(np.array([[0.7] * 3, [0.8] * 3]), 3, 1)
+    styles["surface_colours"][:, :3] = blended(np.array([[0.7] * 3, [0.8] * 3]), 3, 1)
     styles["texture"], styles["texture_axes"] = 1, np.eye(2, 3)
     styles["zoom"], styles["falloff"] = 1 + 0.029 * around(), 0.0  # a degree of the field
     light = np.array([0.625, 0.0, 0.781]) + 0.115 * around(3)
@@ -216,17 +221,32 @@ def _as_published(styles: Records, cell: Cell, dice: _Dice) -> None:
     styles["gain"], styles["gamma"], styles["noise"] = 1.0, 1.0, 0.0
 
 
-def _draw_surfaces(styles: Records, cell: Cell, dice: _Dice) -> None:
-    rng, count, spread = dice
-    grey = rng.uniform(0.05, 0.95, (count, 3, 1, 1)) + rng.normal(0, 0.17, (count, 3, 2, 1))
-    tint = rng.uniform(0, 0.5, (count, 3, 1, 1)) * rng.uniform(-1, 1, (count, 3, 1, 3))
-    colours = (grey + tint + rng.normal(0, 0.04, (count, 3, 2, 3))).clip(0, 1)
-    colours = unlike(colours, cell.object.colour)
-    plain = np.array([0.75, 0.85, 0.4])[:, None, None]
-    styles["surface_colours"] = plain + spread * (colours - plain)
-    styles["texture"] = rng.integers(PATTERNS, size=(count, 3))
+def _surfaces(cell: Cell) -> int:
+    return 4 if cell.tray else 3
 
-    angle = rng.uniform(0, 2 * np.pi, (count, 3))
-    repeats = 2 ** rng.uniform(-0.7, 2, (count, 3))
-    cos, sin, (u, v) = repeats * np.cos(angle), repeats * np.sin(angle), rng.random((2, count, 3))
-    styles["texture_axes"] = np.stack([cos, -sin, u, sin, cos, v], axis=-1).reshape(count, 3, 2, 3)
+
+def _draw_surfaces(styles: Records, cell: Cell, dice: _Dice) -> None:
+    (rng, count, spread), used = dice, _surfaces(cell)
+    shape = count, used
+    grey = rng.uniform(0.05, 0.95, (*shape, 1, 1)) + rng.normal(0, 0.17, (*shape, 2, 1))
+    tint = rng.uniform(0, 0.5, (*shape, 1, 1)) * rng.uniform(-1, 1, (*shape, 1, 3))
+    colours = (grey + tint + rng.normal(0, 0.04, (*shape, 2, 3))).clip(0, 1)
+    colours = unlike(colours, cell.object_colour)
+    plain = np.array([[0.75] * 3, [0.85] * 3, [0.4] * 3, TRAY_COLOUR])[:used, None]
+    styles["surface_colours"][:, :used] = plain + spread * (colours - plain)
+    styles["texture"][:, :used] = rng.integers(PATTERNS, size=shape)
+
+    angle, repeats = rng.uniform(0, 2 * np.pi, shape), 2 ** rng.uniform(-0.7, 2, shape)
+    cos, sin, (u, v) = repeats * np.cos(angle), repeats * np.sin(angle), rng.random((2, *shape))
+    axes = np.stack([cos, -sin, u, sin, cos, v], axis=-1)
+    styles["texture_axes"][:, :used] = axes.reshape(*shape, 2, 3)
+
+
+def _draw_tray(styles: Records, textures: Textures, dice: _Dice) -> None:
+    """Walls and divider are mostly of the floor's material, which makes them hard to see."""
+    (rng, count, spread), (low, high) = dice, styles["surface_colours"][:, 3].transpose(1, 0, 2)
+    textures.make(styles["texture"][:, 3])
+    texels = textures.pixels[styles["texture"][:, 3], ::16, ::16].mean(axis=(1, 2)) / 255
+    floor = (low + (high - low) * texels)[:, None] * (1 + 0.15 * dice.around(2, 1))
+    other = rng.random((count, 2, 1)) < 0.35 * spread
+    styles["tray"] = np.where(other, rng.random((count, 2, 3)), floor.clip(0, 1))

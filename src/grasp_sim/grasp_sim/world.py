@@ -9,11 +9,16 @@ from grasp_core.cell import Cell
 from grasp_core.follower import Follower
 from grasp_core.iiwa import CABINET_CYCLE_S
 from grasp_core.robotiq import STROKE_M
+from grasp_core.robotiq_protocol import Detection
 from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_sim import scene
-from grasp_sim.dynamics import DYNAMICS, Records
+from grasp_sim.dynamics import DYNAMICS, Records, draw_dynamics
 from grasp_sim.engines import make_engine
 from grasp_sim.fingers import Fingers
+from grasp_sim.objects import TRAY_DYNAMICS, as_rows, fill_trays, library
+
+_REST_CYCLES, _MOST_RESTS = 10, 15
+_AT_REST = 0.005  # the most that a position (m) or a quaternion changes in those cycles
 
 
 class Halt(IntEnum):
@@ -23,10 +28,13 @@ class Halt(IntEnum):
     JOINT_LIMIT = 1
     TABLE = 2
     OBJECT = 3
+    TRAY = 4  # it or its divider was gripped
 
 
 class Worlds:
     """Methods take `worlds`, indices into the batch, and one row of input for each."""
+
+    _DYNAMICS = DYNAMICS
 
     def __init__(
         self,
@@ -41,23 +49,28 @@ class Worlds:
         self.engine = make_engine(engine, cell, count, threads, compliant)
         self.arm = Follower(count, cell.arm.cabinet_speed_fraction)
         self.fingers = Fingers(count)
-        self.dynamics: Records = np.zeros(count, DYNAMICS)
+        self.dynamics: Records = np.zeros(count, self._DYNAMICS)
         self.halt = np.zeros(count, np.int8)
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
         self.unstable = np.zeros(count, bool)
         self._cycles_aloft = np.zeros(count, int)
-        self._past = np.zeros((count, round(memory_s / CABINET_CYCLE_S) + 1, scene.SIZE))
+        self._past = np.zeros((count, round(memory_s / CABINET_CYCLE_S) + 1, scene.size(cell)))
         self._joint_limits = np.radians(cell.arm.joint_limits_deg)
 
     @property
     def scenes(self) -> Floats:
-        """The present, (count, scene.SIZE)."""
+        """The present, (count, scene.size(cell))."""
         return self._past[:, -1]
 
     @property
     def joints(self) -> Floats:
         """As measured, (count, 7). `arm` has what the cabinet's servos were told."""
         return self.scenes[:, scene.JOINTS]
+
+    @property
+    def props(self) -> Floats:
+        """What a camera needs besides the scenes, a row for each world: here the cube's half size."""
+        return self.dynamics["half_size_m"]
 
     @property
     def gripped(self) -> Bools:
@@ -85,16 +98,14 @@ class Worlds:
         cycles = np.rint(seconds / CABINET_CYCLE_S).astype(int)
         return np.asarray(self._past[worlds, -1 - cycles])
 
+    def draw(self, rng: np.random.Generator, count: int) -> Records:
+        """Random dynamics for `reset`."""
+        return draw_dynamics(self.cell, rng, count)
+
     def reset(self, worlds: Ints, dynamics: Records) -> None:
-        """Stand still with the gripper open and the cube on the table."""
-        scenes = np.zeros((len(worlds), scene.SIZE))
-        scenes[:, scene.JOINTS], scenes[:, scene.OPENING] = dynamics["joints"], STROKE_M
-        x, y, yaw = dynamics["place"].T
-        z = self.cell.table.height_m + dynamics["half_size_m"][:, 2]
-        scenes[:, scene.OBJECT_POSITION] = np.column_stack([x, y, z])
-        scenes[:, scene.OBJECT_QUATERNION][:, ::3] = np.column_stack(
-            [np.cos(yaw / 2), np.sin(yaw / 2)]
-        )
+        """Stand still with the gripper open and the objects where the dynamics have them."""
+        opening = np.full(len(worlds), STROKE_M)
+        scenes = np.column_stack([dynamics["joints"], opening, self._poses(dynamics)])
         self.engine.reset(worlds, dynamics, scenes)
         response = dynamics["acceleration_rad_s2"], dynamics["command_delay"]
         self.arm.reset(worlds, dynamics["joints"], *response)
@@ -119,9 +130,58 @@ class Worlds:
         self.unstable[worlds] |= trace.unstable
 
         halt = np.where(trace.force_n > self.cell.arm.collision_force_n, Halt.OBJECT, Halt.NONE)
+        halt[trace.on_tray & (self.fingers.detection[worlds] == Detection.STOPPED_CLOSING)] = Halt.TRAY
         halt[trace.hit_table] = Halt.TABLE
         halt[(np.abs(path) > self._joint_limits).any(axis=(1, 2))] = Halt.JOINT_LIMIT
         halt[trace.unstable] = Halt.NONE
         self.halt[worlds] = np.where(self.halt[worlds], self.halt[worlds], halt)
         aloft = self.gripped[worlds] & (self.rise_m[worlds] >= LIFT_HEIGHT_M)
         self._cycles_aloft[worlds] = (self._cycles_aloft[worlds] + cycles) * aloft
+
+    def _poses(self, dynamics: Records) -> Floats:
+        x, y, yaw = dynamics["place"].T
+        z = self.cell.table.height_m + dynamics["half_size_m"][:, 2]
+        return np.column_stack([x, y, z, np.cos(yaw / 2), 0 * yaw, 0 * yaw, np.sin(yaw / 2)])
+
+
+class TrayWorlds(Worlds):
+    """Each has a tray with five objects of the set `objects`, which fall into it after a reset."""
+
+    _DYNAMICS = TRAY_DYNAMICS
+    objects = "train"
+
+    @property
+    def props(self) -> Floats:
+        return as_rows(self.dynamics["contents"])
+
+    @property
+    def gripped(self) -> Bools:
+        """An odd shape may as well hang from a pad's edge, so any touch counts."""
+        return np.asarray(self.touches.any(axis=1))
+
+    @property
+    def rise_m(self) -> Floats:
+        """The least that the highest object's lowest point can be above the tray's floor."""
+        contents = self.dynamics["contents"]
+        radii = library(self.cell).shapes["radius"][contents["shapes"].astype(int)]
+        lowest = scene.object_poses(self.scenes)[..., 2] - radii * contents["lengths_m"]
+        return np.asarray(lowest.max(axis=1) - self.cell.floor_height_m)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Records:
+        return fill_trays(self.cell, self.objects, rng, count)
+
+    def come_to_rest(self, worlds: Ints) -> None:
+        """Let time pass, with the arm still, until the objects are too."""
+        for _ in range(_MOST_RESTS):
+            before = self.scenes[worlds, scene.OBJECTS]
+            self.advance(worlds, self.arm.joints[worlds], _REST_CYCLES)
+            moved = np.abs(self.scenes[worlds, scene.OBJECTS] - before).max(axis=1)
+            if not len(worlds := worlds[moved > _AT_REST]):
+                break
+
+    def _poses(self, dynamics: Records) -> Floats:
+        return np.asarray(dynamics["poses"].reshape(len(dynamics), -1))
+
+
+def worlds_of(cell: Cell) -> type[Worlds]:
+    return TrayWorlds if cell.tray else Worlds

@@ -10,7 +10,7 @@ from grasp_core.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, View, project
 from grasp_sim import scene
 from grasp_sim.lift import Lift
 from grasp_sim.looks import load_look
-from grasp_sim.render.camera import CLASSES
+from grasp_sim.render.geometry import CLASSES
 from grasp_sim.render.textures import Textures
 from grasp_sim.styles import draw_styles
 

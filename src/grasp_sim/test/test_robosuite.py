@@ -16,7 +16,7 @@ from grasp_core.success import Rules
 from grasp_sim.engines.robosuite_engine import environment
 from grasp_sim.lift import Lift
 from grasp_sim.processes import in_processes
-from grasp_sim.published import make_task
+from grasp_sim.tasks import make_task
 from grasp_sim.teacher import teach
 
 CELL = load_cell()

@@ -8,7 +8,6 @@ import numpy as np
 from grasp_cli.pictures import enlarged, labelled, write_picture
 from grasp_cli.verbs import Result
 from grasp_core.arrays import Pixels
-from grasp_core.cell import load_cell
 from grasp_core.folders import dated_folder
 from grasp_core.observation import for_people
 from grasp_learn.evaluate import task_for, usual_looks
@@ -23,7 +22,7 @@ _DECISIONS = 40  # about as many as a lift takes
 
 def run(arguments: Namespace) -> Result:
     recipe, engine = load_recipe(arguments.recipe, arguments.set), arguments.engine
-    card = recipe.card(recipe.changed(load_cell(arguments.cell)))
+    card = recipe.card(recipe.changed(recipe.load_cell(arguments.cell)))
     looks = arguments.look or (usual_looks(card, engine) if engine == EXAMINER else [recipe.look])
     count, rng = _COLUMNS * max(4 // len(looks), 1), np.random.default_rng(arguments.seed)
     tasks = [task_for(card, count, look, engine, rng) for look in looks]

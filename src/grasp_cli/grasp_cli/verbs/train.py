@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> Result:
     else:
         if not arguments.recipe:
             raise GraspError("give a recipe, such as lift-quick, or --resume DIR")
-        recipe, cell = _recipe(arguments), load_cell(arguments.cell)
+        cell = (recipe := _recipe(arguments)).load_cell(arguments.cell)
         folder = arguments.out or dated_folder("train")
         from grasp_learn.runs import train
 

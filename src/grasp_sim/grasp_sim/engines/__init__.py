@@ -15,12 +15,15 @@ class Kind(NamedTuple):
 
     engine: str
     cameras: str
+    tray_engine: str = ""
 
 
 EXAMINER = "bullet"
 ENGINES = {
     "mujoco": Kind(
-        "grasp_sim.engines.mujoco_engine:MujocoEngine", "grasp_sim.render.camera:Cameras"
+        "grasp_sim.engines.mujoco_engine:MujocoEngine",
+        "grasp_sim.render.camera:Cameras",
+        "grasp_sim.engines.mujoco_tray:MujocoTrayEngine",
     ),
     "robosuite": Kind(
         "grasp_sim.engines.robosuite_engine:RobosuiteEngine",
@@ -29,6 +32,7 @@ ENGINES = {
     EXAMINER: Kind(
         "grasp_sim.engines.bullet_engine:BulletEngine",
         "grasp_sim.engines.bullet_cameras:BulletCameras",
+        "grasp_sim.engines.bullet_tray:BulletTrayEngine",
     ),
 }
 
@@ -36,12 +40,13 @@ ENGINES = {
 class Trace(NamedTuple):
     """What happened in n worlds over some cabinet cycles."""
 
-    scenes: Floats  # (n, cycles, scene.SIZE)
-    # (n, 4), what touches the object at the end: the left and the right pad's inner face, a
+    scenes: Floats  # (n, cycles, scene.size(cell))
+    # (n, 4), what touches an object at the end: the left and the right pad's inner face, a
     # fingertip's underside, any other part of the gripper
     touches: Bools
     force_n: Floats  # (n,), the largest outside force on the gripper
     hit_table: Bools
+    on_tray: Bools  # a pad touches a tray's wall or divider at the end
     unstable: Bools  # the physics failed; nothing else about that world holds
 
 
@@ -78,5 +83,7 @@ def find_engine(name: str, look: Look | None = None) -> Kind:
 
 def make_engine(name: str, cell: Cell, count: int, threads: int, compliant: bool) -> Engine:
     kind = find_engine(name)
-    engine: Engine = resolve_name(kind.engine)(cell, count, threads, compliant)
+    if cell.tray and not kind.tray_engine:
+        raise GraspError(f"the {name} engine has no tray; choose mujoco or {EXAMINER}")
+    engine: Engine = resolve_name(kind.tray_engine if cell.tray else kind.engine)(cell, count, threads, compliant)
     return engine

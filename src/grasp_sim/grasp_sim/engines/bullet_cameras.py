@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_description.parts import Detail
-from grasp_sim import scene
 from grasp_sim.dynamics import Records
 from grasp_sim.engines.bullet_studio import studio
 from grasp_sim.looks import Look, Room
@@ -20,9 +19,6 @@ _LATE_S = (0.0, 0.07)  # on top of the capture
 _FINE_BELOW = 150  # smaller images are drawn at twice their size and reduced
 _STYLE = np.dtype(
     [("camera", "f8", (4, 4)), ("zoom", "f8"), ("delay_s", "f8"), ("noise", "f8"), ("seed", "i8")]
-)
-SHOT = np.dtype(
-    [("style", _STYLE), ("scene", "f8", scene.SIZE), ("half_size_m", "f8", 3), ("lens", "f8", 4)]
 )
 
 
@@ -55,22 +51,23 @@ class BulletCameras:
             self.styles[world] = pose, 1.0, delay_s, noise, rng.integers(2**31)
 
     def draw(
-        self, worlds: Ints, scenes: Floats, half_sizes_m: Floats, rng: np.random.Generator
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Pixels:
-        light = self._shoot(worlds, scenes, half_sizes_m)[..., :3]
+        light = self._shoot(worlds, scenes, props)[..., :3]
         sigma = self.styles["noise"][worlds, None, None, None] * (0.6 + 0.8 * np.sqrt(light))
         return np.asarray(np.rint(255 * rng.normal(light, sigma).clip(0, 1)), np.uint8)
 
     def sound(
-        self, worlds: Ints, scenes: Floats, half_sizes_m: Floats, rng: np.random.Generator
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
-        depth_m = self._shoot(worlds, scenes, half_sizes_m)[..., 3]
+        depth_m = self._shoot(worlds, scenes, props)[..., 3]
         return np.asarray(depth_m + rng.normal(0, 0.0006, depth_m.shape), np.float32)
 
-    def _shoot(self, worlds: Ints, scenes: Floats, half_sizes_m: Floats) -> Floats:
-        shots = np.zeros(len(worlds), SHOT)
+    def _shoot(self, worlds: Ints, scenes: Floats, props: Floats) -> Floats:
+        rows = ("scene", "f8", scenes.shape[1]), ("props", "f8", props.shape[1]), ("lens", "f8", 4)
+        shots = np.zeros(len(worlds), [("style", _STYLE), *rows])
         shots["style"], shots["scene"] = self.styles[worlds], scenes
-        shots["half_size_m"], shots["lens"] = half_sizes_m, self._lens
+        shots["props"], shots["lens"] = props, self._lens
         if shots.tobytes() != self._shots or not len(worlds):  # colour and depth share a rendering
             work = partial(_expose, self._cell, self._look, self._shape)
             self._shots, self._pictures = (

@@ -24,7 +24,7 @@ class BulletEngine(turns.TakingTurns):
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         if compliant:
             raise GraspError("the bullet engine has only the cell's stiff arm; add --rules cell")
-        super().__init__(partial(_run, cell), LINKAGE, count, threads)
+        super().__init__(partial(_run, self._simulator(), cell), LINKAGE, count, threads)
 
     def step(
         self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
@@ -32,8 +32,11 @@ class BulletEngine(turns.TakingTurns):
         actions = np.dstack([joint_path, turns.knuckle_angles(drive_path)])
         return self._carry_out(worlds, actions, joint_path)
 
+    def _simulator(self) -> "type[Simulator]":
+        return Simulator
 
-class _Simulator:
+
+class Simulator:
     def __init__(self, cell: Cell) -> None:
         self._bullet = bullet = Client()
         bullet.setGravity(0, 0, -9.81)
@@ -44,9 +47,11 @@ class _Simulator:
         self._pads = [robot.links[f"{side}_finger"] for side in parts.SIDES]
         top = parts.table(cell)
         slab = bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=np.divide(top.scale, 2))
-        self._table = bullet.createMultiBody(0, slab, basePosition=top.offset_m)
+        raised = np.add(top.offset_m, (0, 0, cell.floor_height_m - cell.table.height_m))
+        self._table = bullet.createMultiBody(0, slab, basePosition=raised)
         self._shapes: dict[tuple[float, ...], int] = {}
-        self._cube = -1
+        self._tray: list[int] = []
+        self._objects: dict[int, int] = {}  # the body of each object that takes part
         left, right = robot.joints[7::3]
         axis, origin = (1, 0, 0), (0, 0, 0)
         gear = bullet.createConstraint(
@@ -64,28 +69,33 @@ class _Simulator:
             self._read(world)
             row[:] = turns.scene_of(world["qpos"])
             self._note_contacts(job)
-        job["unstable"] = not (np.abs(world["qvel"][-6:-3]) < _FASTEST_M_S).all()
+        job["unstable"] = not (np.abs(twists(world)[:, :3]) < _FASTEST_M_S).all()
 
     def _enter(self, world: np.void) -> None:
-        bullet, drawn, qpos, qvel = self._bullet, world["dynamics"], world["qpos"], world["qvel"]
+        bullet, drawn = self._bullet, world["dynamics"]
+        while self._objects:  # with them go the contacts that the last world left
+            bullet.removeBody(self._objects.popitem()[1])
+        for number, shape, mass_kg, inertia in self._take_part(world):
+            pose, twist = poses(world)[number], twists(world)[number]
+            body = bullet.createMultiBody(mass_kg, shape, -1, pose[:3], pose[[4, 5, 6, 3]])
+            bullet.resetBaseVelocity(body, twist[:3], twist[3:])
+            # Bullet multiplies the two frictions of a pair.
+            bullet.changeDynamics(body, -1, lateralFriction=1.0, localInertiaDiagonal=inertia)
+            self._objects[number] = body
+        for body in (self._table, *self._tray):
+            bullet.changeDynamics(body, -1, lateralFriction=drawn["table_friction"])
+        for pad in self._pads:
+            bullet.changeDynamics(self._robot.body, pad, lateralFriction=drawn["pad_friction"])
+        self._robot.put(world["qpos"][:13], world["qvel"][:13])
+
+    def _take_part(self, world: np.void) -> list[tuple[int, int, float, Floats]]:
+        """The number, collision shape, mass and inertia of each object to simulate."""
+        drawn, bullet = world["dynamics"], self._bullet
         # A shape cannot be resized or freed, so sizes come in steps of 0.2 mm.
         size = tuple(np.round(drawn["half_size_m"], 4).tolist())
         if size not in self._shapes:
             self._shapes[size] = bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=size)
-        if self._cube >= 0:  # with it go the contacts that the last world left
-            bullet.removeBody(self._cube)
-        self._cube = bullet.createMultiBody(
-            drawn["mass_kg"], self._shapes[size], -1, qpos[-7:-4], np.roll(qpos[-4:], -1)
-        )
-        bullet.resetBaseVelocity(self._cube, qvel[-6:-3], qvel[-3:])
-        # Bullet multiplies the two frictions of a pair.
-        bullet.changeDynamics(
-            self._cube, -1, lateralFriction=1.0, localInertiaDiagonal=box_inertia(drawn)
-        )
-        bullet.changeDynamics(self._table, -1, lateralFriction=drawn["table_friction"])
-        for pad in self._pads:
-            bullet.changeDynamics(self._robot.body, pad, lateralFriction=drawn["pad_friction"])
-        self._robot.put(qpos[:13], qvel[:13])
+        return [(0, self._shapes[size], drawn["mass_kg"], box_inertia(drawn))]
 
     def _drive(self, action: Floats) -> None:
         """Each knuckle has the gripper's force, and the links that it moves follow it stiffly."""
@@ -108,13 +118,15 @@ class _Simulator:
         angles, speeds, *_ = zip(
             *bullet.getJointStates(self._robot.body, self._robot.joints), strict=True
         )
-        place, (x, y, z, w) = bullet.getBasePositionAndOrientation(self._cube)
-        linear, angular = bullet.getBaseVelocity(self._cube)
-        world["qpos"], world["qvel"] = (*angles, *place, w, x, y, z), (*speeds, *linear, *angular)
+        world["qpos"][:13], world["qvel"][:13] = angles, speeds
+        for number, body in self._objects.items():
+            place, (x, y, z, w) = bullet.getBasePositionAndOrientation(body)
+            poses(world)[number] = *place, w, x, y, z
+            twists(world)[number] = sum(bullet.getBaseVelocity(body), ())
 
     def _note_contacts(self, job: np.void) -> None:
         bullet, robot, force = self._bullet, self._robot, np.zeros(3)
-        job["touches"] = False
+        job["touches"] = job["on_tray"] = False
         contacts = [each for each in bullet.getContactPoints(robot.body) if each[9] > 0]
         if not contacts:
             return
@@ -123,18 +135,30 @@ class _Simulator:
         for _, _, other, link, _, point, _, normal, _, push, *friction in contacts:
             force += np.dot((push, *friction[::2]), (normal, *friction[1::2]))
             job["hit_table"] |= other == self._table
-            if other == self._cube:
+            job["on_tray"] |= other in self._tray and link in self._pads
+            if other in self._objects.values():
                 side = np.subtract(point, origin) @ axes[:, 1]
                 job["touches"][turns.touch(link in self._pads, side, -(normal @ axes))] = True
         job["force_n"] = max(job["force_n"], np.linalg.norm(force))
 
 
-_simulator = cache(_Simulator)
+def poses(world: np.void) -> Floats:
+    """A view of each object's position and quaternion, (objects, 7)."""
+    return np.asarray(world["qpos"][turns.OBJECTS].reshape(-1, 7))
 
 
-def _run(cell: Cell, jobs: Records) -> Records:
-    jobs = jobs.copy()
+def twists(world: np.void) -> Floats:
+    return np.asarray(world["qvel"][turns.OBJECTS].reshape(-1, 6))
+
+
+@cache
+def _simulator(kind: type[Simulator], cell: Cell) -> Simulator:
+    return kind(cell)
+
+
+def _run(kind: type[Simulator], cell: Cell, jobs: Records) -> Records:
+    jobs, simulator = jobs.copy(), _simulator(kind, cell)  # type: ignore[arg-type]
     for job in jobs:
         if not job["unstable"]:
-            _simulator(cell).run(job)
+            simulator.run(job)
     return jobs

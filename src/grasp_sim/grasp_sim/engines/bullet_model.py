@@ -29,7 +29,9 @@ class Client:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(pybullet, name)
-        return partial(found, physicsClientId=self._id) if callable(found) else found
+        bound = partial(found, physicsClientId=self._id) if callable(found) else found
+        setattr(self, name, bound)  # the next use then skips this method
+        return bound
 
 
 class Robot:

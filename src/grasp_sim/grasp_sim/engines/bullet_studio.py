@@ -12,9 +12,13 @@ from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.images import read_image
 from grasp_core.observation import project, rays
+from grasp_description import parts
+from grasp_description.hulls import hull_triangles, shape_triangles
+from grasp_sim import scene
 from grasp_sim.engines import bullet_room, turns
 from grasp_sim.engines.bullet_model import LINKAGE, Client, Robot
 from grasp_sim.looks import Look, Room, list_photos
+from grasp_sim.objects import as_contents, library
 
 _NEAR_M, _FAR_M = 0.1, 6.0
 _SHADOW_SIDE = 144
@@ -24,6 +28,7 @@ _CLUTTER_COLOURS = (
     *((0.9, 0.45, 0.1), (0.1, 0.25, 0.7), (0.08, 0.08, 0.08), (0.65, 0.12, 0.1)),
     *((0.9, 0.8, 0.15), (0.9, 0.9, 0.88), (0.15, 0.5, 0.2), (0.55, 0.4, 0.25)),
 )
+_PRINTS = ("wood", "cloth", "cardboard")
 _CABLE_COLOURS = ((0.05, 0.05, 0.05), (0.85, 0.85, 0.8), (0.9, 0.4, 0.05), (0.1, 0.3, 0.7))
 
 
@@ -61,12 +66,16 @@ class Studio:
         self._lead = self._add_cable(np.array(loop), _CABLE_COLOURS[0])
         self._cubes: dict[tuple[float, ...], int] = {}
         self._cube = -1
+        self._looks: dict[tuple[float, ...], int] = {}
+        self._objects: list[int] = []
+        if cell.tray:
+            self._add_tray(look)
 
     def shoot(self, shot: np.void, shape: tuple[int, int]) -> tuple[Floats, Floats]:
-        """Colour from 0 to 1, (height, width, 3), and depth (m), of a `bullet_cameras.SHOT`."""
+        """Colour from 0 to 1, (height, width, 3), and depth (m), of a shot of `BulletCameras`."""
         room, camera, lens = self._room, shot["style"]["camera"], shot["lens"]
         rng = np.random.default_rng(shot["style"]["seed"])
-        self._pose(shot["scene"], shot["half_size_m"])
+        self._pose(shot["scene"], shot["props"])
         self._scatter(rng)
         lamp = np.append(rng.uniform(-0.7, 1.0, 2), 1.0)
         lamp /= np.linalg.norm(lamp)
@@ -116,21 +125,55 @@ class Studio:
             np.float32
         )
 
-    def _pose(self, row: Floats, half_size_m: Floats) -> None:
+    def _pose(self, row: Floats, props: Floats) -> None:
         bullet, robot, qpos = self._bullet, self._robot, turns.positions(row, LINKAGE)
         self._dress(for_shadows=False)
         for each in (robot, self._outline):
             each.put(qpos[:13], np.zeros(13))
         held = bullet.getLinkState(robot.body, robot.links["gripper"], computeForwardKinematics=1)
         bullet.resetBasePositionAndOrientation(self._lead, *held[4:6])
+        if self._cell.tray:
+            self._fill_tray(scene.object_poses(row), as_contents(props[None])[0])
+            return
         if self._cube >= 0:
             bullet.resetBasePositionAndOrientation(self._cube, _AWAY, (0, 0, 0, 1))
-        size = tuple(np.round(half_size_m, 3).tolist())  # a shape cannot be resized or removed
+        size = tuple(np.round(props, 3).tolist())  # a shape cannot be resized or removed
         if size not in self._cubes:
             colour = 0.06 + 0.78 * np.array(self._cell.object.colour)
             self._cubes[size] = self._add(bullet.GEOM_BOX, colour, halfExtents=size)
         self._cube = self._cubes[size]
         bullet.resetBasePositionAndOrientation(self._cube, qpos[-7:-4], np.roll(qpos[-4:], -1))
+
+    def _add_tray(self, look: Look) -> None:
+        cell, room, bullet = self._cell, self._room, self._bullet
+        floor = bullet_room.material(room.tray, room.tray_colour)
+        if look.tray_texture:
+            floor = read_image(list_photos(look.tray_texture)[0])
+        corners = np.column_stack([cell.object.corners()[:0:-1], np.full(3, cell.floor_height_m + 2e-4)])
+        self._surfaces.append(self._add_surface(corners, floor))
+        walls = np.vstack([*map(hull_triangles, parts.tray_walls(cell))])
+        self._add(bullet.GEOM_MESH, room.tray_colour, **_faceted(walls))
+        half_m = parts.divider_half_size_m(cell)
+        self._divider = self._add(bullet.GEOM_BOX, room.tray_colour, halfExtents=half_m)
+        self._divider_m = cell.floor_height_m + (half_m[2] if half_m[2] > 0.001 else -1.0)
+        self._prints = [self._texture(bullet_room.material(name, (0.9, 0.9, 0.9))) for name in _PRINTS]
+
+    def _fill_tray(self, poses: Floats, contents: np.void) -> None:
+        """An object with two colours in training's engine is printed on here."""
+        bullet, (x, y, yaw) = self._bullet, contents["divider"]
+        self._put(self._divider, (x, y, self._divider_m), yaw)
+        while self._objects:
+            bullet.removeBody(self._objects.pop())
+        things = poses, contents["shapes"].astype(int), contents["lengths_m"], contents["colours"]
+        for pose, row, length_m, (colour, other) in zip(*things, strict=True):
+            if (key := (row, round(length_m, 3))) not in self._looks:
+                surface = _faceted(key[1] * shape_triangles(library(self._cell).shapes[row]))
+                self._looks[key] = bullet.createVisualShape(bullet.GEOM_MESH, **surface)
+            body = bullet.createMultiBody(0, -1, self._looks[key], pose[:3], pose[[4, 5, 6, 3]])
+            printed = self._prints[row % len(_PRINTS)] if (colour != other).any() else -1
+            looks = {"rgbaColor": (*colour, 1), "specularColor": (1, 1, 1)}
+            bullet.changeVisualShape(body, -1, textureUniqueId=printed, **looks)
+            self._objects.append(body)
 
     def _dress(self, for_shadows: bool) -> None:
         """Drawing is slow, and shadows need neither the surfaces nor many triangles."""
@@ -186,11 +229,24 @@ class Studio:
             uvs=[(0, 0), (across, 0), (across, along), (0, along)],
             indices=[0, 1, 2, 0, 2, 3],
         )
+        bullet.changeVisualShape(body, -1, textureUniqueId=self._texture(picture))
+        return body
+
+    def _texture(self, picture: Pixels) -> int:
         with TemporaryDirectory() as folder:
             square = cv2.resize(picture, (512, 512), interpolation=cv2.INTER_AREA)
-            Image.fromarray(square).save(path := Path(folder, "surface.png"))
-            bullet.changeVisualShape(body, -1, textureUniqueId=bullet.loadTexture(str(path)))
-        return body
+            Image.fromarray(square).save(path := Path(folder, "surface.png"), compress_level=0)
+            return int(self._bullet.loadTexture(str(path)))
+
+
+def _faceted(triangles: Floats) -> dict[str, object]:
+    """Triangles, (n, 3, 3), as the arguments of a visual mesh."""
+    a, b, c = triangles.transpose(1, 0, 2)
+    normals, vertices = np.cross(b - a, c - a).repeat(3, axis=0), triangles.reshape(-1, 3)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20)
+    uvs = 0.5 + 2 * (vertices[:, :2] + vertices[:, 2:])
+    arrays = {"vertices": vertices, "normals": normals, "uvs": uvs, "indices": np.arange(len(uvs))}
+    return {name: values.tolist() for name, values in arrays.items()}
 
 
 studio = cache(Studio)

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from grasp_sim import scene
 from grasp_sim.dynamics import Records, box_inertia
 from grasp_sim.engines import Trace
 from grasp_sim.engines import mujoco_model as layout
-from grasp_sim.engines.mujoco_model import CUBE, FINGERS, GIVE, PAD_PAIRS, model_xml
+from grasp_sim.engines.mujoco_model import GIVE, PAD_PAIRS, cube_xml
 from grasp_sim.gl import mujoco, rollout
 from grasp_sim.threads import in_slices
 
@@ -26,26 +27,20 @@ mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
 
 class MujocoEngine:
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
-        model = mujoco.MjModel.from_xml_string(model_xml(cell, compliant))
+        model = self._compile(cell, compliant)
         self._compliant, self._mount = compliant, cell.tool.frame(0.0)
         self._models = [copy.copy(model) for _ in range(count)]
         self._workers = [(rollout.Rollout(nthread=0), mujoco.MjData(model)) for _ in range(threads)]
-        self._cube_body, self._cube_geom = model.body("cube").id, model.geom("cube").id
-        self._table_pair = model.pair("table").id
-        self._pad_pairs = [model.pair(name).id for name in PAD_PAIRS]
-        self._sensors = model.nsensordata
+        self._sensors, self._scene_size = model.nsensordata, scene.size(cell)
         # Each row is time, qpos and qvel.
         self._states = np.zeros((count, 1 + model.nq + model.nv))
         self._qpos, self._qvel = slice(1, 1 + model.nq), slice(1 + model.nq, None)
+        first = model.joint("right").qposadr[0] + 1  # in qvel too
+        self._fingers, self._objects = slice(first - 2, first), slice(first, None)
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         for world, drawn in zip(worlds, dynamics, strict=True):
-            model = self._models[world]
-            model.geom_size[self._cube_geom] = drawn["half_size_m"]
-            model.body_mass[self._cube_body] = drawn["mass_kg"]
-            model.body_inertia[self._cube_body] = box_inertia(drawn)
-            model.pair_friction[self._table_pair, :2] = drawn["table_friction"]
-            model.pair_friction[self._pad_pairs, :2] = drawn["pad_friction"]
+            self._fit(model := self._models[world], drawn)
             mujoco.mj_setConst(model, self._workers[0][1])
             model.stat.meaninertia = 1.0  # scales the solver's tolerance; the arm's would void it
         self._states[worlds] = 0.0
@@ -53,8 +48,8 @@ class MujocoEngine:
         self.put_object(worlds, scenes)
 
     def put_object(self, worlds: Ints, scenes: Floats) -> None:
-        self._states[:, self._qpos][worlds, CUBE] = scenes[:, scene.OBJECT_POSITION.start :]
-        self._states[worlds, -6:] = 0.0
+        self._states[:, self._qpos][worlds, self._objects] = scenes[:, scene.OBJECTS]
+        self._states[:, self._qvel][worlds, self._objects] = 0.0
 
     def step(
         self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
@@ -70,34 +65,66 @@ class MujocoEngine:
         controls[..., 7] = (STROKE_M - drive_path) / 2
         states = np.empty((count, cycles, start.shape[1]))
         sensors = np.empty((count, cycles, self._sensors))
-        models = [self._models[world] for world in worlds.tolist()]
 
         def work(thread: int, rows: slice) -> None:
-            runner, data = self._workers[thread]
-            outputs = {"state": states[rows], "sensordata": sensors[rows]}
-            inputs = models[rows], [data], start[rows], controls[rows]
-            runner.rollout(*inputs, nstep=cycles, skip_checks=True, **outputs)
+            self._roll(thread, worlds[rows], start[rows], controls[rows], states[rows], sensors[rows])
 
         in_slices(work, count, len(self._workers))
         self._states[worlds] = end = states[:, -1]
         qpos = states[..., self._qpos]
-        scenes = np.empty((count, cycles, scene.SIZE))
+        scenes = np.empty((count, cycles, self._scene_size))
         scenes[..., scene.JOINTS] = joint_path
-        scenes[..., scene.OPENING] = (STROKE_M - qpos[..., FINGERS].sum(axis=-1)).clip(0, STROKE_M)
-        scenes[..., scene.OBJECT_POSITION.start :] = qpos[..., CUBE]
+        scenes[..., scene.OPENING] = (STROKE_M - qpos[..., self._fingers].sum(axis=-1)).clip(0, STROKE_M)
+        scenes[..., scene.OBJECTS] = qpos[..., self._objects]
         if self._compliant:
             joints = _given_way(joint_path[:, -1].copy(), qpos[:, -1, GIVE].copy(), self._mount)
             scenes[:, -1, scene.JOINTS] = self._states[:, self._qpos][worlds, :7] = joints
             self._states[:, self._qpos][worlds, GIVE] = 0.0
         on_time = np.isclose(end[:, 0], 1.0 + cycles * CABINET_CYCLE_S)
-        sane = (np.abs(end[:, self._qvel][:, -6:-3]) < _FASTEST_M_S).all(axis=1)
+        twists = end[:, self._qvel][:, self._objects].reshape(count, self._scene_size // 7 - 1, 6)
+        sane = (np.abs(twists[..., :3]) < _FASTEST_M_S).all(axis=(1, 2))
+        touches, on_tray = self._contacts(sensors[:, -1])
         return Trace(
             scenes=scenes,
-            touches=_touches(sensors[:, -1]),
+            touches=touches,
             force_n=np.sqrt((sensors[..., layout.FORCE] ** 2).sum(axis=-1).max(axis=1)),
             hit_table=(sensors[..., layout.ON_TABLE] > 0).any(axis=1),
+            on_tray=on_tray,
             unstable=~(on_time & sane),
         )
+
+    def _compile(self, cell: Cell, compliant: bool) -> Any:
+        model = mujoco.MjModel.from_xml_string(cube_xml(cell, compliant))
+        self._cube_body, self._cube_geom = model.body("cube").id, model.geom("cube").id
+        self._table_pair = model.pair("table").id
+        self._pad_pairs = [model.pair(name).id for name in PAD_PAIRS]
+        return model
+
+    def _fit(self, model: Any, drawn: np.void) -> None:
+        """Make a world's model that of its record of dynamics."""
+        model.geom_size[self._cube_geom] = drawn["half_size_m"]
+        model.body_mass[self._cube_body] = drawn["mass_kg"]
+        model.body_inertia[self._cube_body] = box_inertia(drawn)
+        model.pair_friction[self._table_pair, :2] = drawn["table_friction"]
+        model.pair_friction[self._pad_pairs, :2] = drawn["pad_friction"]
+
+    def _roll(
+        self, thread: int, worlds: Ints, start: Floats, controls: Floats, *outputs: Floats
+    ) -> None:
+        """Fill the states and the sensor data after each cycle."""
+        runner, data = self._workers[thread]
+        inputs = [self._models[world] for world in worlds.tolist()], [data], start, controls
+        named = dict(zip(("state", "sensordata"), outputs, strict=True))
+        runner.rollout(*inputs, nstep=controls.shape[1], skip_checks=True, **named)
+
+    def _contacts(self, sensors: Floats) -> tuple[Bools, Bools]:
+        """Rows of `Trace.touches` and `on_tray` from rows of sensor data."""
+        pads = sensors[:, layout.PADS].reshape(-1, 2, 4)
+        axes = sensors[:, layout.AXES].reshape(-1, 2, 3)
+        along = pads[..., 1:] @ axes.transpose(0, 2, 1)  # (n, pad, the gripper's y and z)
+        inside, bottom = along[..., 0] * (-1, 1) > 0.7, along[..., 1] > 0.7
+        others = sensors[:, layout.ON_OBJECT] > (pads[..., 0] * (inside | bottom)).sum(axis=1)
+        return np.column_stack([inside, bottom.any(axis=1), others]), np.zeros(len(sensors), bool)
 
 
 @compiled
@@ -111,15 +138,3 @@ def _given_way(joints: Floats, give_m: Floats, mount: Floats) -> Floats:
             if found:
                 joints[i] = moved
     return joints
-
-
-def _touches(sensors: Floats) -> Bools:
-    """Rows of `Trace.touches` from rows of sensor data."""
-    pads, axes = (
-        sensors[:, layout.PADS].reshape(-1, 2, 4),
-        sensors[:, layout.AXES].reshape(-1, 2, 3),
-    )
-    along = pads[..., 1:] @ axes.transpose(0, 2, 1)  # (n, pad, the gripper's y and z)
-    inside, bottom = along[..., 0] * (-1, 1) > 0.7, along[..., 1] > 0.7
-    others = sensors[:, layout.ON_CUBE] > (pads[..., 0] * (inside | bottom)).sum(axis=1)
-    return np.column_stack([inside, bottom.any(axis=1), others])

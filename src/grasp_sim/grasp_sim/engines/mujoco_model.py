@@ -14,17 +14,34 @@ _STIFF = 'solref="0.02 1" solimp="0.995 0.999 0.001"'
 # The published controller acts on the grip point as a spring and damper on about this mass.
 _GIVING_KG = 6.0
 
-# qpos holds the arm, a compliant arm's give, the fingers' reach, their inward travel, the cube.
-GIVE, FINGERS, CUBE = 7, slice(-9, -7), slice(-7, None)
-# Columns of the sensor data; each pad has a count and a normal that points at the cube.
-FORCE, ON_TABLE, ON_CUBE, PADS, AXES = slice(0, 3), 3, 4, slice(5, 13), slice(13, 19)
-PAD_PAIRS = ("left_pad", "right_pad")
+# qpos holds the arm, a compliant arm's give, the fingers' reach, their inward travel, the objects.
+GIVE = 7
+# Columns of the sensor data; each pad has a count and a normal that points at what it touches.
+FORCE, ON_TABLE, ON_OBJECT, PADS, AXES = slice(0, 3), 3, 4, slice(5, 13), slice(13, 19)
+PAD_PAIRS, OTHER_GEOMS = ("left_pad", "right_pad"), ("left_linkage", "right_linkage", "palm")
 
 
-def model_xml(cell: Cell, compliant: bool) -> str:
-    """MJCF, with the cube larger than randomisation ever makes it, so that its bounds hold.
+def cube_xml(cell: Cell, compliant: bool) -> str:
+    """The cube is larger than randomisation ever makes it, so that its bounds hold."""
+    pairs = "".join(
+        f'<pair name="{geom}" geom1="{geom}" geom2="cube"/>'
+        for geom in ("table", *PAD_PAIRS, *OTHER_GEOMS)
+    )
+    half = cell.object.size_m * 0.55
+    cube = f"""
+  <option><flag island="disable"/></option>
+  <size memory="256K"/>
+  <worldbody>
+    <body name="cube"><freejoint/><geom name="cube" size="{half} {half} {half}"/></body>
+  </worldbody>
+  <contact>{pairs}</contact>"""
+    return model_xml(cell, compliant, cube, 'geom2="cube"')
 
-    The cube rests on a plane, which is cheap; the fingers meet a slab of the table's true size.
+
+def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str) -> str:
+    """MJCF that ends in `objects`; `sensed` narrows what the gripper's contact sensors count.
+
+    Objects rest on a plane, which is cheap; the fingers meet a slab of the table's true size.
     """
     travel = np.linspace(0, robotiq.STROKE_M / 2, 32)
     reach = [robotiq.linkage(robotiq.STROKE_M - 2 * inward)[1] for inward in travel]
@@ -37,31 +54,25 @@ def model_xml(cell: Cell, compliant: bool) -> str:
         )
     )
     motors = "".join(f'<motor joint="{name}" gear="{ARM_INERTIA}"/>' for name in iiwa.JOINT_NAMES)
-    pairs = "".join(
-        f'<pair name="{geom}" geom1="{geom}" geom2="cube"/>'
-        for geom in ("table", *PAD_PAIRS, "left_linkage", "right_linkage", "palm")
-    )
     (x0, y0), (x1, y1) = cell.table.min_m, cell.table.max_m
     give = (
         f'<joint type="slide" axis="0 0 1" armature="{_GIVING_KG}" '
         f'stiffness="{_GIVING_KG * osc.STIFFNESS}" damping="{_GIVING_KG * osc.DAMPING}"/>'
     )
-    half = cell.object.size_m * 0.55
     return f"""
 <mujoco>
   <option timestep="{iiwa.CABINET_CYCLE_S}" tolerance="1e-5" jacobian="dense">
-    <flag midphase="disable" island="disable"/>
+    <flag midphase="disable"/>
   </option>
-  <size memory="256K"/>
   <default>
-    <geom type="box" contype="0" conaffinity="0" density="10"/>
+    <geom type="box" contype="0" conaffinity="0" density="10" {_STIFF}/>
     <pair {_STIFF} friction="0.5 0.5 0.005 0.0001 0.0001"/>
     <equality {_STIFF}/>
   </default>
   <worldbody>
-    <geom name="table" type="plane" size="0 0 1" pos="0 0 {cell.table.height_m}"/>
+    <geom name="table" type="plane" size="0 0 1" pos="0 0 {cell.floor_height_m}"/>
     <geom name="slab" size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.1"
-          pos="{(x0 + x1) / 2} {(y0 + y1) / 2} {cell.table.height_m - 0.1}"/>
+          pos="{(x0 + x1) / 2} {(y0 + y1) / 2} {cell.floor_height_m - 0.1}"/>
     {links}
     <body name="gripper" pos="0 0 {cell.tool.frame(0.0)[2, 3]}" euler="0 0 {cell.tool.yaw_deg}">
       <site name="wrist"/>{give * compliant}
@@ -73,10 +84,8 @@ def model_xml(cell: Cell, compliant: bool) -> str:
       </body>
     </body>
     {"</body>" * 7}
-    <body name="cube"><freejoint/><geom name="cube" size="{half} {half} {half}"/></body>
   </worldbody>
   <contact>
-    {pairs}
     <pair geom1="slab" geom2="left_pad"/><pair geom1="slab" geom2="right_pad"/>
   </contact>
   <equality>
@@ -94,12 +103,12 @@ def model_xml(cell: Cell, compliant: bool) -> str:
   <sensor>
     <force site="wrist"/>
     <contact subtree1="gripper" geom2="slab"/>
-    <contact subtree1="gripper" geom2="cube"/>
-    <contact geom1="left_pad" geom2="cube" data="found normal"/>
-    <contact geom1="right_pad" geom2="cube" data="found normal"/>
+    <contact subtree1="gripper" {sensed}/>
+    <contact geom1="left_pad" {sensed} data="found normal"/>
+    <contact geom1="right_pad" {sensed} data="found normal"/>
     <frameyaxis objtype="site" objname="wrist"/>
     <framezaxis objtype="site" objname="wrist"/>
-  </sensor>
+  </sensor>{objects}
 </mujoco>"""
 
 

@@ -34,10 +34,10 @@ _SHOT = np.dtype(
 class RobosuiteCameras(Cameras):
     """Shows a style's surfaces, paints, light and exposure; depth is the rasteriser's."""
 
-    def _expose(self, worlds: Ints, scenes: Floats, grains: Ints, out: Pixels) -> None:
+    def _expose(self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels) -> None:
         shots, film = np.zeros(len(worlds), _SHOT), self._film
         shots["style"], shots["scene"] = self.styles[worlds], scenes
-        shots["lens"], shots["half_size_m"] = film.lens, film.half_sizes[worlds]
+        shots["lens"], shots["half_size_m"] = film.lens, props
         self._prepare(worlds)
         # The picture is developed as a backdrop that is lit already, with nothing before it.
         work = partial(_draw, self._cell, self._look, self._shape)

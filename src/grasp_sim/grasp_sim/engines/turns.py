@@ -12,22 +12,22 @@ from grasp_sim.dynamics import DYNAMICS, Records
 from grasp_sim.engines import Trace
 from grasp_sim.processes import in_processes
 
-#: Positions are the arm's joints, the six of the fingers, and the cube's pose.
-FINGERS, KNUCKLES = slice(7, 13), [7, 10]
-_WORLD = np.dtype(
-    [("qpos", "f8", 20), ("qvel", "f8", 19), ("told", "f8", 7), ("dynamics", DYNAMICS)]
-)
+#: Positions are the arm's joints, the six of the fingers, and each object's pose.
+FINGERS, KNUCKLES, OBJECTS = slice(7, 13), [7, 10], slice(13, None)
 
 
 class TakingTurns:
     """Keeps every world's state. `run(jobs)` steps some, in whichever process it is called."""
+
+    _DYNAMICS, _OBJECTS = DYNAMICS, 1
 
     def __init__(
         self, run: Callable[[Records], Records], linkage: Floats, count: int, processes: int
     ) -> None:
         """`linkage` is each finger joint's angle for one of the knuckle, (6,)."""
         self._run, self._linkage, self._processes = run, linkage, processes
-        self._worlds = np.zeros(count, _WORLD)
+        state = ("qpos", "f8", 13 + 7 * self._OBJECTS), ("qvel", "f8", 13 + 6 * self._OBJECTS)
+        self._worlds = np.zeros(count, [*state, ("told", "f8", 7), ("dynamics", self._DYNAMICS)])
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         self._worlds["qpos"][worlds] = [positions(row, self._linkage) for row in scenes]
@@ -35,12 +35,12 @@ class TakingTurns:
         self._worlds["told"][worlds] = scenes[:, scene.JOINTS]
 
     def put_object(self, worlds: Ints, scenes: Floats) -> None:
-        self._worlds["qpos"][worlds, -7:] = scenes[:, scene.OBJECT_POSITION.start :]
-        self._worlds["qvel"][worlds, -6:] = 0.0
+        self._worlds["qpos"][worlds, OBJECTS] = scenes[:, scene.OBJECTS]
+        self._worlds["qvel"][worlds, OBJECTS] = 0.0
 
     def _carry_out(self, worlds: Ints, actions: Floats, joint_path: Floats) -> Trace:
         """Actions are (n, steps, size), with a step for each cycle of the path or one for all."""
-        jobs = np.zeros(len(worlds), _job(*actions.shape[1:]))
+        jobs = np.zeros(len(worlds), _job(self._worlds.dtype, *actions.shape[1:]))
         jobs["world"], jobs["actions"] = self._worlds[worlds], actions
         jobs["unstable"] = ~np.isfinite(jobs["world"]["qpos"]).all(axis=1)
         done = in_processes(self._run, jobs, self._processes)
@@ -55,16 +55,16 @@ def knuckle_angles(gaps_m: Floats) -> Floats:
 
 
 def positions(row: Floats, linkage: Floats) -> Floats:
-    """The positions, (20,), of a scene."""
+    """The positions of a scene."""
     fingers = robotiq.linkage(row[scene.OPENING])[0] * linkage
-    return np.concatenate([row[scene.JOINTS], fingers, row[scene.OBJECT_POSITION.start :]])
+    return np.concatenate([row[scene.JOINTS], fingers, row[scene.OBJECTS]])
 
 
 def scene_of(qpos: Floats) -> Floats:
     (outward, forward), angles = robotiq.CRANK_M, qpos[KNUCKLES]
     inward = outward - outward * np.cos(angles) + forward * np.sin(angles)
     opening = min(max(robotiq.STROKE_M - inward.sum(), 0.0), robotiq.STROKE_M)
-    return np.concatenate([qpos[:7], [opening], qpos[-7:]])
+    return np.concatenate([qpos[:7], [opening], qpos[OBJECTS]])
 
 
 def touch(on_pad: bool, side: float, normal: Floats) -> int:
@@ -78,12 +78,13 @@ def touch(on_pad: bool, side: float, normal: Floats) -> int:
 
 
 @cache
-def _job(steps: int, action_size: int) -> np.dtype[np.void]:
+def _job(world: np.dtype[np.void], steps: int, action_size: int) -> np.dtype[np.void]:
     """One world, its actions, and room for the fields of `Trace`."""
+    size = len(scene_of(np.zeros(world["qpos"].shape)))
     return np.dtype(
         [
-            *(("world", _WORLD), ("actions", "f8", (steps, action_size))),
-            *(("scenes", "f8", (steps, scene.SIZE)), ("touches", "?", 4), ("force_n", "f8")),
-            *(("hit_table", "?"), ("unstable", "?")),
+            *(("world", world), ("actions", "f8", (steps, action_size))),
+            *(("scenes", "f8", (steps, size)), ("touches", "?", 4), ("force_n", "f8")),
+            *(("hit_table", "?"), ("on_tray", "?"), ("unstable", "?")),
         ]
     )

@@ -1,8 +1,9 @@
-"""What stands still in an image: the table, the wall at its back and the floor, by ray casting."""
+"""What stands still in an image: the table, a tray's floor, the wall and the floor, by ray casting."""
 
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints, Pixels, compiled
+from grasp_core.limits import Walls, wall_height
 from grasp_sim.dynamics import Records
 
 FLOOR_BELOW_TABLE_M = 0.8
@@ -10,7 +11,7 @@ FLOOR_BELOW_TABLE_M = 0.8
 
 @compiled
 def paint_backdrops(
-    worlds: Ints, styles: Records, lens: Floats, table: Floats, textures: Pixels, out: Pixels
+    worlds: Ints, styles: Records, lens: Floats, table: Floats, walls: Walls, textures: Pixels, out: Pixels
 ) -> None:
     """Fill `out[world]`, (height, width, 4): unlit colour, then 1 on the table and else 0.
 
@@ -39,6 +40,8 @@ def paint_backdrops(
                     if a < table[1] < eye_x:
                         surface, way = 1, (table[1] - eye_x) / x
                         a, b = eye_z + way * z, eye_y + way * y
+                elif wall_height(a, b, walls) < walls.height_m:
+                    surface = 3
                 u = side * (axes[surface, 0, 0] * a + axes[surface, 0, 1] * b + axes[surface, 0, 2])
                 v = side * (axes[surface, 1, 0] * a + axes[surface, 1, 1] * b + axes[surface, 1, 2])
                 i, j = int(np.floor(v)) & (side - 1), int(np.floor(u)) & (side - 1)
@@ -46,4 +49,4 @@ def paint_backdrops(
                     low, high = colours[surface, 0, channel], colours[surface, 1, channel]
                     texel = textures[texture[surface], i, j, channel]
                     out[world, row, column, channel] = 255 * low + (high - low) * texel
-                out[world, row, column, 3] = surface == 0
+                out[world, row, column, 3] = surface in (0, 3)

@@ -11,15 +11,12 @@ from grasp_sim.dynamics import Records
 from grasp_sim.looks import Look
 from grasp_sim.render import raster, scenery
 from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M, paint_backdrops
-from grasp_sim.render.geometry import geometry
+from grasp_sim.render.geometry import ARM, BACKGROUND, TABLE, geometry, things_in
 from grasp_sim.render.holes import with_holes
 from grasp_sim.render.textures import Textures
 from grasp_sim.styles import STYLE, as_canonical, draw_styles
 from grasp_sim.threads import in_slices
 
-#: The classes of `survey`. The table stands for a tray, and this task has no divider.
-CLASSES = ("object", "table", "divider", "arm", "background")
-_OBJECT, _TABLE, _, _ARM, _BACKGROUND = range(5)
 _SHARP_PX = 0.3  # a smaller blur changes nothing
 
 
@@ -37,15 +34,15 @@ class Cameras:
         detail: parts.Detail = "coarse",
     ) -> None:
         self._cell, self._look, self._shape, self._threads = cell, look, shape, threads
-        self._geometry, self._textures = geometry(cell, detail), Textures(look, cell.object.colour)
-        self._table = np.array([cell.table.height_m, *cell.table.min_m, *cell.table.max_m])
+        self._geometry, self._textures = geometry(cell, detail), Textures(look, cell.object_colour)
+        self._table = np.array([cell.floor_height_m, *cell.table.min_m, *cell.table.max_m])
+        self._walls = cell.limits().walls
         self._stale = np.ones(count, bool)
-        self._things: list[list[scenery.Thing]] = [[]] * count
+        self._distractors: list[list[scenery.Thing]] = [[]] * count
         self.styles: Records = np.zeros(count, STYLE)
         self._film = raster.Film(
             lens=lens,
             styles=self.styles,
-            half_sizes=np.zeros((count, 3)),
             backdrops=np.zeros((count, *shape, 4), np.uint8),
             curves=np.zeros((count, 3, raster.LEVELS), np.uint8),
             noise=np.random.default_rng(0).standard_normal(6 * shape[0] * shape[1], np.float32),
@@ -59,21 +56,19 @@ class Cameras:
         self._wear(worlds, as_canonical(styles, self._cell, self._textures))
 
     def draw(
-        self, worlds: Ints, scenes: Floats, half_sizes_m: Floats, rng: np.random.Generator
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Pixels:
-        film = self._film
-        film.half_sizes[worlds] = half_sizes_m
-        grains = rng.integers(len(film.noise) // 2, size=len(worlds))
+        grains = rng.integers(len(self._film.noise) // 2, size=len(worlds))
         images = np.empty((len(worlds), *self._shape, 3), np.uint8)
-        self._expose(worlds, scenes, grains, images)
+        self._expose(worlds, scenes, props, grains, images)
         for row in np.flatnonzero(self.styles["blur_px"][worlds] > _SHARP_PX):
             cv2.GaussianBlur(images[row], (5, 5), self.styles["blur_px"][worlds[row]], images[row])
         return images
 
-    def survey(self, worlds: Ints, scenes: Floats, half_sizes_m: Floats) -> tuple[Floats, Pixels]:
+    def survey(self, worlds: Ints, scenes: Floats, props: Floats) -> tuple[Floats, Pixels]:
         """The true depth (m) and the index into CLASSES, each (n, height, width)."""
         film, styles, (top, *bounds) = self._film, self.styles[worlds], self._table
-        film.half_sizes[worlds] = half_sizes_m
+        things = things_in(self._cell, scenes, props, styles)
         depths = np.empty((len(worlds), *self._shape), np.float32)
         classes = np.empty(depths.shape, np.uint8)
         for style, depth_m, kinds in zip(styles, depths, classes, strict=True):
@@ -83,34 +78,40 @@ class Cameras:
             x, y = eye[:2, None, None] + ways[:2] * (eye[2] - top) / down
             on_table = (bounds[0] < x) & (bounds[1] < y) & (x < bounds[2]) & (y < bounds[3])
             depth_m[:] = (eye[2] - top + FLOOR_BELOW_TABLE_M * ~on_table) / down
-            kinds[:] = np.where(on_table, _TABLE, _BACKGROUND)
+            if self._cell.tray:
+                off_centre_m = np.abs(self._cell.object.from_centre(np.dstack([x, y])))
+                on_table = (2 * off_centre_m < self._cell.object.area_size_m).all(axis=-1)
+            kinds[:] = np.where(on_table, TABLE, BACKGROUND)
 
         def work(_: int, rows: slice) -> None:
             self._prepare(worlds[rows])
             for world, depth_m in zip(worlds[rows], depths[rows], strict=True):
-                scenery.paint_depths(depth_m, self._things[world])
-            outputs = depths[rows], classes[rows], (_ARM, _OBJECT)
-            raster.survey(worlds[rows], scenes[rows], self._geometry, film, *outputs)
+                scenery.paint_depths(depth_m, self._distractors[world])
+            shot = worlds[rows], scenes[rows], things[rows]
+            raster.survey(*shot, self._geometry, film, depths[rows], classes[rows], ARM)
 
         in_slices(work, len(worlds), self._threads)
         return depths, classes
 
     def sound(
-        self, worlds: Ints, scenes: Floats, half_sizes_m: Floats, rng: np.random.Generator
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
-        depths, classes = self.survey(worlds, scenes, half_sizes_m)
-        return with_holes(depths, classes == _ARM, rng)
+        depths, classes = self.survey(worlds, scenes, props)
+        return with_holes(depths, classes == ARM, rng)
 
     def _wear(self, worlds: Ints, styles: Records) -> None:
         self._textures.make(styles["texture"].ravel())
         self.styles[worlds], self._stale[worlds] = styles, True
 
-    def _expose(self, worlds: Ints, scenes: Floats, grains: Ints, out: Pixels) -> None:
+    def _expose(
+        self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels
+    ) -> None:
+        things = things_in(self._cell, scenes, props, self.styles[worlds])
+
         def work(_: int, rows: slice) -> None:
             self._prepare(worlds[rows])
-            raster.draw(
-                worlds[rows], scenes[rows], grains[rows], self._geometry, self._film, out[rows]
-            )
+            shot = worlds[rows], scenes[rows], things[rows], grains[rows]
+            raster.draw(*shot, self._geometry, self._film, out[rows])
 
         in_slices(work, len(worlds), self._threads)
 
@@ -120,14 +121,14 @@ class Cameras:
             return
         film, styles, textures = self._film, self.styles[worlds], self._textures
         paint_backdrops(
-            worlds, self.styles, film.lens, self._table, textures.pixels, film.backdrops
+            worlds, self.styles, film.lens, self._table, self._walls, textures.pixels, film.backdrops
         )
         for world, style in zip(worlds, styles, strict=True):
             backdrop = film.backdrops[world]
             if style["photo"] >= 0:
                 photo = textures.backdrops[style["photo"]]
                 scenery.paint_photo(backdrop, photo, self._cell, film.lens, style)
-            self._things[world] = things = scenery.distractors(style, self._cell, film.lens)
+            self._distractors[world] = things = scenery.distractors(style, self._cell, film.lens)
             if things or style["blotches"]:
                 scenery.paint_things(backdrop, things, style)
         light = np.arange(raster.LEVELS) / 255

@@ -1,34 +1,73 @@
-"""The robot and the cube as one mesh for the rasteriser."""
+"""Every shape that the rasteriser may draw, and where the loose ones are in a scene."""
+
+from functools import cache
 
 import numpy as np
 
+from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_description import parts
+from grasp_description.hulls import CORNERS, hull_triangles
+from grasp_sim import scene
+from grasp_sim.dynamics import Records
+from grasp_sim.objects import as_contents, library
 from grasp_sim.render import raster
 
+#: The classes of a mask. Without a tray the table stands for one.
+CLASSES = ("object", "table", "divider", "arm", "background")
+OBJECT, TABLE, DIVIDER, ARM, BACKGROUND = range(5)
+_BOX, _WALLS, _LIBRARY = range(3)  # the shapes after the robot's
 
+
+@cache
 def geometry(cell: Cell, detail: parts.Detail) -> raster.Geometry:
     robot = parts.parts(cell.tool)
-    shapes = [parts.triangles(part, detail) for part in robot]
-    shapes.append(2 * parts.shape_triangles("box", detail))
-    vertices, faces, spheres, starts = [], [], [], [(0, 0)]
-    for corners in shapes:
-        unique, index = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
-        centre = (unique.min(axis=0) + unique.max(axis=0)) / 2
-        spheres.append([*centre, np.linalg.norm(unique - centre, axis=1).max()])
-        vertices.append(unique)
-        faces.append(index.reshape(-1, 3) + starts[-1][0])
-        starts.append((starts[-1][0] + len(unique), starts[-1][1] + len(corners)))
-    a, b, c = np.concatenate(shapes).transpose(1, 0, 2)
-    normals = np.cross(b - a, c - a)
+    meshes = [_welded(parts.triangles(part, detail)) for part in robot]
+    meshes.append(_welded(2 * parts.shape_triangles("box", detail)))
+    if cell.tray:
+        meshes.append(_welded(np.vstack([*map(hull_triangles, parts.tray_walls(cell))])))
+        for shape in library(cell).shapes:
+            part, face = np.nonzero(shape["faces"].any(axis=2))
+            corners = shape["corners"][: shape["parts"]].reshape(-1, 3).astype(float)
+            meshes.append((corners, shape["faces"][part, face] + CORNERS * part[:, None]))
+    centres = [(points.min(axis=0) + points.max(axis=0)) / 2 for points, _ in meshes]
+    radii = [np.linalg.norm(m[0] - c, axis=1).max() for m, c in zip(meshes, centres, strict=True)]
+    a, b, c = np.concatenate([points[faces] for points, faces in meshes]).transpose(1, 0, 2)
+    normals, sizes = np.cross(b - a, c - a), np.array([[*map(len, mesh)] for mesh in meshes])
     return raster.Geometry(
-        vertices=np.concatenate(vertices),
-        faces=np.concatenate(faces).astype(np.uint32),
+        vertices=np.concatenate([points for points, _ in meshes]),
+        faces=np.concatenate([faces for _, faces in meshes]).astype(np.uint32),
         normals=normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20),
-        starts=np.array(starts),
-        links=np.array([*(parts.LINKS.index(part.link) for part in robot), 0]),
-        paints=np.array([*(list(parts.PAINTS).index(part.paint) for part in robot), -1]),
-        spheres=np.array(spheres),
+        starts=np.vstack([(0, 0), sizes.cumsum(axis=0)]),
+        largest=sizes.max(axis=0),
+        links=np.array([parts.LINKS.index(part.link) for part in robot]),
+        paints=np.array([list(parts.PAINTS).index(part.paint) for part in robot]),
+        spheres=np.column_stack([centres, radii]),
         mount=cell.tool.frame(0.0),
-        table_height_m=cell.table.height_m,
+        table_height_m=cell.floor_height_m,
     )
+
+
+def things_in(cell: Cell, scenes: Floats, props: Floats, styles: Records) -> Records:
+    """Records of THING, (n, things): the cube, or a tray's walls, divider and objects."""
+    poses = scene.object_poses(scenes)
+    things = np.zeros((len(scenes), poses.shape[1] + 2 * bool(cell.tray)), raster.THING)
+    objects = things[:, -poses.shape[1] :]
+    objects["pose"], objects["kind"] = poses, OBJECT
+    if not cell.tray:
+        objects["scale"], objects["colours"] = props[:, None], styles["paints"][:, None, -1:]
+        return things
+    contents, walls, divider = as_contents(props), things[:, 0], things[:, 1]
+    objects["shape"], objects["scale"] = _LIBRARY + contents["shapes"], contents["lengths_m"][..., None]
+    objects["colours"], things["colours"][:, :2] = contents["colours"], styles["tray"][:, :, None]
+    walls["shape"], walls["kind"], walls["scale"], walls["pose"][:, 3] = _WALLS, TABLE, 1, 1
+    half_m, (x, y, yaw) = parts.divider_half_size_m(cell), contents["divider"].T
+    divider["kind"], divider["scale"] = DIVIDER, half_m * bool(cell.tray.divider_height_m)
+    divider["pose"][:, [0, 1, 3, 6]] = np.column_stack([x, y, np.cos(yaw / 2), np.sin(yaw / 2)])
+    divider["pose"][:, 2] = cell.floor_height_m + half_m[2]
+    return things
+
+
+def _welded(triangles: Floats) -> tuple[Floats, Ints]:
+    points, index = np.unique(triangles.reshape(-1, 3), axis=0, return_inverse=True)
+    return points, index.reshape(-1, 3)

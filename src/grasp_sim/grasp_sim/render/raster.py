@@ -1,4 +1,4 @@
-"""Draws the robot, the cube and their shadows over a backdrop, with 2×2 samples a pixel.
+"""Draws the robot, the objects and their shadows over a backdrop, with 2×2 samples a pixel.
 
 A software GL spends most of a small frame on set-up and on pixels that never change. This touches
 only what moves, needs no context, and runs on any thread.
@@ -18,15 +18,28 @@ LEVELS = 512  # entries in a tone curve; light of 1.0 is entry 255
 _NEAR_M = 0.05
 
 
-class Geometry(NamedTuple):
-    """All shapes as one mesh. Shape i owns vertices and faces from `starts[i]` to the next."""
+#: A shape that is no part of the robot. The second colour is for the end toward its +x.
+THING = np.dtype(
+    [
+        ("shape", "i8"),  # counted from the first after the robot's
+        ("kind", "i8"),  # its class in a mask
+        ("pose", "f8", 7),
+        ("scale", "f8", 3),
+        ("colours", "f8", (2, 3)),
+    ]
+)
 
-    vertices: Floats  # (v, 3), in their links' frames
-    faces: Ints  # (f, 3)
+
+class Geometry(NamedTuple):
+    """All shapes, the robot's first. Shape i owns vertices and faces from `starts[i]` on."""
+
+    vertices: Floats  # (v, 3), in their own frames
+    faces: Ints  # (f, 3), counted from their shape's first vertex
     normals: Floats  # (f, 3)
     starts: Ints  # (shapes + 1, 2)
-    links: Ints  # (shapes,); the last shape is the object, a cube of side 2
-    paints: Ints  # (shapes,)
+    largest: Ints  # the most vertices and faces of any shape
+    links: Ints  # for each of the robot's shapes
+    paints: Ints  # likewise
     spheres: Floats  # (shapes, 4), bounding centre and radius
     mount: Floats  # the gripper's frame in link 7
     table_height_m: float
@@ -37,38 +50,58 @@ class Film(NamedTuple):
 
     lens: Floats  # fx, fy, cx, cy
     styles: Records
-    half_sizes: Floats  # (count, 3)
     backdrops: Pixels  # (count, height, width, 4)
     curves: Pixels  # (count, 3, LEVELS)
     noise: Floats  # at least twice an image's values, standard normal
 
 
+class Canvas(NamedTuple):
+    """Room to scan one scene in. Its faces are the robot's, then `largest` for each thing."""
+
+    points: Floats  # u, v and 1 / depth of the shape in hand
+    nearness: Floats  # 1 / depth of each sample
+    owner: Ints  # each sample's face, or -1 for lit and -2 for shaded backdrop
+    colours: Floats  # of each face
+
+
 @compiled
 def draw(
-    worlds: Ints, scenes: Floats, grains: Ints, geometry: Geometry, film: Film, out: Pixels
+    worlds: Ints,
+    scenes: Floats,
+    things: Records,
+    grains: Ints,
+    geometry: Geometry,
+    film: Film,
+    out: Pixels,
 ) -> None:
     """Fill `out`, (n, height, width, 3). `grains` says where each image starts in the noise."""
-    height, width = 2 * out.shape[1], 2 * out.shape[2]
-    nearness = np.empty((height, width), np.float32)  # 1 / depth
-    owner = np.empty((height, width), np.int32)  # a face, or -1 for lit and -2 for shaded backdrop
-    colours = np.empty((len(geometry.faces), 3), np.float32)
-    points = np.empty((len(geometry.vertices), 3))
+    canvas = _canvas(geometry, things.shape[1], 2 * out.shape[1], 2 * out.shape[2])
     for row, world in enumerate(worlds):
-        _scan(scenes[row], world, geometry, film, np.bool_(True), points, nearness, owner, colours)
-        develop(film, world, owner, colours, film.noise[grains[row] :], out[row])
+        _scan(scenes[row], things[row], world, geometry, film, np.bool_(True), canvas)
+        develop(film, world, canvas.owner, canvas.colours, film.noise[grains[row] :], out[row])
         if film.styles[world]["glare"]:
-            _add_glare(film, world, geometry, points, owner, out[row])
+            _add_glare(film, world, geometry, things[row, -1]["shape"], canvas, out[row])
+
+
+@compiled
+def _canvas(geometry: Geometry, things: int, height: int, width: int) -> Canvas:
+    faces = geometry.starts[len(geometry.links), 1] + things * geometry.largest[1]
+    samples = np.empty((height, width), np.float32), np.empty((height, width), np.int32)
+    points = np.zeros((geometry.largest[0], 3))
+    return Canvas(points, samples[0], samples[1], np.empty((faces, 3), np.float32))
 
 
 @compiled
 def _add_glare(
-    film: Film, world: int, geometry: Geometry, points: Floats, owner: Ints, out: Pixels
+    film: Film, world: int, geometry: Geometry, shape: int, canvas: Canvas, out: Pixels
 ) -> None:
-    """A highlight on what can be seen of the object, half way to one of its corners."""
-    style, (first_corner, first_face) = film.styles[world], geometry.starts[-2]
-    u, v = points[first_corner:, 0], points[first_corner:, 1]
+    """A highlight on what can be seen of the last thing, half way to one of its corners."""
+    style, owner, shape = film.styles[world], canvas.owner, shape + len(geometry.links)
+    corners = geometry.starts[shape + 1, 0] - geometry.starts[shape, 0]
+    u, v = canvas.points[:corners, 0], canvas.points[:corners, 1]
     corner, reach = style["seed"] % len(u), u.std() * (0.45 + style["seed"] % 7 / 8)
     centre_u, centre_v = (u.mean() + u[corner]) / 2, (v.mean() + v[corner]) / 2
+    first_face = len(canvas.colours) - geometry.largest[1]
     for y in range(owner.shape[0]):
         for x in range(owner.shape[1]):
             if owner[y, x] >= first_face:
@@ -84,65 +117,74 @@ def _add_glare(
 def survey(
     worlds: Ints,
     scenes: Floats,
+    things: Records,
     geometry: Geometry,
     film: Film,
     depths_m: Floats,
     classes: Pixels,
-    robot_and_object: tuple[int, int],
+    robot_class: int,
 ) -> None:
     """Write what moves over a backdrop's depths and classes, (n, height, width) each."""
     _, height, width = classes.shape
-    nearness, owner = np.empty((height, width), np.float32), np.empty((height, width), np.int32)
-    colours = np.empty((len(geometry.faces), 3), np.float32)
-    points = np.empty((len(geometry.vertices), 3))
+    canvas = _canvas(geometry, things.shape[1], height, width)
+    robot_faces = geometry.starts[len(geometry.links), 1]
     for row, world in enumerate(worlds):
-        _scan(scenes[row], world, geometry, film, np.bool_(False), points, nearness, owner, colours)
+        _scan(scenes[row], things[row], world, geometry, film, np.bool_(False), canvas)
         for y in range(height):
             for x in range(width):
-                if owner[y, x] >= 0:
-                    depths_m[row, y, x] = 1 / nearness[y, x]
-                    is_object = owner[y, x] >= geometry.starts[-2, 1]
-                    classes[row, y, x] = robot_and_object[1 if is_object else 0]
+                if canvas.owner[y, x] >= 0:
+                    depths_m[row, y, x] = 1 / canvas.nearness[y, x]
+                    thing = (canvas.owner[y, x] - robot_faces) // geometry.largest[1]
+                    classes[row, y, x] = things[row, thing]["kind"] if thing >= 0 else robot_class
 
 
 @compiled
 def _scan(
     state: Floats,
+    things: Records,
     world: int,
     geometry: Geometry,
     film: Film,
     in_colour: np.bool_,  # a plain bool would compile it twice, once for each literal
-    points: Floats,
-    nearness: Floats,
-    owner: Ints,
-    colours: Floats,
+    canvas: Canvas,
 ) -> None:
     """Find what each sample sees, `in_colour` with shadows and 2×2 samples a pixel."""
-    nearness.fill(0.0)
-    owner.fill(-1)
-    (height, width), style = owner.shape, film.styles[world]
+    canvas.nearness.fill(0.0)
+    canvas.owner.fill(-1)
+    (height, width), style, robot = canvas.owner.shape, film.styles[world], len(geometry.links)
     poses = link_poses(state[:7], state[scene.OPENING], geometry.mount)
-    cube = _object_pose(state)
+    scale, paint = np.ones(3), np.empty((2, 3))
     for shadows in (True, False):
         if shadows and not in_colour:
             continue
         view = _projection(style, (1 + in_colour) * film.lens, geometry.table_height_m, shadows)
-        for shape, link in enumerate(geometry.links):
-            is_cube = shape == len(geometry.links) - 1
-            pose = cube if is_cube else poses[link]
-            scale = film.half_sizes[world] if is_cube else np.ones(3)
-            if _project(geometry, shape, pose, scale, view, width, height, points):
-                _fill_shape(geometry, shape, pose, style, shadows, points, nearness, owner, colours)
+        for number in range(robot + len(things)):
+            if number < robot:
+                shape, pose = number, poses[geometry.links[number]]
+                first = geometry.starts[number, 1]
+                for i in range(3):
+                    paint[0, i] = paint[1, i] = style["paints"][geometry.paints[number], i]
+                    scale[i] = 1.0
+            else:
+                thing = things[number - robot]
+                shape, pose = robot + thing["shape"], as_matrix(thing["pose"])
+                first = geometry.starts[robot, 1] + (number - robot) * geometry.largest[1]
+                for i in range(3):
+                    paint[0, i], paint[1, i] = thing["colours"][0, i], thing["colours"][1, i]
+                    scale[i] = thing["scale"][i]
+            if _project(geometry, shape, pose, scale, view, width, height, canvas.points):
+                _fill_shape(geometry, shape, pose, style, paint, shadows, first, canvas)
 
 
 @compiled
-def _object_pose(state: Floats) -> Floats:
-    w, x, y, z = state[11], state[12], state[13], state[14]
+def as_matrix(place: Floats) -> Floats:
+    """The pose, (4, 4), of a position and a quaternion."""
+    w, x, y, z = place[3], place[4], place[5], place[6]
     sin = np.sqrt(x * x + y * y + z * z)
     per = 2 * np.arctan2(sin, w) / max(sin, 1e-12)
     pose = rotation(x * per, y * per, z * per)
     for i in range(3):
-        pose[i, 3] = state[8 + i]
+        pose[i, 3] = place[i]
     return pose
 
 
@@ -190,8 +232,8 @@ def _project(
                 inside, slope = inside + normal * sphere[j], slope + normal * normal
             if inside < -sphere[3] * np.sqrt(slope):
                 return False
-    vertices = geometry.vertices
-    for v in range(geometry.starts[shape, 0], geometry.starts[shape + 1, 0]):
+    vertices = geometry.vertices[geometry.starts[shape, 0] : geometry.starts[shape + 1, 0]]
+    for v in range(len(vertices)):
         x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
         near = 1 / max(m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3], _NEAR_M)
         points[v, 0] = near * (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3])
@@ -206,19 +248,15 @@ def _fill_shape(
     shape: int,
     pose: Floats,
     style: np.void,
+    paint: Floats,
     shadow: bool,
-    points: Floats,
-    nearness: Floats,
-    owner: Ints,
-    colours: Floats,
+    first_face: int,
+    canvas: Canvas,
 ) -> None:
     """Scan each face that looks toward the camera, or for a shadow toward the lamp."""
-    height, width = owner.shape
-    faces, normals, paint = (
-        geometry.faces,
-        geometry.normals,
-        style["paints"][geometry.paints[shape]],
-    )
+    points, nearness, owner, colours = canvas
+    (height, width), faces, normals = owner.shape, geometry.faces, geometry.normals
+    vertices, shift = geometry.vertices[geometry.starts[shape, 0] :], first_face - geometry.starts[shape, 1]
     ambient, lamp, projector, gloss = style["lighting"]
     mottle = style["mottle"]
     to_lamp, to_eye = np.zeros(3), np.zeros(3)  # in the link's frame
@@ -256,7 +294,7 @@ def _fill_shape(
                 if shadow:
                     owner[row, column] = -2
                 elif near > nearness[row, column]:
-                    nearness[row, column], owner[row, column] = near, face
+                    nearness[row, column], owner[row, column] = near, face + shift
         if not shadow:
             x, y, z = normals[face, 0], normals[face, 1], normals[face, 2]
             lit = max(x * to_lamp[0] + y * to_lamp[1] + z * to_lamp[2], 0.0)
@@ -264,8 +302,9 @@ def _fill_shape(
             light, glare = ambient + lamp * lit + projector * facing, gloss * facing**8
             dice = ((face + style["seed"]) ** 2 * 40503 >> 7 & 1023) / 512 - 1
             light, glare = light * (1 + mottle * dice), glare + mottle * max(dice, 0.0) ** 8
+            tone = int(vertices[a, 0] + vertices[b, 0] + vertices[c, 0] > 0.3)
             for channel in range(3):
-                colours[face, channel] = 255 * (paint[channel] * light + glare)
+                colours[face + shift, channel] = 255 * (paint[tone, channel] * light + glare)
 
 
 @compiled

@@ -42,11 +42,12 @@ def distractors(style: np.void, cell: Cell, lens: Floats) -> list[Thing]:
     )
     is_cable, is_clear = rng.random(count) < 0.35, (np.abs(offsets) > clear).any(axis=1)
     sizes[~is_clear, :, 2] = 0.0
+    shown = is_cable | is_clear | (not cell.tray)  # in a tray a scrap would be an object
     colours = (
         rng.random((count, 1)) + rng.normal(0, 0.25, (count, 3)) * rng.random((count, 1))
     ).clip(0, 1)
-    colours = unlike(colours, cell.object.colour)
-    lures = np.where(rng.random((count, 1)) < 0.5, cell.object.colour, PAINTS["orange"])
+    colours = unlike(colours, cell.object_colour)
+    lures = np.where(rng.random((count, 1)) < 0.5, cell.object_colour, PAINTS["orange"])
     luring = (is_clear | is_cable) & (rng.random(count) < 0.35)
     colours[luring] = (lures * rng.uniform(0.6, 1, (count, 1)) + 0.15 * rng.random((count, 3)))[
         luring
@@ -78,6 +79,7 @@ def distractors(style: np.void, cell: Cell, lens: Floats) -> list[Thing]:
             int(widths[i]),
         )
         for i in np.argsort(-depths)
+        if shown[i]
     ]
 
 

@@ -21,14 +21,15 @@ class Textures:
     """The grey patterns, the collages, then a look's photos. Each is made when first needed."""
 
     def __init__(self, look: Look, object_colour: tuple[float, float, float]) -> None:
-        table, wall = list_photos(look.table_texture), list_photos(look.wall_texture)
+        table, wall, tray = map(list_photos, (look.table_texture, look.wall_texture, look.tray_texture))
         first = PATTERNS + COLLAGES
         self.table_photos = range(first, first + len(table))
         self.wall_photos = range(self.table_photos.stop, self.table_photos.stop + len(wall))
+        self.tray_photos = range(self.wall_photos.stop, self.wall_photos.stop + len(tray))
         #: (n, SIDE, SIDE, 3); the system gives it memory only where it is written.
-        self.pixels: Pixels = np.zeros((self.wall_photos.stop, SIDE, SIDE, 3), np.uint8)
+        self.pixels: Pixels = np.zeros((self.tray_photos.stop, SIDE, SIDE, 3), np.uint8)
         self._made, self._object_colour = np.arange(len(self.pixels)) >= first, object_colour
-        for slot, photo in enumerate([*table, *wall], first):
+        for slot, photo in enumerate([*table, *wall, *tray], first):
             self.pixels[slot] = cv2.resize(
                 read_image(photo), (SIDE, SIDE), interpolation=cv2.INTER_AREA
             )
@@ -42,7 +43,8 @@ class Textures:
 
     def without_photos(self) -> Self:
         plain = copy.copy(self)
-        plain.table_photos, plain.wall_photos, plain.backdrops = range(0), range(0), []
+        plain.table_photos = plain.wall_photos = plain.tray_photos = range(0)
+        plain.backdrops = []
         return plain
 
 

@@ -1,0 +1,13 @@
+# The recipe of the shipped `bin` policy.
+method: maps
+look: heavy
+image_size: 120
+action: {move_m: 0.25, turn_rad: 1.6, step_mode: settle}
+network: {kind: maps, channels: 32}
+samples: 160000
+worlds: 64
+buffer: 20000
+batch: 32
+replay: 4
+learning_rate: 0.004
+checkpoint_s: 300

@@ -1,0 +1,111 @@
+"""From maps of the grasps in a tray to the next action: hover, look again, descend, close, lift.
+
+Nothing is remembered. The gripper's height and status tell which step comes next.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_core.actions import ActionLayout
+from grasp_core.arrays import Bools, Floats
+from grasp_core.kinematics import heading, tool_pose
+from grasp_core.limits import lowest_point
+from grasp_core.observation import STATE_NAMES, state_poses
+from grasp_core.success import CARRY_HEIGHT_M
+from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
+
+_CLOSING, _HOLDING = STATE_NAMES.index("closing"), STATE_NAMES.index("holding")
+#: Above the slow zone: where it hovers, and where it rises to after an empty grasp.
+HOVER_M, RETREAT_M = 0.005, 0.05
+_AT_M = 0.004
+_LINED_UP_M, _LINED_UP_RAD = 0.012, 0.3
+_NEAR_M = 0.02
+_CAUTION = 4  # the power of the chance of a free descent
+_LEAST_SCORE = 0.03
+_WRIST_ROOM_RAD = 0.08
+_AROUND = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T
+
+
+class Grasps(NamedTuple):
+    places_m: Floats  # (n, 2), base frame
+    headings: Floats
+    scores: Floats
+
+
+class Picker:
+    def __init__(self, grid: TrayGrid, layout: ActionLayout) -> None:
+        self.grid, self._layout, cell = grid, layout, grid.cell
+        self._limits = limits = cell.limits()
+        #: The grip point's height while it hovers.
+        self.hover_m = limits.slow_below_m + limits.tip_m + HOVER_M
+        self._carry_m = limits.table_m + limits.tip_m + CARRY_HEIGHT_M + limits.walls.height_m + 0.01
+        home = tool_pose(cell.home, limits.tool)
+        self._wrist_rad = cell.home[6] + float(heading(home)) - np.arctan2(home[1, 3], home[0, 3])
+
+    def act(self, chances: Floats, drifts: Floats, state: Floats) -> tuple[Floats, Bools]:
+        """Actions and whether no grasp is in sight, from `GraspMaps`' output as chances."""
+        poses = state_poses(state)
+        return self.toward(best := self.best(chances, drifts, poses), state), (
+            (best.scores < _LEAST_SCORE) & (self._room_m(poses) > _AT_M) & (state[:, _CLOSING] == 0)
+        )
+
+    def best(self, chances: Floats, drifts: Floats, poses: Floats) -> Grasps:
+        """Hovering, it holds to the grasp below; after a miss, it prefers any other."""
+        grid, rows = self.grid, np.arange(len(poses))
+        scores = chances[:, :ANGLES] * (1 - chances[:, ANGLES:]) ** _CAUTION
+        here = grid.cell.object.from_centre(poses[:, :2, 3])
+        here = here + drifts[..., 2] + (drifts[..., :2] @ here[..., None] / REACH_M)[..., 0]
+        apart = np.square(grid.centres() - here[:, None, None]).sum(axis=-1, dtype=np.float32)
+        turns = np.sin(grid.headings - heading(poses)[:, None]).astype(np.float32) ** 2
+        over_m = poses[:, 2, 3] - self.hover_m
+        liking = 0.6 * (np.abs(over_m) < _AT_M) - 0.8 * (np.abs(over_m - RETREAT_M) < _AT_M)
+        near = (liking[:, None, None] * np.exp(-apart / _NEAR_M**2 / 2)).astype(np.float32)
+        turns = turns[..., None, None]
+        liked = scores * (1 - 0.1 * turns + near[:, None] * (1 - turns))
+        peak = np.column_stack(np.unravel_index(liked.reshape(len(rows), -1).argmax(1), liked.shape[1:]))
+
+        angle, row, column = np.moveaxis(peak[:, None] + _AROUND, -1, 0)
+        row, column = row.clip(0, grid.shape[0] - 1), column.clip(0, grid.shape[1] - 1)
+        weights = scores[rows[:, None], angle % ANGLES, row, column].astype(float) ** 4 + 1e-30
+        peak_at = peak + weights @ _AROUND / weights.sum(axis=1, keepdims=True)
+        seen_m = (peak_at[:, 1:] + 0.5) * STEP_M - grid.half_m - drifts[..., 2]
+        true_m = np.linalg.solve(np.eye(2) + drifts[..., :2] / REACH_M, seen_m[..., None])[..., 0]
+        headings = grid.yaw_rad + peak_at[:, 0] * np.pi / ANGLES
+        return Grasps(grid.to_base(true_m), headings, scores[rows, *peak.T])
+
+    def toward(self, grasps: Grasps, state: Floats) -> Floats:
+        """The next actions on the way to these grasps."""
+        poses, tray = state_poses(state), self.grid.cell.tray
+        assert tray
+        place, height_m, unseen = poses[:, :2, 3], poses[:, 2, 3], grasps.scores < _LEAST_SCORE
+        way_m = np.where(unseen[:, None], tray.drop_zone_m, grasps.places_m) - place
+        turn = self._turn(grasps, heading(poses)) * ~unseen
+        lined_up = (np.linalg.norm(way_m, axis=1) < _LINED_UP_M) & (np.abs(turn) < _LINED_UP_RAD)
+        closing, holding = state[:, _CLOSING] > 0, state[:, _HOLDING] > 0
+        steps = (
+            (holding, self._carry_m, False),
+            (closing, self.hover_m + RETREAT_M, False),
+            (at_floor := self._room_m(poses) < _AT_M, height_m, False),
+            (height_m < self.hover_m - _AT_M, self.hover_m, False),
+            (unseen, self._carry_m, True),
+            (lined_up & (height_m < self.hover_m + _AT_M), self._limits.floor_m, True),
+        )
+        due, heights_m, travels = zip(*steps, strict=True)
+        travel = np.select(due, travels, True)
+        changes = np.zeros((len(state), 6))
+        changes[:, :2], changes[:, 5] = way_m * travel[:, None], turn * travel
+        changes[:, 2] = np.select(due, heights_m, self.hover_m) - height_m
+        carried = holding & (height_m > self._carry_m - _AT_M)
+        return self._layout.encode(changes, holding | (at_floor & ~closing), carried)
+
+    def _room_m(self, poses: Floats) -> Floats:
+        return np.array([lowest_point(pose, self._limits) for pose in poses]) - self._limits.floor_m
+
+    def _turn(self, grasps: Grasps, headings: Floats) -> Floats:
+        """The shorter of the two ways to each heading, unless joint 7 would run out of room."""
+        turn = (grasps.headings - headings + np.pi / 2) % np.pi - np.pi / 2
+        bearing = np.arctan2(grasps.places_m[:, 1], grasps.places_m[:, 0])
+        wrist = (self._wrist_rad + bearing - headings - turn + np.pi) % (2 * np.pi) - np.pi
+        beyond = np.abs(wrist) > self._limits.joint_rad[6] - _WRIST_ROOM_RAD
+        return np.asarray(turn + np.pi * np.sign(wrist) * beyond)

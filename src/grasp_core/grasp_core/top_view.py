@@ -1,0 +1,72 @@
+"""The image trunk of the bin networks: lay the image flat on the tray, then map what is there."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from grasp_core.network import convolution
+from grasp_core.observation import View
+from grasp_core.precision import mixed_precision
+from grasp_core.tray_grid import ANGLES, TrayGrid
+
+DRIFT_UNIT_M = 0.015
+
+
+class TopView(nn.Module):
+    """A U-Net over `TrayGrid`. The tray stands where the cell file says, so it gives the drift."""
+
+    _places: Tensor
+
+    def __init__(self, grid: TrayGrid, view: View, inputs: int, width: int, outputs: int) -> None:
+        super().__init__()
+        camera = grid.cell.camera
+        pixels = grid.pixels(grid.centres(2), camera.to_base, view.lens(camera))
+        places = torch.from_numpy(np.nan_to_num(2 * pixels / view.size - 1)).float()
+        self.register_buffer("_places", places[None], persistent=False)
+        fine, middle, coarse = width, 2 * width, 3 * width
+        self.fine = nn.Sequential(*convolution(inputs, fine, 4, 2, 1), *convolution(fine, fine))
+        self.middle = nn.Sequential(*convolution(fine, middle, 3, 2), *convolution(middle, middle))
+        self.coarse = nn.Sequential(*convolution(middle, coarse, 3, 2), *convolution(coarse, coarse))
+        self.to_middle, self.to_fine = nn.Conv2d(coarse, middle, 1), nn.Conv2d(middle, fine, 1)
+        self.mix = nn.Sequential(*convolution(middle, middle))
+        self.maps = nn.Sequential(*convolution(fine, fine), nn.Conv2d(fine, outputs, 1))
+        self.drift = nn.Sequential(
+            *convolution(coarse, 8, 1, padding=0),
+            nn.Flatten(),
+            nn.Linear(8 * grid.shape[0] * grid.shape[1] // 16, 64),
+            nn.SiLU(),
+            nn.Linear(64, 6),
+        )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def lay_flat(self, image: Tensor) -> Tensor:
+        """(n, 2 rows, 2 columns, channels) uint8, from policy images. Nothing in it is learnt."""
+        pixels, places = image.permute(0, 3, 1, 2).float(), self._places.expand(len(image), -1, -1, -1)
+        flat = functional.grid_sample(pixels, places, padding_mode="border", align_corners=False)
+        return flat.round().byte().permute(0, 2, 3, 1).contiguous()
+
+    def forward(self, flat: Tensor) -> tuple[Tensor, Tensor]:
+        """Maps of the tray as it appears, (n, outputs, rows, columns), and its drift (m)."""
+        pixels = flat.permute(0, 3, 1, 2).float()
+        sparse = pixels[..., ::4, ::4]
+        mean = sparse.mean(dim=(2, 3), keepdim=True)
+        contrast = (sparse - mean).abs().mean(dim=(1, 2, 3), keepdim=True)
+        with mixed_precision():
+            fine = self.fine((pixels - mean) / (contrast + 8))
+            middle = self.middle(fine)
+            coarse = self.coarse(middle)
+            middle = self.mix(middle + functional.interpolate(self.to_middle(coarse), scale_factor=2))
+            maps = self.maps(fine + functional.interpolate(self.to_fine(middle), scale_factor=2))
+            drift = self.drift(coarse)
+        return maps.float(), DRIFT_UNIT_M * drift.float().view(-1, 2, 3)
+
+
+class GraspMaps(TopView):
+    """For each heading, the logit of a good grip; then for each, that of landing on something."""
+
+    def __init__(self, grid: TrayGrid, view: View, inputs: int, width: int) -> None:
+        super().__init__(grid, view, inputs, width, 2 * ANGLES)
+        last = self.maps[-1]
+        assert isinstance(last, nn.Conv2d) and last.bias is not None
+        nn.init.constant_(last.bias, -3.0)

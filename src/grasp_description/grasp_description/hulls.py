@@ -1,0 +1,100 @@
+"""Loose objects as a few small convex parts, which every engine can collide and draw."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from grasp_core.arrays import Floats
+
+PARTS, CORNERS = 8, 20
+FACES = 2 * CORNERS - 4
+#: A shape's longest side is 1, its centre of mass the origin, and its principal axes the axes.
+SHAPE = np.dtype(
+    [
+        ("parts", "u1"),
+        ("corners", "f2", (PARTS, CORNERS, 3)),  # a part with fewer repeats its first
+        ("faces", "u1", (PARTS, FACES, 3)),  # anticlockwise from outside; spare ones are all 0
+        ("volume", "f4"),
+        ("inertia", "f4", 3),  # for a mass of 1
+        ("radius", "f4"),  # of the furthest corner
+        ("length_m", "f4", 2),  # the range of the longest side
+    ]
+)
+
+
+def outline(points: Floats, triangles: int, tolerance: float = 1e-4) -> ConvexHull:
+    """A hull of the most prominent points; thin parts would tear if decimated this far."""
+    hull = ConvexHull(points[[*points.argmin(axis=0), *points.argmax(axis=0)]], qhull_options="QJ")
+    while len(hull.simplices) < triangles:
+        outside = (points @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
+        if outside.max() < tolerance:
+            break
+        hull = ConvexHull([*hull.points, points[outside.argmax()]], qhull_options="QJ")
+    return hull
+
+
+def make_shape(clouds: Sequence[Floats]) -> np.void:
+    """A record of SHAPE, at its own length, from the points of each convex part."""
+    unit = np.ptp(np.vstack(clouds), axis=0).max()
+    hulls = [outline(cloud / unit, FACES, 2e-3) for cloud in _fewest(list(clouds))]
+    triangles = [_outward(hull) for hull in hulls]
+    volume, centre, inertia = _mass(np.vstack([h.points[t] for h, t in zip(hulls, triangles, strict=True)]))
+    moments, axes = np.linalg.eigh(inertia)
+    axes[:, 2] *= np.linalg.det(axes)
+    clouds = [(hull.points - centre) @ axes for hull in hulls]
+    longest = np.ptp(np.vstack(clouds), axis=0).max()
+
+    shape: np.void = np.zeros(1, SHAPE)[0]
+    for part, (cloud, faces) in enumerate(zip(clouds, triangles, strict=True)):
+        used, faces = np.unique(faces, return_inverse=True)
+        shape["corners"][part] = cloud[used[0]] / longest
+        shape["corners"][part, : len(used)] = cloud[used] / longest
+        shape["faces"][part, : faces.size // 3] = faces.reshape(-1, 3)
+    shape["parts"], shape["length_m"] = len(hulls), unit * longest
+    shape["volume"], shape["inertia"] = volume / longest**3, moments / longest**2
+    shape["radius"] = np.linalg.norm(np.vstack(clouds), axis=1).max() / longest
+    return shape
+
+
+def shape_triangles(shape: np.void) -> Floats:
+    """Its surface, (n, 3, 3)."""
+    part, face = np.nonzero(shape["faces"].any(axis=2))
+    return np.asarray(shape["corners"][part[:, None], shape["faces"][part, face]], float)
+
+
+def hull_triangles(points: Floats) -> Floats:
+    """The surface of their hull, (n, 3, 3)."""
+    return np.asarray(points[_outward(ConvexHull(points))])
+
+
+def _fewest(clouds: list[Floats]) -> list[Floats]:
+    """At most PARTS; the two whose joint hull adds the least volume merge first."""
+    while len(clouds) > PARTS:
+        volumes = [ConvexHull(cloud, qhull_options="QJ").volume for cloud in clouds]
+        added = {
+            (i, j): ConvexHull([*clouds[i], *clouds[j]], qhull_options="QJ").volume
+            - volumes[i]
+            - volumes[j]
+            for i, j in combinations(range(len(clouds)), 2)
+        }
+        i, j = min(added, key=added.__getitem__)
+        clouds[i] = np.vstack([clouds[i], clouds.pop(j)])
+    return clouds
+
+
+def _outward(hull: ConvexHull) -> np.typing.NDArray[np.int32]:
+    a, b, c = hull.points[hull.simplices].transpose(1, 0, 2)
+    inward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(axis=1) < 0
+    return np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
+
+
+def _mass(triangles: Floats) -> tuple[float, Floats, Floats]:
+    """Volume, centre, and inertia about it for a mass of 1, summed over signed tetrahedra."""
+    volumes, sums = np.linalg.det(triangles) / 6, triangles.sum(axis=1)
+    shares = volumes / volumes.sum()
+    centre = shares @ sums / 4
+    second = np.einsum("n,nki,nkj->ij", shares, triangles, triangles) + sums.T * shares @ sums
+    spread = second / 20 - np.outer(centre, centre)
+    return float(volumes.sum()), centre, np.trace(spread) * np.eye(3) - spread

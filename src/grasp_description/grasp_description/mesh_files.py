@@ -1,0 +1,81 @@
+"""Reads a lab's own meshes. Splitting one into convex parts takes seconds, so results are kept."""
+
+import hashlib
+import io
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from grasp_core.arrays import Floats
+from grasp_core.errors import GraspError
+from grasp_core.folders import list_files, replacing
+from grasp_core.settings import read_small
+from grasp_description.hulls import PARTS, SHAPE, make_shape
+
+MAX_MESHES, MAX_BYTES = 2000, 64 << 20
+LENGTH_M = (0.015, 0.15)
+_SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb")
+_SIZE_SHARE = 0.1
+_THINNEST = 0.01  # of the longest side
+_CONVEX_SHARE = 0.92  # of its hull's volume
+
+
+def read_meshes(folder: Path) -> np.typing.NDArray[np.void]:
+    """Records of SHAPE, in the order of the files' names."""
+    return np.array([_kept(path) for path in list_files(folder, _SUFFIXES, MAX_MESHES, "meshes")])
+
+
+def convex_parts(content: bytes, path: Path) -> list[Floats]:
+    """The points of each convex part of a mesh file, in its own unit."""
+    import coacd
+    import trimesh
+
+    try:
+        mesh = trimesh.load_mesh(io.BytesIO(content), path.suffix.lower()[1:], skip_materials=True)
+    except Exception:  # each of trimesh's parsers has errors of its own
+        mesh = trimesh.Trimesh()
+    if len(mesh.faces) < 4:
+        raise GraspError(f"{path} is damaged, or holds no solid")
+    spread = np.linalg.svd(mesh.vertices - mesh.vertices.mean(axis=0), compute_uv=False)
+    if not spread[-1] > _THINNEST * spread[0]:
+        raise GraspError(f"{path} is flat, so it cannot be gripped")
+    if abs(mesh.volume) > _CONVEX_SHARE * mesh.convex_hull.volume:
+        return [np.array(mesh.convex_hull.vertices)]
+    coacd.set_log_level("off")
+    search = {"mcts_nodes": 6, "mcts_iterations": 20, "mcts_max_depth": 2, "resolution": 500}
+    found = coacd.run_coacd(
+        coacd.Mesh(mesh.vertices, mesh.faces), 0.1, PARTS, preprocess_resolution=30, **search
+    )
+    return [vertices for vertices, _ in found]
+
+
+def _kept(path: Path) -> np.void:
+    content = read_small(path, MAX_BYTES, "a mesh")
+    name = hashlib.sha256(str(SHAPE).encode() + content).hexdigest()
+    kept = user_cache_path("grasp") / "shapes" / name
+    with suppress(OSError, ValueError, IndexError):
+        shape: np.void = np.frombuffer(kept.read_bytes(), SHAPE)[0]
+        return shape
+    print(f"Splitting {path.name} into convex parts…", file=sys.stderr, flush=True)
+    shape = make_shape(convex_parts(content, path))
+    length_m = _in_metres(float(shape["length_m"][0]), path)
+    shape["length_m"] = length_m * (1 - _SIZE_SHARE), length_m * (1 + _SIZE_SHARE)
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(kept) as file:
+            file.write(shape.tobytes())
+    return shape
+
+
+def _in_metres(length: float, path: Path) -> float:
+    """Mesh files state no unit, but only one of metres and millimetres can fit the tray."""
+    for unit in (1.0, 0.001):
+        if LENGTH_M[0] <= length * unit <= LENGTH_M[1]:
+            return length * unit
+    raise GraspError(
+        f"{path} is {length:.3g} long; an object must be from {100 * LENGTH_M[0]:g} to "
+        f"{100 * LENGTH_M[1]:g} cm, in metres or millimetres"
+    )

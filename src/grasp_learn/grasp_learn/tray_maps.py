@@ -1,0 +1,127 @@
+"""Teaches `GraspMaps` every grasp in a tray at once, from the simulator's truth."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from grasp_core.arrays import Floats, Pixels
+from grasp_core.cell import Cell
+from grasp_core.kinematics import rotation, solve
+from grasp_core.picking import RETREAT_M, Picker
+from grasp_core.top_view import DRIFT_UNIT_M, GraspMaps
+from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
+from grasp_learn.buffer import Samples
+from grasp_learn.evaluate import task_for
+from grasp_learn.lessons import Lessons
+from grasp_learn.recipe import Recipe
+from grasp_learn.trainer import Figures, State, Trainer
+from grasp_sim import scene
+from grasp_sim.objects import as_contents, draw_colours
+from grasp_sim.relief import Relief
+from grasp_sim.task import Task
+
+_LOOKS = 6  # of each tray
+_FULL_SHARE = 0.6  # of the trays; the others are part of the way to empty
+_HOVERING, _AT_HOME = 0.55, 0.25  # shares of the images; in the rest the gripper is anywhere
+
+
+class MapTrainer(Trainer):
+    """A round is one image of each tray. Nothing is grasped; the arm is posed where it looks from."""
+
+    def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
+        super().__init__(recipe, cell, seed, samples)
+        network, card = self._policy.network, self._policy.card
+        assert isinstance(network, GraspMaps)
+        self.task = task_for(card, recipe.worlds, recipe.look, recipe.engine, self.rng)
+        self._network, self._grid = network, TrayGrid(cell)
+        self._relief, self._hover_m = Relief(self._grid), Picker(self._grid, card.action).hover_m
+        self._lessons, self._rounds = Lessons(network, recipe.learning, self._losses), 0
+
+    @staticmethod
+    def buffer_bytes(recipe: Recipe) -> int:
+        return min(recipe.buffer, recipe.samples) * 70_000
+
+    def round(self) -> Figures:
+        if not self._rounds % _LOOKS:
+            self._fill()
+        self._rounds += 1
+        self._lessons.buffer.add(self._photograph())
+        done, self.samples = self.samples / self.recipe.samples, self.samples + self.recipe.worlds
+        return self._lessons.learn(self.recipe.worlds, done, self.rng)
+
+    def state(self) -> State:
+        return self._lessons.state() | {"policy": self._policy.weights()}
+
+    def restore(self, state: State) -> None:
+        self._lessons.restore(state)
+        self._policy.set_weights(state["policy"])
+
+    def _fill(self) -> None:
+        task, rng, count = self.task, self.rng, self.recipe.worlds
+        task.reset(task.all)
+        self._scenes = task.worlds.scenes.copy()
+        poses = scene.object_poses(self._scenes)
+        left = rng.integers(scene.IN_A_TRAY, size=count) + 9 * (rng.random(count) < _FULL_SHARE)
+        poses[poses[..., 2].argsort().argsort() >= left[:, None], 1] = 100.0  # the highest go first
+        maps = self._relief.grasps(self._scenes, task.worlds.props)
+        self._maps = np.rint(255 * maps).astype(np.uint8)
+
+    def _photograph(self) -> Samples:
+        task, rng, props = self.task, self.rng, self.task.worlds.props.copy()
+        task.cameras.restyle(task.all, rng)
+        as_contents(props)["colours"] = draw_colours(rng, len(props))
+        for row, maps in zip(self._scenes, self._maps, strict=True):
+            row[scene.JOINTS] = self._vantage(maps)
+        seen = {"image": task.picture(task.all, self._scenes, props), "state": np.empty(0)}
+        image = torch.from_numpy(self._policy.perceive(seen)["image"])  # type: ignore[arg-type]
+        drifts = true_drifts(task, self._grid)
+        maps = as_they_appear(self._maps, drifts, self._grid)
+        return {"flat": self._network.lay_flat(image).numpy(), "drift": drifts, "maps": maps}
+
+    def _vantage(self, maps: Pixels) -> Floats:
+        """Joints from which a policy might look at a tray with these grasps."""
+        rng, grid, cell, dice = self.rng, self._grid, self.task.cell, self.rng.random()
+        if dice < _AT_HOME:
+            return cell.home + rng.uniform(-0.015, 0.015, 7)
+        place, heading = cell.object.in_area(rng.uniform(-1, 1, 2)), rng.uniform(0, np.pi)
+        height_m = self._hover_m + rng.choice([0.0, RETREAT_M])
+        if dice < _AT_HOME + _HOVERING and len(good := np.argwhere(maps[..., :ANGLES] > 100)):
+            row, column, angle = rng.choice(good)
+            place = grid.to_base((np.array([row, column]) + rng.normal(0.5, 1, 2)) * STEP_M - grid.half_m)
+            heading, height_m = grid.headings[angle] + rng.normal(0, 0.3), self._hover_m
+        elif dice > 0.96 and cell.tray:
+            place, height_m = np.array(cell.tray.drop_zone_m), self._hover_m + 0.13
+        goal = rotation(0.0, 0.0, (heading + np.pi / 2) % np.pi - np.pi / 2) * (-1, 1, -1, 1)
+        goal[:3, 3] = *place, height_m
+        return solve(cell.home, goal, self.task.limits.tool)[0]
+
+    def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        maps, drift = self._network(batch["flat"])
+        wanted = batch["maps"].permute(0, 3, 1, 2) / 255
+        errors = functional.binary_cross_entropy_with_logits(maps, wanted, reduction="none")
+        return {
+            "grip": 60 * errors[:, :ANGLES].mean(),
+            "landing": 10 * errors[:, ANGLES:].mean(),
+            "drift": drift_loss(drift, batch["drift"]),
+        }
+
+
+def true_drifts(task: Task, grid: TrayGrid) -> Floats:
+    return grid.drifts(task.view, task.cameras.styles["camera"], task.cameras.styles["zoom"])
+
+
+def drift_loss(found: Tensor, true: Tensor) -> Tensor:
+    return 2 * functional.smooth_l1_loss(found / DRIFT_UNIT_M, true / DRIFT_UNIT_M, beta=0.1)
+
+
+def as_they_appear(maps: Pixels, drifts: Floats, grid: TrayGrid) -> Pixels:
+    """True maps, (n, rows, columns, channels), as cameras with these drifts show them."""
+    shown, centre = np.empty_like(maps), (np.array(grid.shape) - 1) / 2
+    for true, drift, out in zip(maps, drifts, shown, strict=True):
+        stretch = np.eye(2) + drift[:, :2] / REACH_M
+        shift = centre - stretch @ centre + drift[:, 2] / STEP_M
+        warp = np.column_stack([stretch[::-1, ::-1], shift[::-1]])  # OpenCV has columns first
+        out[:] = cv2.warpAffine(true, warp, grid.shape[::-1]).reshape(out.shape)
+    return shown

@@ -1,0 +1,170 @@
+"""What all tasks do with a batch of worlds: actions in; observations, rewards and endings out."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from grasp_core.actions import ActionLayout
+from grasp_core.arrays import Bools, Floats, Ints, Pixels
+from grasp_core.cell import Cell
+from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.kinematics import heading, tool_poses
+from grasp_core.limits import Limits
+from grasp_core.observation import Observation, View, observe
+from grasp_core.success import MAX_DECISIONS, UNSEEN_DECISIONS
+from grasp_core.translation import MAX_SETTLE_S, Translator, settled
+from grasp_sim import scene
+from grasp_sim.cameras import make_cameras
+from grasp_sim.dynamics import Records, draw_dynamics
+from grasp_sim.looks import Look, load_look
+from grasp_sim.threads import cores, in_slices
+from grasp_sim.world import worlds_of
+
+
+
+class Outcome(NamedTuple):
+    """One decision's result in each stepped world."""
+
+    reward: Floats
+    lifted: Bools
+    halted: Bools
+    terminal: Bools
+    cut_short: Bools  # out of decisions, or the physics went unstable
+
+    @property
+    def over(self) -> Bools:
+        """Whether the episode's result is known."""
+        return self.lifted | self.terminal | self.cut_short
+
+
+class Task(ABC):
+    """Methods take `worlds`, indices into the batch; `all` is every index.
+
+    Nothing resets by itself. Results depend on `rng` and the calls made, not on `threads`.
+    """
+
+    compliant = False
+    #: The default layout, image size and horizon.
+    usual = ActionLayout(), 84, MAX_DECISIONS
+    #: So many decisions in a row with no object in sight end a policy's episode.
+    patience = UNSEEN_DECISIONS
+
+    def __init__(
+        self,
+        cell: Cell,
+        count: int,
+        *,
+        layout: ActionLayout | None = None,
+        view: View | None = None,
+        look: str | Path | Look = "random",
+        engine: str = "mujoco",
+        horizon: int | None = None,
+        threads: int | None = None,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        look, threads = load_look(look), threads or cores()
+        self.cell, self.layout, self.view = cell, layout or self.usual[0], view or View.of(cell, self.usual[1])
+        self.rng = rng or np.random.default_rng()
+        self.all, self.horizon = np.arange(count), horizon or self.usual[2]
+        self.limits = self._limits()
+        memory_s = look.longest_delay_s(cell) * (self.layout.step_mode == "stream")
+        self.worlds = worlds_of(cell)(cell, count, engine, threads, memory_s, self.compliant)
+        self.lens = self.view.lens(cell.camera)
+        self.cameras = make_cameras(
+            engine, cell, look, self.lens, (self.view.size,) * 2, count, threads
+        )
+        self.decisions = np.zeros(count, int)
+        self.control_periods = 0
+        self.unstable_count = 0
+        self._translator = Translator(self.limits, self.layout, count)
+        self._threads = threads
+        self._cycles = round(cell.control_period_s / CABINET_CYCLE_S)
+
+    def reset(self, worlds: Ints) -> None:
+        if not len(worlds):
+            return
+        self.worlds.reset(worlds, self._draw_dynamics(len(worlds)))
+        self.cameras.restyle(worlds, self.rng)
+        self.decisions[worlds] = 0
+        self._translator.reset(worlds)
+        self._begin(worlds)
+
+    def step(self, worlds: Ints, actions: Floats) -> Outcome:
+        """Carry out one decision in each world."""
+        changes, close = self.layout.decode(actions)
+        asked = self._translator.aim(worlds, self.worlds.joints[worlds], changes)
+        self.worlds.fingers.command(worlds, self._translator.grip(worlds, close))
+        self._move(worlds, asked)
+        self.decisions[worlds] += 1
+        outcome = self._judge(worlds, actions)
+        self.unstable_count += int(self.worlds.unstable[worlds].sum())
+        return outcome
+
+    def observe(self, worlds: Ints, camera: bool = True) -> Observation:
+        """What the real cell would measure: a late image, fresh joints and the gripper's status."""
+        images = np.empty((len(worlds), 0, 0, 3), np.uint8)
+        if camera:
+            images = self.picture(worlds, self.pictured(worlds))
+        gripper = self.worlds.fingers.read(worlds)
+        return observe(images, self.worlds.joints[worlds], gripper, self.limits.tool)
+
+    def picture(self, worlds: Ints, scenes: Floats, props: Floats | None = None) -> Pixels:
+        """Policy images of any scenes, through these worlds' cameras."""
+        shot = worlds, scenes, self.worlds.props[worlds] if props is None else props, self.rng
+        images = self.cameras.draw(*shot)
+        if self.view.sensor == "rgb":
+            return images
+        return self.view.with_depth(images, self.cameras.sound(*shot), self.cell)
+
+    def pictured(self, worlds: Ints) -> Floats:
+        """The scenes that the newest images show; a settled arm waits out the capture."""
+        streaming = self.layout.step_mode == "stream"
+        return self.worlds.scenes_ago(worlds, self.cameras.styles["delay_s"][worlds] * streaming)
+
+    def restyle_some(self, share: float) -> None:
+        """A policy has no memory, so a new look in mid-episode is simply more variety."""
+        self.cameras.restyle(self.all[self.rng.random(len(self.all)) < share], self.rng)
+
+    def progress(self, worlds: Ints) -> dict[str, Floats]:
+        """Named terms of the reward, for an environment's info."""
+        return {}
+
+    @abstractmethod
+    def _begin(self, worlds: Ints) -> None:
+        """Finish a reset."""
+
+    def _limits(self) -> Limits:
+        return self.cell.limits()
+
+    def _draw_dynamics(self, count: int) -> Records:
+        return self.worlds.draw(self.rng, count)
+
+    @abstractmethod
+    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
+        """The result of a decision that has been carried out."""
+
+    def _targets(self, worlds: Ints, joints: Floats) -> Floats:
+        targets = np.empty_like(joints)
+
+        def work(_: int, rows: slice) -> None:
+            gripper = self.worlds.fingers.read(worlds[rows])
+            targets[rows] = self._translator.step(worlds[rows], joints[rows], gripper)
+
+        in_slices(work, len(worlds), self._threads)
+        return targets
+
+    def _move(self, worlds: Ints, asked: Floats) -> None:
+        state, settle = self.worlds, self.layout.step_mode == "settle"
+        for _ in range(round(MAX_SETTLE_S / self.cell.control_period_s) if settle else 1):
+            if not len(worlds):
+                return
+            before = state.joints[worlds]
+            targets = self._targets(worlds, before)
+            state.advance(worlds, targets, self._cycles)
+            self.control_periods += len(worlds)
+            if settle:
+                done = settled(targets, state.joints[worlds], before)
+                done &= ~state.fingers.read(worlds).moving
+                worlds = worlds[~(done | state.unstable[worlds] | (state.halt[worlds] > 0))]
