@@ -1,14 +1,17 @@
 # QT-Opt from raw images, with no teacher.
 base: bin
 method: qtopt
+look: random
+sensor: rgb
 action: {terminate: true}
-network: {kind: q, channels: 16, hidden: 128}
-samples: 300000
+network: {kind: q, channels: 16, hidden: 128, without_depth: false}
+samples: 400000
 worlds: 128
 buffer: 100000
 batch: 64
 replay: 4
 learning_rate: 0.002
-discount: 0.9
+discount: 0.96
 restyle_rate: 0.5
-checkpoint_s: 900
+check: {every: 40000, episodes: 100}
+checkpoint_s: 600

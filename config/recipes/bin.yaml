@@ -1,10 +1,11 @@
 # The recipe of the shipped `bin` policy.
 method: maps
 look: heavy
+sensor: rgbd
 image_size: 120
 action: {move_m: 0.25, turn_rad: 1.6, step_mode: settle}
-network: {kind: maps, channels: 32}
-samples: 160000
+network: {kind: maps, channels: 32, without_depth: true}
+samples: 150000
 worlds: 64
 buffer: 20000
 batch: 32

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Self
 
 import rclpy
@@ -15,7 +16,7 @@ from std_srvs.srv import Trigger
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_interfaces.msg import Status, Truth
-from grasp_interfaces.srv import PlaceObject, SetFault, Snapshot, Visit
+from grasp_interfaces.srv import Place, PlaceObject, SetFault, Snapshot, TryPolicy, Visit
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
 from grasp_ros.poses import pose_message
@@ -73,6 +74,13 @@ class Client:
         if not self.wait(lambda: self.status.ready, timeout_s):
             raise GraspError(f"the graph is not ready. {self.status.reason}")
 
+    def wait_for_graph(self, attached: bool) -> None:
+        """Until it is ready, or has a fault to clear. One that is starting takes longer."""
+        if not self.wait(lambda: self.status.phase, 10.0 if attached else START_UP_S):
+            raise GraspError(self.status.reason)
+        if self.status.phase != "fault":
+            self.wait_until_ready(10.0 if attached else START_UP_S / 2)
+
     def command(self, name: str) -> str:
         """Call a service of sim_twin, and wait until `status` is newer than the call."""
         return self._order(Trigger, name, Trigger.Request())
@@ -80,6 +88,15 @@ class Client:
     def visit(self, pose: Floats) -> str:
         """Send the grip point to a pose, (4, 4), as `command` sends it home."""
         return self._order(Visit, "visit", Visit.Request(pose=pose_message(pose)))
+
+    def handle(self, name: str, place: tuple[float, float, float]) -> str:
+        """Call `put_down` or `pick_up` with x, y (m) and yaw (rad)."""
+        return self._order(Place, name, Place.Request(x_m=place[0], y_m=place[1], yaw_rad=place[2]))
+
+    def try_policy(self, folder: Path) -> None:
+        request = TryPolicy.Request(folder=str(folder.resolve()))
+        if not (reply := self._call(TryPolicy, "policy_server/try_policy", request)).success:
+            raise GraspError(reply.message)
 
     def snapshot(self, after: float) -> Snapshot.Response:
         """A whole frame that was triggered after that time."""
@@ -107,9 +124,9 @@ class Client:
         values = self._call(GetParameters, f"{node}/get_parameters", request).values
         return "".join(value.string_value for value in values)
 
-    def place_object(self, seed: int, place: tuple[float, ...] = ()) -> None:
-        """Put the emulated cube at x, y (m) and yaw (rad), or at random."""
-        request = PlaceObject.Request(seed=seed, place=place)
+    def place_object(self, seed: int, place: tuple[float, ...] = (), keep: bool = False) -> None:
+        """Put the emulated cube at x, y (m) and yaw (rad), or at random; or fill the tray."""
+        request = PlaceObject.Request(seed=seed, place=place, keep=keep)
         self.truth = self._call(PlaceObject, "emulator/place_object", request).truth
 
     def set_fault(self, name: str, active: bool = True, values: tuple[float, ...] = ()) -> None:

@@ -13,13 +13,14 @@ from ament_index_python import PackageNotFoundError, get_package_prefix
 from grasp_bringup.isolation import RANGE, PrivateDomain
 from grasp_bringup.options import DEVICES, Options
 from grasp_core.calibration.boards import Board
-from grasp_core.cell import DEFAULT_CELL, load_cell
+from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
 from grasp_core.settings import CONFIG, read_small
 from grasp_description.urdf import urdf
 from grasp_sim.engines import find_engine
 from grasp_sim.looks import load_look
+from grasp_sim.objects import for_objects
 
 _PASS_FRAMES = ("zivid_camera", "zivid_bridge", "grasp_emulator")
 
@@ -39,10 +40,13 @@ class Graph:
     """Checks the options' files, then holds a private domain and scratch folder until `close`."""
 
     def __init__(self, options: Options) -> None:
-        self.options, self.cell = options, load_cell(options.cell)
+        self.options, self.cell = options, load_cell(options.cell_file)
         self._card = card_to_run(options.policy, self.cell)
-        if options.actual_cell:
-            load_cell(options.actual_cell)
+        actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
+        if bool(actual.tray) != bool(self.cell.tray):
+            raise GraspError("actual_cell and cell must both have a tray, or neither")
+        if len(options.real) < len(DEVICES):
+            for_objects(actual, options.objects)
         if options.board:
             Board.parse(options.board)
         find_engine(options.world, load_look(options.look))
@@ -87,7 +91,7 @@ class Graph:
 
     def _add_control_path(self) -> None:
         options, real = self.options, self.options.real
-        cell = str(Path(options.cell or DEFAULT_CELL).expanduser().resolve())
+        cell = str(options.cell_file.resolve())
         has_policy = options.policy != NO_POLICY
         policy = str(find_policy(options.policy).resolve()) if has_policy else NO_POLICY
         self._files = files = {"cell": cell, "policy": policy}
@@ -114,6 +118,7 @@ class Graph:
                 "camera": "camera" not in real,
                 "gripper_port": port,
                 "board": options.board,
+                "objects": options.objects,
                 "actual_cell": options.actual_cell
                 and str(Path(options.actual_cell).expanduser().resolve()),
             }

@@ -105,7 +105,7 @@ class Monitor(GraphNode):
         )
         self._markers.publish(MarkerArray(markers=[_marker(*line) for line in lines.items()]))
         if page:
-            page.show_cell(joints, state.gripper.opening_m, lines, truth and np.array(truth.scene))
+            page.show_cell(joints, state.gripper.opening_m, lines, truth)
 
 
 def _marker(name: str, segments: Floats) -> Marker:

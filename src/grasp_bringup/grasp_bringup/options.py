@@ -1,11 +1,14 @@
 """The `name:=value` arguments of both graphs."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from grasp_core.cell import BIN_CELL, DEFAULT_CELL
 from grasp_core.errors import GraspError
+from grasp_core.policy_card import NO_POLICY, load_card
 from grasp_core.settings import Settings, check
 
 Device = Literal["real", "emulated"]
@@ -14,7 +17,9 @@ DEVICES = ("arm", "gripper", "camera")
 
 
 class Options(Settings):
-    cell: str = Field("", description="The cell file; empty for the shipped one")
+    cell: str = Field(
+        "", description="The cell file; empty for the shipped one of the policy's task"
+    )
     policy: str = Field("lift", description="A policy folder, a shipped name, or none")
     arm: Device = Field("emulated", description="real or emulated")
     gripper: Device = Field("emulated", description="real or emulated")
@@ -28,6 +33,9 @@ class Options(Settings):
     speed_scale: float = Field(1.0, ge=0.05, le=1, description="Slows every motion; 0.05 to 1")
     look: str = Field("plain", description="The emulated camera's look: a shipped name or a file")
     world: str = Field("mujoco", description="The engine behind the emulated devices")
+    objects: Literal["unseen", "test", "household", "train", "own"] = Field(
+        "unseen", description="The set that fills an emulated tray"
+    )
     actual_cell: str = Field("", description="The emulated cell's file, if it differs from cell")
     board: str = Field("", description="A calibration board for the emulated flange, as 9x6:25")
     zivid_settings: str = Field(
@@ -44,6 +52,11 @@ class Options(Settings):
     @property
     def real(self) -> list[str]:
         return [device for device in DEVICES if getattr(self, device) == "real"]
+
+    @property
+    def cell_file(self) -> Path:
+        in_a_tray = not self.cell and self.policy != NO_POLICY and load_card(self.policy).cell.tray
+        return Path(self.cell or (BIN_CELL if in_a_tray else DEFAULT_CELL)).expanduser()
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:

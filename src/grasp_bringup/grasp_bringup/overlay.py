@@ -19,6 +19,17 @@ def lines(
     low = np.maximum(limits.box_min_m, [-np.inf, -np.inf, limits.floor_m])
     corners = np.array(list(product(*zip(low, limits.box_max_m, strict=True))))
     edges = [pair for pair in combinations(corners, 2) if (pair[0] != pair[1]).sum() == 1]
+    if (walls := limits.walls).height_m:
+        half = np.array([walls.half_x_m, walls.half_y_m]) + walls.height_m / walls.slope
+        turned = (
+            half
+            * [[1, 1], [1, -1], [-1, -1], [-1, 1], [1, 1]]
+            @ [[walls.cos, walls.sin], [-walls.sin, walls.cos]]
+        )
+        rim = np.column_stack(
+            [turned + np.array([walls.x_m, walls.y_m]), np.full(5, limits.table_m + walls.height_m)]
+        )
+        edges += pairwise(rim)
     found = {
         "workspace": np.array(edges),
         "target": np.empty((0, 2, 3)),

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import viser
@@ -13,8 +14,9 @@ from grasp_bringup.same_site import guarded_servers
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_description import parts
-from grasp_interfaces.msg import Status
-from grasp_sim import scene
+from grasp_interfaces.msg import Status, Truth
+from grasp_sim.render.geometry import geometry, things_in
+from grasp_sim.styles import STYLE
 
 _PHASE_COLOURS = {
     "running": "#2b8a3e",
@@ -32,7 +34,9 @@ class Page:
         with guarded_servers(host):
             self._server = viser.ViserServer(host, int(port), label="grasp", verbose=False)
         self.url = f"http://{host}:{self._server.get_port()}"
-        self._mount = cell.tool.frame(0.0)
+        self._cell, self._mount = cell, cell.tool.frame(0.0)
+        self._meshes: list[viser.MeshHandle] = []
+        self._props, self._style = np.empty(0), np.zeros(1, STYLE)
         self._build_scene(cell)
         self._build_panel(press)
 
@@ -54,7 +58,7 @@ class Page:
             self._image.image = image.repeat(3, axis=0).repeat(3, axis=1)
 
     def show_cell(
-        self, joints: Floats, opening_m: float, lines: dict[str, Floats], truth: Floats | None
+        self, joints: Floats, opening_m: float, lines: dict[str, Floats], truth: Truth | None
     ) -> None:
         poses = parts.link_poses(joints, opening_m, self._mount)
         turns = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), 1, axis=1)
@@ -64,18 +68,31 @@ class Page:
             for name, segments in lines.items():
                 colour = overlay.COLOURS[name]
                 self._server.scene.add_line_segments(f"/{name}", segments, colour, thickness=0.003)
-            self._cube.visible = truth is not None
+            self._things.visible = truth is not None
             if truth is not None:
-                self._cube.position, self._cube.wxyz = (
-                    truth[scene.OBJECT_POSITION],
-                    truth[scene.OBJECT_QUATERNION],
-                )
+                self._show_things(truth)
 
     def answer(self, text: str) -> None:
         self._answer.content = f'<p style="margin:4px 12px;font-size:13px">{html.escape(text)}</p>'
 
     def close(self) -> None:
         self._server.stop()
+
+    def _show_things(self, truth: Truth) -> None:
+        props = np.array(truth.contents or truth.half_size_m)
+        scenes, shapes = np.array([truth.scene]), geometry(self._cell, "coarse")
+        things = things_in(self._cell, scenes, props[None], self._style)[0]
+        if not np.array_equal(props, self._props):
+            self._props, self._meshes = props, []
+            for number, thing in enumerate(things):
+                (v0, f0), (v1, f1) = shapes.starts[len(shapes.links) + thing["shape"] :][:2]
+                surface = shapes.vertices[v0:v1] * thing["scale"], shapes.faces[f0:f1]
+                looks: dict[str, Any] = {"color": tuple(thing["colours"][0]), "flat_shading": True}
+                self._meshes.append(
+                    self._server.scene.add_mesh_simple(f"/things/{number}", *surface, **looks)
+                )
+        for mesh, thing in zip(self._meshes, things, strict=True):
+            mesh.position, mesh.wxyz = thing["pose"][:3], thing["pose"][3:]
 
     def _build_scene(self, cell: Cell) -> None:
         world = self._server.scene
@@ -87,9 +104,8 @@ class Page:
             world.add_mesh_simple(
                 f"/{part.link}/{index}", corners, faces, color=colour, flat_shading=True
             )
-        self._cube = world.add_box(
-            "/cube", cell.object.colour, (cell.object.size_m,) * 3, visible=False
-        )
+        self._things = world.add_frame("/things", show_axes=False, visible=False)
+        self._style["paints"], self._style["tray"] = cell.object_colour, parts.TRAY_COLOUR
         x, y = cell.object.area_centre_m
         self._server.initial_camera.position = (x + 0.5, y - 0.9, cell.table.height_m + 0.6)
         self._server.initial_camera.look_at = (0.7 * x, 0.7 * y, cell.table.height_m + 0.2)

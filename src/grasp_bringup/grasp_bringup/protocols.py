@@ -6,9 +6,19 @@ from typing import Literal
 import numpy as np
 
 from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
 
-Protocol = Literal["random", "grid"]
+Protocol = Literal["random", "grid", "clear"]
 GRID_EPISODES = 20
+#: So many attempts in a row without a lift end the clearing of a tray.
+MOST_MISSES = 3
+
+
+def require_protocol(cell: Cell, protocol: Protocol) -> None:
+    if protocol == ("grid" if cell.tray else "clear"):
+        raise GraspError(
+            f"the {protocol} protocol needs a cell with{'out' * bool(cell.tray)} a tray"
+        )
 
 
 def placement(

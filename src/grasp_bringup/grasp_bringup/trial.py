@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import TimeReference
 
-from grasp_bringup.client import SILENT_S, START_UP_S, Client
-from grasp_bringup.judges import EmulatorJudge, OperatorJudge, PausedError
-from grasp_bringup.protocols import placement
+from grasp_bringup.client import SILENT_S, Client
+from grasp_bringup.judges import PausedError, find_judge, get_home
+from grasp_bringup.protocols import MOST_MISSES, placement, require_protocol
 from grasp_bringup.recorder import Recorder
 from grasp_bringup.trial_log import Record, TrialLog
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.kinematics import heading, tool_pose
 from grasp_core.policy_card import load_card
 from grasp_interfaces.msg import GripperState
 from grasp_ros import topics
@@ -22,29 +23,35 @@ from grasp_ros import topics
 class Trial:
     def __init__(self, client: Client, log: TrialLog, attached: bool) -> None:
         self._client, self._log = client, log
-        if not client.wait(lambda: client.status.phase, 10.0 if attached else START_UP_S):
-            raise GraspError(client.status.reason)
-        if client.status.phase != "fault":
-            client.wait_until_ready(10.0 if attached else START_UP_S / 2)
+        client.wait_for_graph(attached)
         self.cell = load_cell(client.setting("cell"))
+        require_protocol(self.cell, log.plan.protocol)
         self._recorder = Recorder(
             client.node, log.folder / "recording", load_card(client.setting("policy"))
         )
         self._times: dict[str, dict[float, float]] = {}
         self._steps_holding: set[int] = set()
+        self._joints = self.cell.home
+        if self.cell.tray:
+            client.node.listen(
+                topics.TWIN_STATE, lambda state: setattr(self, "_joints", state.joints)
+            )
         client.node.listen(topics.TIMING, self._on_timing)
         client.node.listen(topics.GRIPPER_STATE, self._on_gripper)
-        client.wait(lambda: client.truth, 2.0)
-        self._judge: EmulatorJudge | OperatorJudge = OperatorJudge(client)
-        if client.truth and client.truth.all_emulated:
-            self._judge = EmulatorJudge(client, self.cell.control_period_s)
+        self._judge = find_judge(client, self.cell)
+        self._tray_is_done, self._misses = True, 0
 
     def run(self) -> Generator[Record, None, None]:
         """The episodes that the log still lacks. However this ends, the arm is told to stop."""
         try:
             with suppress(PausedError):
                 for episode in range(len(self._log.records), self._log.plan.episodes):
-                    self._log.add(record := self._episode(episode))
+                    record = self._episode(episode)
+                    try:
+                        if self._log.plan.protocol == "clear":
+                            record = self._clear_on(record)
+                    finally:
+                        self._log.add(record)
                     yield record
         finally:
             with suppress(GraspError):
@@ -53,15 +60,22 @@ class Trial:
 
     def _episode(self, episode: int) -> Record:
         client, plan = self._client, self._log.plan
-        self._get_home()
+        get_home(client, self._judge)
         place = placement(self.cell, plan.protocol, plan.seed, episode)
-        self._judge.place(plan.seed << 32 | episode, place)
+        if self._tray_is_done:
+            self._judge.place(plan.seed << 32 | episode, place)
+            self._misses = 0
+        else:
+            self._judge.go_on()
         client.wait_until_ready(SILENT_S)
         self._times, self._steps_holding = {"frame": {}, "target": {}, "command": {}}, set()
         client.command("start")
         client.follow(lambda: client.status.outcome)
         client.wait(lambda: not self._recorder.recording, 1.0)
         status, bag = client.status, self._recorder.finished
+        if self.cell.tray:  # its objects lie anyhow, so the place is where the attempt ended
+            pose = tool_pose(self._joints, self.cell.limits().tool)
+            place = float(pose[0, 3]), float(pose[1, 3]), float(heading(pose))
 
         verdict: dict[str, Any] = {"steps_grasped": len(self._steps_holding)}
         frames, targets, commands = self._times.values()
@@ -86,22 +100,24 @@ class Trial:
             **verdict | self._judge.score(),
         )
 
-    def _get_home(self) -> None:
-        client = self._client
-        client.command("stop")
-        for _ in range(3):
-            if client.status.phase == "fault":
-                self._judge.clear_fault()
-                client.command("reset")
+    def _clear_on(self, record: Record) -> Record:
+        """Drop what was lifted. When the tray is done with, count what is left in it."""
+        client, tray = self._client, self.cell.tray
+        assert tray
+        self._misses = 0 if record.outcome == "lifted" else self._misses + 1
+        if record.outcome == "lifted":
+            self._judge.before_dropping()
             client.wait_until_ready(SILENT_S)
-            self._judge.before_homing()
-            client.command("home")
+            client.handle(
+                "put_down", (*tray.drop_zone_m, float(np.arctan2(*tray.drop_zone_m[::-1])))
+            )
             client.follow(lambda: client.status.phase != "homing")
-            if client.status.phase == "idle":
-                return
-            if client.status.phase != "fault":  # someone else has pressed stop
+            if client.status.reason.startswith("stopped"):
                 raise PausedError
-        raise GraspError(f"the arm does not get home. {client.status.reason}")
+        left = self._judge.left_in_tray()
+        given_up = record.outcome == "no_object" or self._misses >= MOST_MISSES
+        self._tray_is_done = not left or given_up or client.status.phase == "fault"
+        return record.model_copy(update={"left_in_tray": left, "ends_tray": self._tray_is_done})
 
     def _on_timing(self, message: TimeReference) -> None:
         if message.source in self._times:

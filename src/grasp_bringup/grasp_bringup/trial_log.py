@@ -49,6 +49,8 @@ class Record(Settings):
     command_intervals_ms: list[float]
     frame_to_command_ms: list[float]
     trigger_to_command_ms: list[float]
+    left_in_tray: int | None = None
+    ends_tray: bool = False
 
 
 class TrialLog:
@@ -97,7 +99,9 @@ class TrialLog:
             )
 
         lifted, intervals = sum(record.lifted for record in records), pooled("command_intervals_ms")
-        return {
+        left = [record.left_in_tray or 0 for record in records if record.ends_tray]
+        trays = {"trays": len(left), "trays_cleared": left.count(0), "objects_left": sum(left)}
+        return (trays if self.plan.protocol == "clear" else {}) | {
             "episodes": len(records),
             "planned": self.plan.episodes,
             "lifted": lifted,

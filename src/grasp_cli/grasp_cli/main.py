@@ -75,6 +75,8 @@ def _parser() -> argparse.ArgumentParser:
     option("--engine", default="mujoco")
     option("--rules", choices=("cell", "published"), help="(default: those that it was trained by)")
     option("--sample", action="store_true", help="draw a PPO policy's actions, as published")
+    option("--objects", help="in a tray: unseen (the default), test, household, train or own")
+    option("--random", action="store_true", help="in a tray: score blind grasps, as a baseline")
     option(
         "--look",
         action="append",
@@ -117,6 +119,7 @@ def _parser() -> argparse.ArgumentParser:
         "transfer", "Train each way across the reality gap, and score them.", "--out runs/transfer"
     )
     option("--out", type=Path, metavar="DIR", help="a new folder, or one to go on with")
+    option("--task", choices=("lift", "bin"), help="(default: that of the cell, else lift)")
     option("--episodes", type=counts, default=120, help="for each score")
     option("--seed", type=seeds, default=0)
     option("--set", **changes)
@@ -162,7 +165,12 @@ def _parser() -> argparse.ArgumentParser:
     option("arguments", nargs="*", metavar="name:=value", help=graph_help)
     option("--episodes", type=counts, default=20)
     option("--seed", type=seeds, default=0)
-    option("--protocol", choices=("random", "grid"), default="random", help="where the cube goes")
+    option(
+        "--protocol",
+        choices=("random", "grid", "clear"),
+        default="random",
+        help="where the cube goes; clear empties a tray into its drop zone",
+    )
     option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
     option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
     option("--resume", type=Path, metavar="DIR", help="continue that trial, with its own settings")
@@ -173,6 +181,19 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="film at most N, failures first",
     )
+
+    option = add(
+        "finetune", "Improve a policy on the running graph.", "lift --attach --attempts 300"
+    )
+    option("policy", nargs="?", help=policy_help)
+    option("arguments", nargs="*", metavar="name:=value", help=graph_help)
+    option("--attempts", type=_whole(4, 100_000), default=300, help="in all, both checks included")
+    option("--seed", type=seeds, default=0)
+    option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
+    option("--rehearse", action="store_true", help="no graph: the same steps on simulated time")
+    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=Path, metavar="DIR", help="continue that one, with its own settings")
+    option("--set", **changes | {"help": "change a setting; docs/finetune.md lists them"})
 
     option = add(
         "replay", "Show where a policy's actions differ from recorded ones.", "runs/trial lift"

@@ -53,7 +53,7 @@ def _film(folder: Path, records: list[Record], cell: Cell) -> dict[int, Path]:
             episode = read_episode(bag)
             scenes = [None] * len(episode.images) if episode.scenes is None else episode.scenes
             shots = zip(episode.images, scenes, strict=True)
-            filming.write(path, (filming.frame(*shot, episode.half_size_m) for shot in shots))
+            filming.write(path, (filming.frame(*shot, episode.props) for shot in shots))
         if path.exists():
             videos[record.episode] = path
     return videos

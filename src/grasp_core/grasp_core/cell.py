@@ -218,7 +218,9 @@ class Cell(Settings):
         rim_m = np.array(self.object.area_size_m) / 2 + tray.wall_lean_m
         if (np.abs(self.object.from_centre(drop)) < rim_m + _DROP_CLEARANCE_M).all():
             raise ValueError(f"tray.drop_zone_m must be {_DROP_CLEARANCE_M} m beyond the rim")
-        if space.max_m[2] < (least := self.floor_height_m + CARRY_HEIGHT_M + tray.wall_height_m + 0.04):
+        if space.max_m[2] < (
+            least := self.floor_height_m + CARRY_HEIGHT_M + tray.wall_height_m + 0.04
+        ):
             raise ValueError(f"workspace.max_m must reach {least:.3f} m to carry over the rim")
         if space.slow_height_m < tray.divider_height_m:
             raise ValueError("workspace.slow_height_m must be at least tray.divider_height_m")

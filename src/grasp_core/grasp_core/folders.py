@@ -1,5 +1,6 @@
 """Folders of users' files, and output folders, which never overwrite earlier results."""
 
+import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -33,6 +34,17 @@ def dated_folder(kind: str) -> Path:
 def require_unused(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise GraspError(f"{folder} exists and is not an empty folder; choose another --out")
+
+
+@contextmanager
+def only_writer(path: Path) -> Iterator[None]:
+    """Lock a folder by one of its files."""
+    with path.open("r+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GraspError(f"another process is still training into {path.parent}") from None
+        yield
 
 
 @contextmanager

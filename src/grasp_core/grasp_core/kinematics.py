@@ -138,6 +138,11 @@ def solve(start: Floats, goal: Floats, tool: Floats) -> tuple[Floats, bool]:
     return joints, False
 
 
+def pointing_down(yaw_rad: float) -> Floats:
+    """The pose at the origin whose z points down, and whose `heading` is that yaw."""
+    return np.asarray(rotation(0.0, 0.0, yaw_rad) * (-1, 1, -1, 1))
+
+
 def heading(poses: Floats) -> Floats:
     """The yaw (rad) of poses (..., 4, 4): 0 when their y lies along the base's y."""
     return np.asarray(np.arctan2(-poses[..., 0, 1], poses[..., 1, 1]))

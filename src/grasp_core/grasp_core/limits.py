@@ -59,6 +59,11 @@ class Limits(NamedTuple):
         past = np.maximum(-margins(joints, self, self.floor_m), 0.0)
         return np.array([*past[:7], np.linalg.norm(past[BOX]), past[FLOOR], past[TILT]])
 
+    def hold_pose(self, pose: Floats) -> bool:
+        """Whether a pose of the grip point is inside the box and within the tilt."""
+        inside = ((self.box_min_m < pose[:3, 3]) & (pose[:3, 3] < self.box_max_m)).all()
+        return bool(inside and -pose[2, 2] > np.cos(self.tilt_rad))
+
     def broken_by(self, joints: Floats, allowed: Floats | float = 0.0) -> str:
         """The first limit that joints break by more than the `allowed` depths, in words, or ""."""
         broken = np.flatnonzero(~(self.depths(joints) <= allowed))

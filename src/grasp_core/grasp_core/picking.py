@@ -39,16 +39,17 @@ class Picker:
         self._limits = limits = cell.limits()
         #: The grip point's height while it hovers.
         self.hover_m = limits.slow_below_m + limits.tip_m + HOVER_M
-        self._carry_m = limits.table_m + limits.tip_m + CARRY_HEIGHT_M + limits.walls.height_m + 0.01
+        self._carry_m = (
+            limits.table_m + limits.tip_m + CARRY_HEIGHT_M + limits.walls.height_m + 0.01
+        )
         home = tool_pose(cell.home, limits.tool)
         self._wrist_rad = cell.home[6] + float(heading(home)) - np.arctan2(home[1, 3], home[0, 3])
 
     def act(self, chances: Floats, drifts: Floats, state: Floats) -> tuple[Floats, Bools]:
         """Actions and whether no grasp is in sight, from `GraspMaps`' output as chances."""
-        poses = state_poses(state)
-        return self.toward(best := self.best(chances, drifts, poses), state), (
-            (best.scores < _LEAST_SCORE) & (self._room_m(poses) > _AT_M) & (state[:, _CLOSING] == 0)
-        )
+        best = self.best(chances, drifts, poses := state_poses(state))
+        looking = (poses[:, 2, 3] > self.hover_m - _AT_M) & (state[:, _CLOSING] == 0)
+        return self.toward(best, state), looking & (best.scores < _LEAST_SCORE)
 
     def best(self, chances: Floats, drifts: Floats, poses: Floats) -> Grasps:
         """Hovering, it holds to the grasp below; after a miss, it prefers any other."""
@@ -63,7 +64,9 @@ class Picker:
         near = (liking[:, None, None] * np.exp(-apart / _NEAR_M**2 / 2)).astype(np.float32)
         turns = turns[..., None, None]
         liked = scores * (1 - 0.1 * turns + near[:, None] * (1 - turns))
-        peak = np.column_stack(np.unravel_index(liked.reshape(len(rows), -1).argmax(1), liked.shape[1:]))
+        peak = np.column_stack(
+            np.unravel_index(liked.reshape(len(rows), -1).argmax(1), liked.shape[1:])
+        )
 
         angle, row, column = np.moveaxis(peak[:, None] + _AROUND, -1, 0)
         row, column = row.clip(0, grid.shape[0] - 1), column.clip(0, grid.shape[1] - 1)
@@ -100,7 +103,7 @@ class Picker:
         return self._layout.encode(changes, holding | (at_floor & ~closing), carried)
 
     def _room_m(self, poses: Floats) -> Floats:
-        return np.array([lowest_point(pose, self._limits) for pose in poses]) - self._limits.floor_m
+        return np.array([lowest_point(pose, self._limits) - self._limits.floor_m for pose in poses])
 
     def _turn(self, grasps: Grasps, headings: Floats) -> Floats:
         """The shorter of the two ways to each heading, unless joint 7 would run out of room."""

@@ -10,15 +10,15 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from grasp_core.arrays import Bools, Floats
+from grasp_core.arrays import Bools, Floats, Pixels
 from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
 from grasp_core.generator import Generator, as_pixels
 from grasp_core.network import Network
 from grasp_core.observation import STATE_NAMES, Observation
+from grasp_core.picking import Picker
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
 from grasp_core.published_network import PublishedNetwork
-from grasp_core.picking import Picker
 from grasp_core.q_network import QNetwork, as_actions
 from grasp_core.top_view import GraspMaps
 from grasp_core.tray_grid import TrayGrid
@@ -92,16 +92,18 @@ class Policy:
         actions = rng.normal(mean.numpy(), network.action_spread.numpy()).clip(-1, 1)
         return Choice(actions, np.zeros(len(actions), bool))
 
-    @torch.inference_mode()
     def perceive(self, observation: Observation) -> Observation:
-        """The observation with the image that the network gets; a generated one comes first."""
-        image = observation["image"]
+        return {"image": self.perceive_images(observation["image"]), "state": observation["state"]}
+
+    @torch.inference_mode()
+    def perceive_images(self, image: Pixels) -> Pixels:
+        """The images that the network gets; a generated one comes before its source."""
         if self.generator and len(image):
             generated = as_pixels(self.generator(torch.from_numpy(image)).colour).numpy()
             image = np.concatenate([generated, image], axis=-1)[..., : self.card.channels]
         elif self.card.view.sensor == "depth":
             image = image[..., 3:]
-        return {"image": image, "state": observation["state"]}
+        return image
 
     @torch.inference_mode()
     def choose(self, perceived: Observation) -> Choice:

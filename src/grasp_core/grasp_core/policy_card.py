@@ -37,6 +37,7 @@ class NetworkShape(Settings):
     glimpse: int = Field(16, ge=4, le=64)
     gripper_glimpse: int = Field(24, ge=4, le=64)
     presence: bool = False  # whether it also tells an empty table
+    without_depth: bool = False  # whether `maps` with depth also learns to do without it
 
 
 class GeneratorShape(Settings):
@@ -70,8 +71,14 @@ class PolicyCard(Settings):
             raise ValueError("depth and generators need network.kind keypoints")
         kind, action = self.network.kind, self.action
         if (kind in ("maps", "q")) != bool(self.cell.tray):
-            raise ValueError(f"network.kind {kind} needs a cell with{'out' * bool(self.cell.tray)} a tray")
-        if self.cell.tray and (action.axes, action.step_mode, action.grip_steps) != (4, "settle", 1):
+            raise ValueError(
+                f"network.kind {kind} needs a cell with{'out' * bool(self.cell.tray)} a tray"
+            )
+        if self.cell.tray and (action.axes, action.step_mode, action.grip_steps) != (
+            4,
+            "settle",
+            1,
+        ):
             raise ValueError("a tray needs action.axes 4, step_mode settle and grip_steps 1")
         if action.terminate != (kind == "q"):
             raise ValueError("action.terminate goes with network.kind q, and only with it")
@@ -116,7 +123,7 @@ class PolicyCard(Settings):
         }
         if old.tray and new.tray:  # the policy finds its bearings by the tray
             sizes = [(t.floor_m, t.wall_height_m, t.wall_lean_m) for t in (old.tray, new.tray)]
-            fits["the tray's sizes"] = np.allclose(*sizes, atol=0.003)
+            fits["the tray's sizes"] = np.allclose(sizes[0], sizes[1], atol=0.003)
             fits["the object's pick area"] = area.max() <= 0.003
         if misfits := [key for key, fit in fits.items() if not fit]:
             raise GraspError(

@@ -1,8 +1,8 @@
 """QT-Opt's Q-network, and the cross-entropy method that finds its best action.
 
 An option is a move of the grip point, a toggle of the gripper or the end of the episode, as
-x, y, z and yaw from -1 to 1, then 1 for a toggle and 1 for the end. A move's values are cubed on
-the way to an action, so that short moves are as easy to find as long ones.
+x, y, z and yaw from -1 to 1, then 1 for a toggle and 1 for the end. A move's values are raised to a
+power on the way to an action, so that short moves are as easy to find as long ones.
 """
 
 from collections.abc import Callable
@@ -21,13 +21,13 @@ from grasp_core.top_view import TopView
 from grasp_core.tray_grid import REACH_M, TrayGrid
 
 MOVE, TOGGLE, END, OPTION_SIZE = slice(0, 4), 4, 5, 6
-CEM_ROUNDS, CEM_SAMPLES, CEM_ELITES = 2, 64, 6
-_ACTING_ROUNDS, _ACTING_SAMPLES = 3, 128
+_ELITES = 6
+_ACTING_ROUNDS, _ACTING_SAMPLES = 3, 512
 CLOSING = STATE_NAMES.index("closing")
 _GRIPPER = slice(STATE_NAMES.index("opening"), None)
 _FEATURES = 4
 # Where the maps are read, in the frame of the gripper at its goal: across the pads, and between.
-_PROBES_M = [(across, 0.016 * step) for across in (-0.009, 0.009) for step in range(-3, 4)]
+_PROBES_M = [(across, 0.016 * step) for across in (-0.009, 0.009) for step in range(-4, 5)]
 
 
 class Seen(NamedTuple):
@@ -70,15 +70,24 @@ class QNetwork(nn.Module):
     def forward(self, seen: Seen, state: Tensor, options: Tensor) -> Tensor:
         """The logit of Q, (n, k), for options (n, k, OPTION_SIZE)."""
         grid, limits, area = self._grid, self._limits, self._grid.cell.object
-        move = options[..., MOVE] ** 3 * state.new_tensor([self._layout.move_m] * 3 + [1.0])
-        turn, (cos, sin) = move[..., 3] * self._layout.turn_rad, (limits.walls.cos, limits.walls.sin)
-        x, y = (state[:, None, :2] + move[..., :2] - state.new_tensor(area.area_centre_m)).unbind(-1)
+        move = _raised(options[..., MOVE]) * state.new_tensor([self._layout.move_m] * 3 + [1.0])
+        turn, (cos, sin) = (
+            move[..., 3] * self._layout.turn_rad,
+            (limits.walls.cos, limits.walls.sin),
+        )
+        x, y = (state[:, None, :2] + move[..., :2] - state.new_tensor(area.area_centre_m)).unbind(
+            -1
+        )
         x, y = cos * x + sin * y, cos * y - sin * x
         heading = torch.atan2(-state[:, 3:4], state[:, 4:5]) + turn
         cosine, sine = (each(heading - grid.yaw_rad)[..., None] for each in (torch.cos, torch.sin))
         across, along = self._probes.T
         points = torch.stack(
-            [x[..., None] + cosine * across - sine * along, y[..., None] + sine * across + cosine * along], -1
+            [
+                x[..., None] + cosine * across - sine * along,
+                y[..., None] + sine * across + cosine * along,
+            ],
+            -1,
         ).flatten(1, 2)
         drift = seen.drift.detach()
         points = points + points @ (drift[..., :2].mT / REACH_M) + drift[:, None, :, 2]
@@ -89,7 +98,12 @@ class QNetwork(nn.Module):
         goal = (height + move[..., 2]).clamp(min=0)
         half_x, half_y = np.array(area.area_size_m) / 2
         scalars = [
-            *(10 * height - 1, 10 * goal.clamp(max=0.3) - 1, (-goal / 0.02).exp(), (-height / 0.02).exp()),
+            *(
+                10 * height - 1,
+                10 * goal.clamp(max=0.3) - 1,
+                (-goal / 0.02).exp(),
+                (-height / 0.02).exp(),
+            ),
             (move[..., :2].norm(dim=-1) / 0.03).tanh(),
             move[..., :2].norm(dim=-1) * 5,
             (2 * turn.abs()).tanh(),
@@ -116,21 +130,31 @@ def best_options(value: Callable[[Tensor], Tensor], noise: Tensor) -> Tensor:
         values = value(options)
         best = options.take_along_dim(values.argmax(dim=1)[:, None, None], 1)
         if number < rounds:
-            elites = moves.take_along_dim(values[:, : moves.shape[1]].topk(CEM_ELITES)[1][..., None], 1)
+            elites = moves.take_along_dim(
+                values[:, : moves.shape[1]].topk(_ELITES)[1][..., None], 1
+            )
             spread, mean = torch.std_mean(elites, dim=1, keepdim=True)
             moves = (mean + spread * noise[number]).clamp(-1, 1)
     return best
 
 
+def _raised(moves: Tensor) -> Tensor:
+    """Cubes, and the yaw's square with its sign."""
+    return moves * moves.abs() * functional.pad(moves[..., :3].abs(), (0, 1), value=1.0)
+
+
 def as_actions(options: Tensor, state: Tensor) -> Tensor:
     """Actions with a terminate value, (n, 6), from options (n, OPTION_SIZE)."""
-    flags = torch.stack([options[:, END] > 0, (options[:, TOGGLE] > 0) != (state[:, CLOSING] > 0)], 1)
-    return torch.cat([options[:, MOVE] ** 3, 2.0 * flags - 1], 1)
+    flags = torch.stack(
+        [options[:, END] > 0, (options[:, TOGGLE] > 0) != (state[:, CLOSING] > 0)], 1
+    )
+    return torch.cat([_raised(options[:, MOVE]), 2.0 * flags - 1], 1)
 
 
 def as_options(actions: Tensor, state: Tensor) -> Tensor:
     """The inverse of `as_actions`; a toggle or an end drops the move that came with it."""
     end = actions[:, -2] > 0
     toggle = ((actions[:, -1] > 0) != (state[:, CLOSING] > 0)) & ~end
-    moves = actions[:, MOVE].sign() * actions[:, MOVE].abs() ** (1 / 3) * ~(toggle | end)[:, None]
+    roots = 1 / actions.new_tensor([3, 3, 3, 2])
+    moves = actions[:, MOVE].sign() * actions[:, MOVE].abs() ** roots * ~(toggle | end)[:, None]
     return torch.column_stack([moves, toggle, end])

@@ -27,8 +27,8 @@ class Episode(NamedTuple):
     states: Floats  # (n, 12)
     changes: Floats  # (n, 6), m and rad
     closes: np.typing.NDArray[np.bool_]
-    scenes: Floats | None  # (n, 15), the emulator's truth at each; None on hardware
-    half_size_m: Floats | None
+    scenes: Floats | None  # the emulator's truth at each; None on hardware
+    props: Floats | None  # what a camera needs besides: the cube's half size, or a tray's contents
 
 
 def number(bag: Path) -> int:
@@ -71,8 +71,9 @@ def read_episode(bag: Path) -> Episode:
         for each in messages["/policy/action"]
         if since <= _time(each) and _time(each) in images
     ]
-    scenes = None
+    scenes = props = None
     if truths:
+        props = truths[-1].contents if len(truths[-1].scene) > 15 else truths[-1].half_size_m
         nearest = np.searchsorted([*map(_time, truths)], [*map(_time, actions)]).clip(
             max=len(truths) - 1
         )
@@ -88,7 +89,7 @@ def read_episode(bag: Path) -> Episode:
         changes=np.reshape(vectors, (-1, 6)),
         closes=np.array([action.close for action in actions], bool),
         scenes=scenes,
-        half_size_m=truths[-1].half_size_m if truths else None,
+        props=props,
     )
 
 

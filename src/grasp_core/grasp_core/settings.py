@@ -2,7 +2,7 @@
 
 import json
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_origin
 
@@ -118,6 +118,20 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any], source: object) 
             value = merged(old if isinstance(old := base.get(key), Mapping) else {}, value, source)
         result[key] = value
     return {**base, **result}
+
+
+def overridden(values: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    """The same plain values, changed in place by words such as `action.axes=3`."""
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        *parents, leaf = key.strip().lower().split(".")
+        group: Any = values
+        for parent in parents:
+            group = group.setdefault(parent, {}) if isinstance(group, dict) else None
+        if not equals or not isinstance(group, dict):
+            raise GraspError(f"--set takes key=value, such as action.axes=3, not '{override}'")
+        group[leaf] = parse_yaml(text, f"--set {key}")
+    return values
 
 
 def write_yaml(settings: Settings, path: Path) -> None:

@@ -11,6 +11,7 @@ from grasp_core.precision import mixed_precision
 from grasp_core.tray_grid import ANGLES, TrayGrid
 
 DRIFT_UNIT_M = 0.015
+_LEVEL, _UNIT = 64, 24  # the floor, and 12 mm, in a flat image's heights
 
 
 class TopView(nn.Module):
@@ -24,10 +25,14 @@ class TopView(nn.Module):
         pixels = grid.pixels(grid.centres(2), camera.to_base, view.lens(camera))
         places = torch.from_numpy(np.nan_to_num(2 * pixels / view.size - 1)).float()
         self.register_buffer("_places", places[None], persistent=False)
+        self._with_depth = view.sensor != "rgb"
+        self._colours, inputs = inputs - self._with_depth, inputs + self._with_depth
         fine, middle, coarse = width, 2 * width, 3 * width
         self.fine = nn.Sequential(*convolution(inputs, fine, 4, 2, 1), *convolution(fine, fine))
         self.middle = nn.Sequential(*convolution(fine, middle, 3, 2), *convolution(middle, middle))
-        self.coarse = nn.Sequential(*convolution(middle, coarse, 3, 2), *convolution(coarse, coarse))
+        self.coarse = nn.Sequential(
+            *convolution(middle, coarse, 3, 2), *convolution(coarse, coarse)
+        )
         self.to_middle, self.to_fine = nn.Conv2d(coarse, middle, 1), nn.Conv2d(middle, fine, 1)
         self.mix = nn.Sequential(*convolution(middle, middle))
         self.maps = nn.Sequential(*convolution(fine, fine), nn.Conv2d(fine, outputs, 1))
@@ -41,22 +46,44 @@ class TopView(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def lay_flat(self, image: Tensor) -> Tensor:
-        """(n, 2 rows, 2 columns, channels) uint8, from policy images. Nothing in it is learnt."""
-        pixels, places = image.permute(0, 3, 1, 2).float(), self._places.expand(len(image), -1, -1, -1)
+        """(n, 2 rows, 2 columns, channels) uint8, from policy images. Nothing in it is learnt.
+
+        Height becomes two channels: from the median, which is the floor's, and where it is known.
+        """
+        pixels, places = (
+            image.permute(0, 3, 1, 2).float(),
+            self._places.expand(len(image), -1, -1, -1),
+        )
+        if self._with_depth:
+            pixels = torch.cat([pixels, (pixels[:, -1:] > 0).float()], 1)
         flat = functional.grid_sample(pixels, places, padding_mode="border", align_corners=False)
+        if self._with_depth:
+            known = flat[:, -1]
+            height = flat[:, -2] / torch.where(known > 0.2, known, torch.nan)
+            floor = height[:, ::3, ::3].flatten(1).nanmedian(dim=1)[0][:, None, None]
+            flat[:, -2] = (_LEVEL + 3 * (height - floor).nan_to_num()).clamp(0, 255)
+            flat[:, -1] = _LEVEL * (0.5 + known / 2)
         return flat.round().byte().permute(0, 2, 3, 1).contiguous()
 
     def forward(self, flat: Tensor) -> tuple[Tensor, Tensor]:
         """Maps of the tray as it appears, (n, outputs, rows, columns), and its drift (m)."""
         pixels = flat.permute(0, 3, 1, 2).float()
-        sparse = pixels[..., ::4, ::4]
+        sparse = pixels[:, : self._colours, ::4, ::4]
         mean = sparse.mean(dim=(2, 3), keepdim=True)
-        contrast = (sparse - mean).abs().mean(dim=(1, 2, 3), keepdim=True)
+        scale = 8 + (sparse - mean).abs().mean(dim=(1, 2, 3), keepdim=True).expand_as(mean)
+        if self._with_depth:
+            more = (0, 0, 0, 0, 0, 2)
+            mean, scale = (
+                functional.pad(mean, more, value=_LEVEL),
+                functional.pad(scale, more, value=_UNIT),
+            )
         with mixed_precision():
-            fine = self.fine((pixels - mean) / (contrast + 8))
+            fine = self.fine((pixels - mean) / scale)
             middle = self.middle(fine)
             coarse = self.coarse(middle)
-            middle = self.mix(middle + functional.interpolate(self.to_middle(coarse), scale_factor=2))
+            middle = self.mix(
+                middle + functional.interpolate(self.to_middle(coarse), scale_factor=2)
+            )
             maps = self.maps(fine + functional.interpolate(self.to_fine(middle), scale_factor=2))
             drift = self.drift(coarse)
         return maps.float(), DRIFT_UNIT_M * drift.float().view(-1, 2, 3)

@@ -30,7 +30,7 @@ class TrayGrid:
 
     def centres(self, finer: int = 1) -> Floats:
         """Of the cells, from the tray's centre, (rows, columns, 2); or of a finer grid's."""
-        steps = np.moveaxis(np.indices(np.multiply(self.shape, finer)), 0, -1)
+        steps = np.moveaxis(np.indices([finer * side for side in self.shape]), 0, -1)
         return np.asarray((steps + 0.5) * STEP_M / finer - self.half_m)
 
     def to_base(self, points_m: Floats) -> Floats:
@@ -51,6 +51,8 @@ class TrayGrid:
         ways = np.dstack([(pixels - lens[2:]) / lens[:2], np.ones(pixels.shape[:2])])
         ways = ways @ calibrated[:3, :3].T
         down_m = self.cell.floor_height_m + _PLANE_M - calibrated[2, 3]
-        seen = self.cell.object.from_centre(calibrated[:2, 3] + ways[..., :2] * down_m / ways[..., 2:])
+        seen = self.cell.object.from_centre(
+            calibrated[:2, 3] + ways[..., :2] * down_m / ways[..., 2:]
+        )
         fit = np.linalg.pinv(np.column_stack([shares, np.ones(len(shares))]))
         return np.asarray((fit @ (seen - REACH_M * shares)).transpose(0, 2, 1), np.float32)

@@ -40,7 +40,9 @@ def make_shape(clouds: Sequence[Floats]) -> np.void:
     unit = np.ptp(np.vstack(clouds), axis=0).max()
     hulls = [outline(cloud / unit, FACES, 2e-3) for cloud in _fewest(list(clouds))]
     triangles = [_outward(hull) for hull in hulls]
-    volume, centre, inertia = _mass(np.vstack([h.points[t] for h, t in zip(hulls, triangles, strict=True)]))
+    volume, centre, inertia = _mass(
+        np.vstack([h.points[t] for h, t in zip(hulls, triangles, strict=True)])
+    )
     moments, axes = np.linalg.eigh(inertia)
     axes[:, 2] *= np.linalg.det(axes)
     clouds = [(hull.points - centre) @ axes for hull in hulls]

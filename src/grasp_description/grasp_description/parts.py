@@ -105,7 +105,7 @@ def divider_half_size_m(cell: Cell) -> Floats:
     """It spans the tray along the pick area's x, and its ends sink into the walls."""
     assert cell.tray
     across_m = cell.object.area_size_m[0] + cell.tray.wall_lean_m
-    return np.array([across_m, _DIVIDER_M, max(cell.tray.divider_height_m, 1e-4)]) / 2
+    return np.array([across_m / 2, _DIVIDER_M / 2, max(cell.tray.divider_height_m / 2, 1e-4)])
 
 
 def triangles(part: Part, detail: Detail) -> Floats:

@@ -137,7 +137,8 @@ class EmulatedCamera:
                 cameras.styles["noise"] = cameras.styles["noise"].clip(_SENSOR_NOISE)
         if "camera_frozen" not in self._faults or not self._small.size:
             truth = self._plant.call("truth")
-            self._shot = _WORLD, truth["scene"][None], truth["half_size_m"][None], self._rng
+            props = truth["contents"] if "contents" in truth else truth["half_size_m"]
+            self._shot = _WORLD, truth["scene"][None], props[None], self._rng
             self._small = self._joined([each.draw(*self._shot)[0] for each in self._cameras])
         return self._small * np.uint8("camera_black" not in self._faults)
 

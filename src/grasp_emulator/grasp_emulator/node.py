@@ -23,6 +23,7 @@ from grasp_interfaces.srv import PlaceObject, SetFault
 from grasp_ros import topics
 from grasp_ros.node import GraphNode, run
 from grasp_sim.looks import load_look
+from grasp_sim.objects import for_objects
 
 
 class Emulator(GraphNode):
@@ -44,10 +45,18 @@ class Emulator(GraphNode):
             cell = load_cell(actual)
         board = self.setting("board", "", "A calibration board to carry on the flange")
 
+        objects = self.setting("objects", "unseen", "The set that fills a tray")
+        cell = for_objects(cell, objects)
+
         self._all_emulated = arm and camera and bool(port)
         sunrise = arm and cell.arm.driver == "sunrisedds"
         wiring = Wiring(
-            cell, engine, domain if sunrise else None, Path(port) if port else None, not arm
+            cell,
+            engine,
+            domain if sunrise else None,
+            Path(port) if port else None,
+            not arm,
+            objects,
         )
         self._plant, self._faults = PlantProcess(wiring), faults.Faults()
         self._plant.call("truth")
@@ -92,7 +101,10 @@ class Emulator(GraphNode):
         node.destroy_node()
 
     def _truth(self) -> Truth:
-        truth = Truth(all_emulated=self._all_emulated, **self._plant.call("truth"))
+        fields = {
+            name: np.asarray(each).tolist() for name, each in self._plant.call("truth").items()
+        }
+        truth = Truth(all_emulated=self._all_emulated, **fields)
         truth.header.stamp = topics.to_stamp(time.time())
         return truth
 
@@ -122,9 +134,12 @@ class Emulator(GraphNode):
         self, request: PlaceObject.Request, reply: PlaceObject.Response
     ) -> PlaceObject.Response:
         usable = len(request.place) == 3 and np.isfinite(request.place).all()
-        self._plant.call("place", request.seed, list(request.place) if usable else [])
-        if self._camera:
-            self._camera.restyle(request.seed)
+        if request.keep:
+            self._plant.call("measure_anew")
+        else:
+            self._plant.call("place", request.seed, list(request.place) if usable else [])
+            if self._camera:
+                self._camera.restyle(request.seed)
         reply.truth = self._truth()
         return reply
 

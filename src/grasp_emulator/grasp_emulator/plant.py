@@ -28,8 +28,7 @@ from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
 from grasp_emulator.referee import Measures
 from grasp_sim import scene
-from grasp_sim.dynamics import draw_dynamics
-from grasp_sim.world import Halt, Worlds
+from grasp_sim.world import Halt, TrayWorlds, worlds_of
 
 _WORLD = np.zeros(1, int)
 _MOST_CYCLES = 10  # caught up at once; after a longer stall the world just runs late
@@ -43,13 +42,16 @@ class Wiring:
     cabinet_domain: int | None  # None if the arm is reached some other way
     gripper_port: Path | None  # None if the gripper is real
     follows_real_arm: bool = False
+    objects: str = "unseen"
 
 
 class Plant:
     def __init__(self, wiring: Wiring) -> None:
         self._cell = cell = wiring.cell
         self._follows_real_arm, self._mount = wiring.follows_real_arm, cell.tool.frame(0.0)
-        self._world = Worlds(cell, 1, wiring.engine)
+        self._world = worlds_of(cell)(cell, 1, wiring.engine)
+        if isinstance(self._world, TrayWorlds):
+            self._world.objects = wiring.objects
         self._target, self._faults = cell.home, Faults()
         self._world.arm.joints[0] = cell.home
         self.place(0, [])
@@ -88,7 +90,7 @@ class Plant:
         world = self._world
         return asdict(self._measures) | {
             "scene": world.scenes[0].copy(),
-            "half_size_m": world.dynamics["half_size_m"][0].copy(),
+            "contents" if self._cell.tray else "half_size_m": world.props[0].copy(),
             "halt": Halt(world.halt[0]).name.lower() if world.halt[0] else "",
         }
 
@@ -114,19 +116,23 @@ class Plant:
         self._world.fingers.command(_WORLD, np.array([0.0 if closing else STROKE_M]))
 
     def place(self, seed: int, place: list[float]) -> dict[str, Any]:
-        """A new cube and new physics. The arm stays where it is unless it has halted."""
+        """New objects and new physics. The arm stays where it is unless it has halted."""
         world = self._world
-        dynamics = draw_dynamics(self._cell, np.random.default_rng([seed, 2]), 1)
+        dynamics = world.draw(np.random.default_rng([seed, 2]), 1)
         restart = world.halt[0] and not self._follows_real_arm
         dynamics["joints"] = self._target = (
             self._cell.home if restart else world.arm.joints[0].copy()
         )
-        dynamics["place"] = place or dynamics["place"]
+        if place and not self._cell.tray:
+            dynamics["place"] = place
         if self._follows_real_arm:
             dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
         world.reset(_WORLD, dynamics)
         self._measures, self._placed = Measures(), world.scenes.copy()
         return self.truth()
+
+    def measure_anew(self) -> None:
+        self._measures = Measures()
 
     def set_fault(self, name: str, active: bool, values: list[float]) -> None:
         if name == "arm_at" and active:

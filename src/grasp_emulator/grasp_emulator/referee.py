@@ -15,7 +15,7 @@ _LEFT_TABLE_M = 0.005
 
 @dataclass
 class Measures:
-    """What has happened since the cube was placed; the fields are those of Truth.msg."""
+    """What has happened since the objects were placed; the fields are those of Truth.msg."""
 
     lifted: bool = False
     left_table: bool = False
@@ -36,9 +36,7 @@ class Measures:
         self.seconds_grasped += seconds * (left and right)
 
         gripper, half_m = tool_pose(world.arm.joints[0], mount), world.cell.object.size_m / 2
-        x, y, z = np.abs((now[scene.OBJECT_POSITION] - gripper[:3, 3]) @ gripper[:3, :3])
+        x, y, z = np.abs((scene.object_poses(now)[:, :3] - gripper[:3, 3]) @ gripper[:3, :3]).T
         tip_m = robotiq.OPEN_TIP_M + robotiq.linkage(now[scene.OPENING])[1]
-        between = (
-            x < half_m + robotiq.PAD_M[0] / 2 and y < now[scene.OPENING] / 2 and z < tip_m + half_m
-        )
-        self.seconds_between_fingers += seconds * bool(between)
+        between = (x < half_m + robotiq.PAD_M[0] / 2) & (y < now[scene.OPENING] / 2)
+        self.seconds_between_fingers += seconds * bool((between & (z < tip_m + half_m)).any())

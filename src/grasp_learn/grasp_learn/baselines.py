@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
+from grasp_core.network import Network
 from grasp_core.observation import Observed
 from grasp_core.published_network import FEATURES, STATE_CLIP, Encoder, PublishedNetwork
 from grasp_learn.trainer import Figures, State, Trainer
@@ -131,6 +132,7 @@ class BaselinesTrainer(Trainer):
     def _export(self, features: Any, layers: list[nn.Module]) -> None:
         """Copy the actor, and the normalisation that it has now, into the policy."""
         network, normaliser = self._policy.network, self._model.get_vec_normalize_env()
+        assert isinstance(network, Network | PublishedNetwork)
         network.decide.load_state_dict(nn.Sequential(*layers).state_dict())
         if isinstance(network, PublishedNetwork) and normaliser:
             seen = _statistics(normaliser)[0]

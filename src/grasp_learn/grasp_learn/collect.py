@@ -60,5 +60,7 @@ class Collector:
         empty = task.all[is_open & (rng.random(len(task.all)) < self._recipe.empty_share)]
         if len(empty):
             images = task.picture(empty, scene.without_object(task.pictured(empty)))
-            seen = self._student.perceive({"image": images, "state": samples["state"][empty]})
-            samples["image"][empty], samples["present"][empty] = seen["image"], 0
+            samples["image"][empty], samples["present"][empty] = (
+                self._student.perceive_images(images),
+                0,
+            )

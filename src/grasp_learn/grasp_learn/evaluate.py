@@ -10,17 +10,17 @@ import numpy as np
 from grasp_core.arrays import Ints
 from grasp_core.cell import Cell
 from grasp_core.observation import Observation
+from grasp_core.picking import Picker
 from grasp_core.policy import Choice, Policy
 from grasp_core.policy_card import PolicyCard
-from grasp_core.success import UNSEEN_DECISIONS, Rules, wilson_interval
-from grasp_core.picking import Picker
+from grasp_core.success import Rules, wilson_interval
 from grasp_core.tray_grid import TrayGrid
 from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.seeds import evaluation_rng
 from grasp_sim.engines import EXAMINER
 from grasp_sim.lift import Lift
-from grasp_sim.task import Task
 from grasp_sim.looks import examiner_looks
+from grasp_sim.task import Task
 from grasp_sim.tasks import make_task
 from grasp_sim.world import Halt
 
@@ -49,7 +49,12 @@ def usual_looks(card: PolicyCard, engine: str = "mujoco") -> list[str]:
 
 
 def task_for(
-    card: PolicyCard, count: int, look: str, engine: str, rng: np.random.Generator, objects: str = "train"
+    card: PolicyCard,
+    count: int,
+    look: str,
+    engine: str,
+    rng: np.random.Generator,
+    objects: str = "train",
 ) -> Task:
     """The task that a policy was made for."""
     return make_task(
@@ -85,7 +90,7 @@ def run_episodes(
             episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
         outcome = task.step(worlds, actions)
         episodes["lifted"][worlds] = outcome.lifted
-        episodes["gave_up"] = episodes["unseen"] >= task.patience
+        episodes["gave_up"] = episodes["unseen"].astype(int) >= task.patience
         worlds = worlds[~outcome.over & ~episodes["gave_up"][worlds]]
     episodes["halt"], episodes["unstable"] = task.worlds.halt, task.worlds.unstable
     episodes["decisions"] = task.decisions
@@ -111,6 +116,8 @@ def evaluate(
     `objects` fill a tray. With `at_random`, random grasps take the policy's place.
     `watch` sees every step of each look's first batch.
     """
+    if cell and bool(cell.tray) != bool(policy.card.cell.tray):
+        policy.card.require_fit(cell)
     changes = {"cell": cell or policy.card.cell, "rules": rules or policy.card.rules}
     card, by_look, batches = policy.card.model_copy(update=changes), {}, 0
     looks = looks or usual_looks(policy.card, engine)
@@ -121,9 +128,11 @@ def evaluate(
             task = task_for(card, count, look, engine, rng, objects)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
-            act = partial(policy.sample, rng=rng) if sample else policy.decide
+            act: Callable[[Observation], Choice] = (
+                partial(policy.sample, rng=rng) if sample else policy.decide
+            )
             if at_random:
-                act = partial(grasp_at_random, Picker(TrayGrid(card.cell), card.action), rng)
+                act = partial(_blind, Picker(TrayGrid(card.cell), card.action), rng)
             results.append(run_episodes(task, act, watcher))
             batches += 1
         by_look[look] = np.concatenate(results)
@@ -132,6 +141,11 @@ def evaluate(
         "rules": card.rules.name,
         "by_look": scores,
     }
+
+
+def _blind(picker: Picker, rng: np.random.Generator, observation: Observation) -> Choice:
+    actions = grasp_at_random(picker, rng, observation)
+    return Choice(actions, np.zeros(len(actions), bool))
 
 
 def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:

@@ -6,8 +6,9 @@ import torch
 
 from grasp_core.arrays import Floats
 from grasp_core.network import OFFSET_UNIT_M, Network
-from grasp_core.observation import Observation
+from grasp_core.observation import Observation, state_poses
 from grasp_core.policy import Policy
+from grasp_core.top_view import GraspMaps
 
 _PATCHES = 14  # along each side
 
@@ -15,9 +16,13 @@ _PATCHES = 14  # along each side
 @torch.inference_mode()
 def object_position(policy: Policy, seen: Observation) -> Floats | None:
     """In the base frame (m), (3,); None if it sees none, or its network makes no estimate."""
-    if not isinstance(policy.network, Network) or policy.decide(seen).no_object[0]:
+    if not isinstance(policy.network, Network | GraspMaps) or policy.decide(seen).no_object[0]:
         return None
     image, state = policy.perceive(seen)["image"], seen["state"]
+    if isinstance(policy.network, GraspMaps):
+        maps, drift = policy.network(policy.network.lay_flat(torch.from_numpy(image)))
+        best = policy.picker.best(maps.sigmoid().numpy(), drift.numpy(), state_poses(state))
+        return np.append(best.places_m[0], policy.card.cell.floor_height_m)
     estimate = policy.network(torch.from_numpy(image), torch.from_numpy(state)).estimate
     return np.asarray(state[0, :3] + OFFSET_UNIT_M * estimate[0, :3].numpy(), float)
 

@@ -24,6 +24,7 @@ from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Recipe
 from grasp_learn.sac import SacTrainer
 from grasp_learn.trainer import Figures, State
+from grasp_sim.lift import Lift
 from grasp_sim.sb3 import LiftVecEnv
 
 _HIDDEN_SIZE = 14  # what only the critics know besides the true belief: see `_hidden`
@@ -33,9 +34,7 @@ _SPEED_UNIT_RAD_S = 0.25
 class _Beliefs(LiftVecEnv):
     """An observation is the network's belief, then the true one, then `_hidden`."""
 
-    def __init__(
-        self, count: int, network: Network, lessons: Lessons, **options: Any
-    ) -> None:
+    def __init__(self, count: int, network: Network, lessons: Lessons, **options: Any) -> None:
         super().__init__(count, **options)
         self._network, self._lessons = network, lessons
         size = 2 * BELIEF_SIZE + _HIDDEN_SIZE
@@ -43,6 +42,7 @@ class _Beliefs(LiftVecEnv):
 
     @torch.inference_mode()
     def observe(self, worlds: Ints) -> Floats:
+        assert isinstance(self.task, Lift)
         seen, true = self.task.observe(worlds), sight.truth(self.task, worlds)
         self._lessons.buffer.add({**seen, **true})  # type: ignore[dict-item]
         image, state = torch.from_numpy(seen["image"]), torch.from_numpy(seen["state"])

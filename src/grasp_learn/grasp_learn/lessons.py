@@ -7,32 +7,47 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from grasp_learn.buffer import Buffer
+from grasp_learn.buffer import Buffer, Samples
 from grasp_learn.recipe import Sight
 from grasp_learn.trainer import Figures, State
 
 Losses = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 _WARM_UP_SHARE = 0.03
+_MOST_REAL = 50_000
 
 
 class Lessons:
-    def __init__(self, network: nn.Module, settings: Sight, losses: Losses, buffer: Buffer | None = None) -> None:
+    def __init__(
+        self, network: nn.Module, settings: Sight, losses: Losses, buffer: Buffer | None = None
+    ) -> None:
         """`losses` gives the named losses of a batch from `buffer`."""
         self._network, self._settings, self._losses, self._owed = network, settings, losses, 0.0
         self._figures: Figures = {}
+        self._real: tuple[Buffer, Losses, float] | None = None
         self.buffer = Buffer(settings.buffer) if buffer is None else buffer
         self._optimiser = torch.optim.AdamW(
             network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
         )
+
+    def add_real(self, samples: Samples, losses: Losses, share: float) -> None:
+        """Each update from now on has that share of a batch of these as well."""
+        if len(next(iter(samples.values()))):
+            buffer = self._real[0] if self._real else type(self.buffer)(_MOST_REAL)
+            buffer.add(samples)
+            self._real = buffer, losses, share
 
     def learn(self, new_samples: int, done: float, rng: np.random.Generator) -> Figures:
         """Make the updates that so many samples earn, when that share of the run is `done`."""
         settings, network = self._settings, self._network
         self._owed += new_samples * settings.replay / settings.batch
         self._optimiser.param_groups[0]["lr"] = settings.learning_rate * rate_share(done)
-        network.train()
+        network.train(not self._real)  # a few real images would skew the normalisation
         while self._owed >= 1:
             losses = self._losses(self.buffer.draw(settings.batch, rng))
+            if self._real:
+                buffer, real_losses, share = self._real
+                found = real_losses(buffer.draw(max(round(share * settings.batch), 2), rng))
+                losses |= {f"real_{name}": loss for name, loss in found.items()}
             self._optimiser.zero_grad()
             torch.autograd.backward(torch.stack(list(losses.values())).sum())
             torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)

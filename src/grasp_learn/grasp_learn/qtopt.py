@@ -10,25 +10,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from grasp_core.arrays import Bools
+from grasp_core.arrays import Bools, Pixels
 from grasp_core.cell import Cell
 from grasp_core.observation import Observation
+from grasp_core.policy import Policy
 from grasp_core.q_network import (
-    CEM_ROUNDS,
-    CEM_SAMPLES,
     CLOSING,
     END,
     MOVE,
     OPTION_SIZE,
     TOGGLE,
     QNetwork,
+    Seen,
     as_actions,
     as_options,
     best_options,
 )
 from grasp_core.tray_grid import TrayGrid
+from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
 from grasp_learn.evaluate import task_for
+from grasp_learn.generator_lessons import GeneratorLessons
 from grasp_learn.lessons import Lessons
 from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.recipe import Recipe
@@ -37,6 +39,7 @@ from grasp_learn.trainer import Figures, State, Trainer
 from grasp_learn.tray_maps import as_they_appear, drift_loss, true_drifts
 from grasp_sim.relief import Relief
 
+_TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each
 _RANDOM_KINDS = (0.75, 0.17, 0.08)  # move, toggle, end
 _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre around no move
 
@@ -44,62 +47,105 @@ _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre aroun
 class QtOpt(Trainer):
     """A round is one decision in each world."""
 
-    def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
-        super().__init__(recipe, cell, seed, samples)
+    def __init__(
+        self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
+    ) -> None:
+        super().__init__(recipe, cell, seed, samples, start)
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, QNetwork)
         self.task = task_for(card, recipe.worlds, recipe.look, recipe.engine, self.rng)
         self._network, self._grid = network, TrayGrid(cell)
         self._relief = Relief(self._grid)
         # A running average of the weights, and a copy of that average from some updates ago.
-        self._targets = nn.ModuleList(copy.deepcopy(network) for _ in range(2)).requires_grad_(False)
+        self._targets = [copy.deepcopy(network).requires_grad_(False) for _ in range(2)]
         self._waiting, self._updates = copy.deepcopy(network.state_dict()), 0
         self._layout = card.model_dump_json(include={"view", "generator", "action", "cell"})
         self._replay = Replay(recipe.buffer)
         if recipe.qtopt.offline:
             self._replay = Replay.load(Path(recipe.qtopt.offline).expanduser(), self._layout)
         self._lessons = Lessons(network, recipe.learning, self._losses, self._replay)
+        self._generating = None
+        if recipe.qtopt.generator_share and self._policy.generator:
+            self._generating = GeneratorLessons(self._policy.generator, recipe, self.task)
         self._recent: deque[tuple[bool, bool]] = deque(maxlen=300)
         self._dice = self.rng.random(recipe.worlds)
         self.task.reset(self.task.all)
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
-        return min(recipe.buffer, recipe.samples) * (28_000 + 23_000 * recipe.stacked)
+        pairs = GeneratorLessons.buffer_bytes(recipe) * bool(recipe.qtopt.generator_share)
+        return max(min(recipe.buffer, recipe.samples) * (28_000 + 23_000 * recipe.stacked), pairs)
 
     def round(self) -> Figures:
         recipe, done = self.recipe, self.samples / self.recipe.samples
+        first, self.samples = recipe.qtopt.generator_share, self.samples + recipe.worlds
+        if self._generating:
+            if done < first:
+                return self._teach_generator(self._generating, done / first)
+            self._generating.forget_pairs()
+        done = (done - first) / (1 - first)
         if not recipe.qtopt.offline:
             self._replay.add(self._collect(2 - 2 * done / max(recipe.qtopt.scripted_share, 1e-9)))
-        self.samples += recipe.worlds
-        figures = self._lessons.learn(recipe.worlds, done, self.rng) if len(self._replay) > 4 * recipe.worlds else {}
+        figures = (
+            self._lessons.learn(recipe.worlds, done, self.rng)
+            if len(self._replay) > 4 * recipe.worlds
+            else {}
+        )
         if self._recent:
             lifted, halted = np.mean(self._recent, axis=0)
             figures = figures | {"episodes/lifted": lifted, "episodes/halted": halted}
         return figures
 
     def state(self) -> State:
-        lagged = {"targets": self._targets.state_dict(), "waiting": self._waiting}
+        lagged = {"targets": nn.ModuleList(self._targets).state_dict(), "waiting": self._waiting}
         state = self._lessons.state() | lagged | {"policy": self._policy.weights()}
+        state |= self._generating.state() if self._generating else {}
         return state | {"buffer": Replay(1).state()} if self.recipe.qtopt.offline else state
 
     def restore(self, state: State) -> None:
         self._lessons.restore(state)
         self._replay.cut()
         self._policy.set_weights(state["policy"])
-        self._targets.load_state_dict(state["targets"])
+        nn.ModuleList(self._targets).load_state_dict(state["targets"])
         self._waiting = copy.deepcopy(state["waiting"])
+        if self._generating:
+            self._generating.restore(state)
+
+    def picture(self) -> Pixels | None:
+        return self._generating.picture(self.samples) if self._generating else None
+
+    def add_attempt(self, attempt: Attempt, share: float) -> None:
+        if not (count := len(attempt.states)):
+            return
+        images = torch.from_numpy(self._policy.perceive_images(attempt.images))
+        options = as_options(torch.from_numpy(attempt.actions), torch.from_numpy(attempt.states))
+        lifted, ahead = np.zeros(count, bool), np.ones(count, int)
+        lifted[-1], ahead[-1] = attempt.lifted, CUT_SHORT if attempt.outcome == "timeout" else ENDED
+        known = {"flat": self._network.trunk.lay_flat(images).numpy(), "state": attempt.states}
+        results = {"option": options.numpy(), "lifted": lifted, "ahead": ahead}
+        self._lessons.add_real(known | results, lambda batch: {"q": self._bellman(batch)[0]}, share)
 
     def leave(self, folder: Path) -> None:
         if self.recipe.qtopt.save_buffer:
             self._replay.save(folder, self._layout)
+
+    def _teach_generator(self, lessons: GeneratorLessons, done: float) -> Figures:
+        """On the script's states. The generator is then fixed, so stored images stay true to it."""
+        task = self.task
+        script = grasp_at_random(
+            self._policy.picker, self.rng, task.observe(task.all, camera=False)
+        )
+        task.reset(task.all[task.step(task.all, script).over])
+        return lessons.learn(done)
 
     def _collect(self, scripted_share: float) -> Samples:
         task, rng, worlds = self.task, self.rng, self.task.worlds
         task.restyle_some(self.recipe.restyle_rate)
         seen, drifts = self._policy.perceive(task.observe(task.all)), true_drifts(task, self._grid)
         flat = self._network.trunk.lay_flat(torch.from_numpy(seen["image"]))
-        relief = as_they_appear(self._relief.coarse(worlds.scenes, worlds.props), drifts, self._grid)
+        relief = as_they_appear(
+            self._relief.coarse(worlds.scenes, worlds.props), drifts, self._grid
+        )
         state, scripted = torch.from_numpy(seen["state"]), self._dice < scripted_share
         options = self._explore(flat, state, scripted, seen)
         outcome = task.step(task.all, as_actions(options, state).numpy())
@@ -109,7 +155,7 @@ class QtOpt(Trainer):
         task.reset(task.all[over])
         self._dice[over] = rng.random(over.sum())
         known = {"flat": flat.numpy(), "state": seen["state"], "option": options.numpy()}
-        results = {"reward": outcome.reward.astype(np.float32), "ahead": ahead}
+        results = {"lifted": outcome.lifted, "ahead": ahead}
         return known | results | {"drift": drifts, "relief": relief}
 
     @torch.no_grad()
@@ -119,39 +165,49 @@ class QtOpt(Trainer):
         holding = state.clone()
         holding[:, CLOSING + 1] = holding[:, CLOSING]  # the script rises whatever it has gripped
         script = grasp_at_random(self._policy.picker, rng, seen | {"state": holding.numpy()})
-        options = as_options(torch.from_numpy(script.actions), state)
+        options = as_options(torch.from_numpy(script), state)
         jitter = state.new_tensor(rng.normal(0, _SCRIPT_JITTER, (count, 4)))
         options[:, MOVE] += jitter * (options[:, MOVE].abs() < 0.1) * options[:, MOVE].any(1, True)
         if (greedy := torch.from_numpy(~scripted)).any():
             value = partial(self._network, self._network.see(flat[greedy]), state[greedy])
-            options[greedy] = best_options(value, self._noise(int(greedy.sum())))[:, 0]
+            options[greedy] = best_options(value, self._noise(int(greedy.sum()), _EXPLORING_CEM))[
+                :, 0
+            ]
         kinds, anything = rng.choice(3, count, p=_RANDOM_KINDS), np.zeros((count, OPTION_SIZE))
         anything[:, MOVE] = rng.uniform(-1, 1, (count, 4)) * (kinds == 0)[:, None]
         anything[:, TOGGLE], anything[:, END] = kinds == 1, kinds == 2
-        chosen = rng.random(count) < self.recipe.qtopt.epsilon * np.where(scripted, 0.5, 1)
-        options[chosen] = state.new_tensor(anything[chosen])
-        return options
+        epsilon = self.recipe.qtopt.epsilon * (1 - 0.7 * self.samples / self.recipe.samples)
+        return torch.where(
+            state.new_tensor(rng.random((count, 1))) < epsilon, state.new_tensor(anything), options
+        )
 
-    def _noise(self, count: int) -> Tensor:
-        return torch.from_numpy(self.rng.standard_normal((CEM_ROUNDS, count, CEM_SAMPLES, 4), np.float32))
+    def _noise(self, count: int, cem: tuple[int, int]) -> Tensor:
+        return torch.from_numpy(self.rng.standard_normal((cem[0], count, cem[1], 4), np.float32))
 
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         self._follow()
-        wanted, (first, second) = batch["reward"].clone(), self._targets
+        (loss, seen), weight = self._bellman(batch), self.recipe.qtopt.truth
+        relief = batch["relief"].permute(0, 3, 1, 2) / 255
+        return {
+            "q": loss,
+            "relief": 10 * weight * functional.mse_loss(seen.maps[:, :2], 2 * relief),
+            "drift": weight * drift_loss(seen.drift, batch["drift"]),
+        }
+
+    def _bellman(self, batch: dict[str, Tensor]) -> tuple[Tensor, Seen]:
+        wanted, (first, second) = batch["lifted"].float(), self._targets
         if len(state := batch["next_state"]):
-            values = [partial(each, each.see(batch["next_flat"]), state) for each in (first, second)]
-            best = best_options(values[0], self._noise(len(state)))
+            values = [
+                partial(each, each.see(batch["next_flat"]), state) for each in (first, second)
+            ]
+            best = best_options(values[0], self._noise(len(state), _TARGET_CEM))
             smaller = torch.minimum(values[0](best), values[1](best))[:, 0].sigmoid()
-            wanted[batch["ahead"] > 0] += self.recipe.discount * smaller
+            wanted[batch["ahead"] > 0] = (
+                self.recipe.discount * smaller - self.recipe.qtopt.step_penalty
+            )
         seen = self._network.see(batch["flat"])
         logits = self._network(seen, batch["state"], batch["option"][:, None])[:, 0]
-        relief = batch["relief"].permute(0, 3, 1, 2) / 255
-        truth = self.recipe.qtopt.truth
-        return {
-            "q": 3 * functional.binary_cross_entropy_with_logits(logits, wanted.clamp(0, 1)),
-            "relief": 10 * truth * functional.mse_loss(seen.maps[:, :2], 2 * relief),
-            "drift": truth * drift_loss(seen.drift, batch["drift"]),
-        }
+        return 3 * functional.binary_cross_entropy_with_logits(logits, wanted.clamp(0, 1)), seen
 
     @torch.no_grad()
     def _follow(self) -> None:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from grasp_core.arrays import Floats
 from grasp_core.kinematics import heading
 from grasp_core.observation import Observation, state_poses
 from grasp_core.picking import Grasps, Picker
-from grasp_core.policy import Choice
 
 _EDGE_M = 0.02
 
 
-def grasp_at_random(picker: Picker, rng: np.random.Generator, observation: Observation) -> Choice:
+def grasp_at_random(picker: Picker, rng: np.random.Generator, observation: Observation) -> Floats:
     """Go to a random place and heading, descend, close and rise; after a miss, try another."""
     state = observation["state"]
     poses, count = state_poses(state), len(state)
@@ -21,4 +21,4 @@ def grasp_at_random(picker: Picker, rng: np.random.Generator, observation: Obser
         np.where(there, heading(poses), rng.uniform(0, np.pi, count)),
         np.ones(count),
     )
-    return Choice(picker.toward(grasps, state), np.zeros(count, bool))
+    return picker.toward(grasps, state)

@@ -4,57 +4,13 @@ Beside it a student is distilled on canonical images only, and its states are th
 drawn in pairs. The policy is that student behind the generator.
 """
 
-import copy
-
-import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
-
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
-from grasp_core.generator import CLASSES, Generator, as_pixels
-from grasp_core.observation import for_people
 from grasp_core.policy import Policy
-from grasp_learn.buffer import Buffer
 from grasp_learn.distil import Distillation
+from grasp_learn.generator_lessons import GeneratorLessons
 from grasp_learn.recipe import Recipe
-from grasp_learn.lessons import rate_share
 from grasp_learn.trainer import Figures, State
-from grasp_sim import scene
-from grasp_sim.looks import load_look
-from grasp_sim.render.camera import Cameras
-from grasp_sim.threads import cores
-
-_FILTERS = (32, 32, 64, 128)
-_SCALES = 3
-_OBJECT_STRESS = 3
-# The discriminator costs more than the generator, so it sees one image in so many.
-_JUDGED_SHARE = 8
-_PALETTE = np.array(
-    [(230, 40, 40), (200, 200, 200), (60, 160, 60), (50, 90, 200), (0, 0, 0)], np.uint8
-)
-
-
-class Discriminator(nn.Module):
-    """Scores patches of an image as canonical, at full, half and quarter size."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        layers: list[nn.Module] = []
-        for inputs, outputs in zip((3, *_FILTERS), _FILTERS, strict=False):
-            layers += [nn.Conv2d(inputs, outputs, 3, 2, 1), nn.LeakyReLU(0.2)]
-        self.patches = nn.Sequential(*layers, nn.Conv2d(_FILTERS[-1], 1, 1))
-
-    def forward(self, colour: Tensor) -> Tensor:
-        """Logits, (n, patches), of colours (n, 3, size, size) from 0 to 1."""
-        scaled = (functional.avg_pool2d(2 * colour - 1, 2**level) for level in range(_SCALES))
-        return torch.cat([self.patches(each).flatten(1) for each in scaled], 1)
-
-
-def pairwise_error(predicted: Tensor, wanted: Tensor) -> Tensor:
-    """MPSE: the mean squared error of the differences between all pairs of an image's values."""
-    return 2 * (predicted - wanted).flatten(1).var(dim=1).mean()
 
 
 class Rcan(Distillation):
@@ -62,69 +18,32 @@ class Rcan(Distillation):
         super().__init__(
             recipe.model_copy(update={"look": "canonical", "method": "distil"}), cell, seed, samples
         )
-        self._whole, self._owed = Policy(recipe.card(cell)), 0.0
+        self._whole = Policy(recipe.card(cell))
         assert self._whole.generator
-        self._generator: Generator = self._whole.generator
-        self._discriminator, self._pairs = Discriminator(), Buffer(recipe.rcan.buffer)
-        self._optimisers = [
-            torch.optim.Adam(network.parameters(), betas=(0.7, 0.99), fused=True)
-            for network in (self._generator, self._discriminator)
-        ]
-        task, shape = self.task, (recipe.image_size,) * 2
-        self._random, self._canonical = (
-            Cameras(cell, load_look(look), task.lens, shape, recipe.worlds, cores())
-            for look in (recipe.look, "canonical")
-        )
-        # Depth runs from 0 at the camera to 1 at twice its distance from the pick area.
-        centre = (*cell.object.area_centre_m, cell.table.height_m)
-        self._furthest_m = 2 * np.linalg.norm(np.subtract(cell.camera.position_m, centre))
-        self._figures: Figures = {}
+        self._generating = GeneratorLessons(self._whole.generator, recipe, self.task)
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
-        pairs = min(recipe.rcan.buffer, recipe.samples) * 8 * recipe.image_size**2
-        return Distillation.buffer_bytes(recipe) + pairs
+        return Distillation.buffer_bytes(recipe) + GeneratorLessons.buffer_bytes(recipe)
 
     def round(self) -> Figures:
-        settings, share = self.recipe.rcan, rate_share(self.samples / self.recipe.samples)
+        done = self.samples / self.recipe.samples
         self._soften()
-        figures = super().round()
-        self._owed += self._add_pairs() * settings.replay / settings.batch
-        for optimiser, scale in zip(self._optimisers, (1.0, 0.1), strict=True):
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * share * scale
-        while self._owed >= 1:
-            self._figures = self._update(self._pairs.draw(settings.batch, self.rng))
-            self._owed -= 1
-        return figures | self._figures
+        return super().round() | self._generating.learn(done)
 
     def policy(self) -> Policy:
         self._whole.network.load_state_dict(self._policy.network.state_dict())
         return self._whole
 
-    def picture(self) -> Pixels:
-        """Columns of the source; then colour, mask and depth, each generated above the truth."""
-        batch = self._pairs.draw(10, np.random.default_rng(self.samples))
-        with torch.inference_mode():
-            made = self._generator(batch["source"])
-        colour, mask, depth = as_pixels(made.colour), made.mask.argmax(1), as_pixels(made.depth)
-        rows = [batch["source"].numpy(), colour.numpy(), batch["colour"].numpy()]
-        rows += [_PALETTE[mask.numpy()], _PALETTE[batch["mask"].numpy()]]
-        for depths in (depth.numpy(), batch["depth"].numpy()):
-            rows.append(np.array([for_people(each.repeat(4, axis=-1))[1] for each in depths]))
-        return np.vstack([np.hstack(list(row)) for row in rows])
+    def picture(self) -> Pixels | None:
+        return self._generating.picture(self.samples)
 
     def state(self) -> State:
-        learnt = [each.state_dict() for each in self._learners()]
-        return super().state() | {"rcan": learnt, "pairs": self._pairs.state()}
+        return super().state() | self._generating.state()
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        for each, saved in zip(self._learners(), copy.deepcopy(state["rcan"]), strict=True):
-            each.load_state_dict(saved)
-        self._pairs.restore(state["pairs"])
-
-    def _learners(self) -> list[nn.Module | torch.optim.Optimizer]:
-        return [self._generator, self._discriminator, *self._optimisers]
+        self._generating.restore(state)
 
     def _soften(self) -> None:
         """Blur and noise on the student's canonical images; generated ones are never as crisp."""
@@ -132,53 +51,3 @@ class Rcan(Distillation):
         for name, most in (("blur_px", 1.2), ("noise", 0.02), ("mottle", 0.3)):
             styles[name] = self.rng.uniform(0, most, len(styles))
         styles["falloff"] = self.rng.uniform(-0.15, 0.15, (len(styles), 2))
-
-    def _add_pairs(self) -> int:
-        """Draw some worlds' present state twice: in a fresh random look, and canonical."""
-        task, rng, recipe = self.task, self.rng, self.recipe
-        worlds = rng.permutation(task.all)[: max(round(recipe.rcan.share * len(task.all)), 1)]
-        scenes, sizes = task.worlds.scenes[worlds], task.worlds.dynamics["half_size_m"][worlds]
-        empty = rng.random(len(worlds)) < recipe.empty_share
-        scenes[empty] = scene.without_object(scenes[empty])
-        self._random.restyle(worlds, rng)
-        self._canonical.restyle_as_canonical(worlds, self._random.styles[worlds])
-        depth_m, mask = self._canonical.survey(worlds, scenes, sizes)
-        pairs = {
-            "source": self._random.draw(worlds, scenes, sizes, rng),
-            "colour": self._canonical.draw(worlds, scenes, sizes, rng),
-            "mask": mask,
-            "depth": np.rint(255 * (depth_m / self._furthest_m).clip(0, 1)).astype(np.uint8)[
-                ..., None
-            ],
-        }
-        self._pairs.add(pairs)
-        return len(worlds)
-
-    def _update(self, batch: dict[str, Tensor]) -> Figures:
-        weights, made = self.recipe.rcan, self._generator(batch["source"])
-        colour, depth = (batch[name].permute(0, 3, 1, 2) / 255 for name in ("colour", "depth"))
-        mask = torch.eye(CLASSES)[batch["mask"].long()].permute(0, 3, 1, 2)
-        judged = max(len(colour) // _JUDGED_SHARE, 1)
-        fake = self._discriminator(made.colour[:judged])
-        # MPSE is blind to an image's mean, which the policy is not.
-        offset = (made.colour - colour).mean(dim=(1, 2, 3)).square().mean()
-        # The object is a hundredth of the image, and its corners give its yaw.
-        stress = 1 + _OBJECT_STRESS * functional.max_pool2d(mask[:, :1], 3, 1, 1)
-        losses = {
-            "colour": weights.colour
-            * (pairwise_error(stress * made.colour, stress * colour) + offset),
-            "mask": weights.mask * functional.mse_loss(made.mask, mask),
-            "depth": weights.depth * functional.mse_loss(made.depth, depth),
-            "gan": weights.gan * functional.softplus(-fake).mean(),
-        }
-        real = self._discriminator(colour[:judged])
-        judging = functional.softplus(-real).mean() + functional.softplus(fake).mean()
-        making = torch.stack(list(losses.values())).sum()
-        for loss, optimiser in zip((making, judging), self._optimisers, strict=True):
-            optimiser.zero_grad()
-            torch.autograd.backward(
-                loss, inputs=optimiser.param_groups[0]["params"], retain_graph=loss is making
-            )
-        for optimiser in self._optimisers:
-            optimiser.step()
-        return {f"rcan/{name}": loss.item() for name, loss in (losses | {"judge": judging}).items()}

@@ -11,7 +11,7 @@ from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.observation import Crop, Observed, Sensor, View
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
-from grasp_core.settings import Settings, check, find_shipped, merged, parse_yaml, read_yaml
+from grasp_core.settings import Settings, check, find_shipped, merged, overridden, read_yaml
 from grasp_core.success import MAX_DECISIONS, Rules
 from grasp_sim.engines import EXAMINER
 from grasp_sim.looks import HELD_OUT
@@ -19,7 +19,7 @@ from grasp_sim.looks import HELD_OUT
 MAX_BASES = 8
 _NETWORKS = {
     "distil": ("keypoints",),
-    "rcan": ("keypoints", "maps"),
+    "rcan": ("keypoints",),
     "ppo": ("published",),
     "sac": ("keypoints", "published"),
     "maps": ("maps",),
@@ -72,11 +72,13 @@ class Rcan(Settings):
 class QtOpt(Settings):
     """How method `qtopt` explores and sets its targets."""
 
-    scripted_share: float = Field(0.25, ge=0, le=1)
-    epsilon: float = Field(0.2, ge=0, le=1)
+    scripted_share: float = Field(0.08, ge=0, le=1)
+    epsilon: float = Field(0.15, ge=0, le=1)
+    step_penalty: float = Field(0.01, ge=0, le=1)
     target_share: float = Field(0.01, gt=0, le=1)
     lag: int = Field(100, ge=1, le=10**6)
     truth: float = Field(1.0, ge=0, le=100)
+    generator_share: float = Field(0.0, ge=0, le=0.9)
     save_buffer: bool = False
     offline: str = ""
 
@@ -134,7 +136,13 @@ class Recipe(Settings):
             raise ValueError("only network.kind published can leave observations out")
         if self.method in ("ppo", "sac", "rcan") and (self.generator or self.sensor != "rgb"):
             raise ValueError("depth and a generator need method distil, maps or qtopt")
-        if self.stacked and not self.generator:
+        if self.qtopt.generator_share and (
+            self.method != "qtopt" or self.generator or self.qtopt.offline
+        ):
+            raise ValueError(
+                "qtopt.generator_share needs method qtopt, online and with no other generator"
+            )
+        if self.stacked and not (self.generator or self.qtopt.generator_share):
             raise ValueError("stacked needs a generator: the folder of a grasp train rcan")
         if self.empty_share and self.method not in ("distil", "rcan"):
             raise ValueError("empty_share needs method distil or rcan")
@@ -166,8 +174,8 @@ class Recipe(Settings):
     def card(self, cell: Cell) -> PolicyCard:
         """The description of the policy that this recipe trains."""
         view, generator = View.of(cell, self.image_size, self.crop, self.sensor), None
-        if self.method == "rcan":
-            generator = GeneratorShape(channels=self.rcan.channels)
+        if self.method == "rcan" or self.qtopt.generator_share:
+            generator = GeneratorShape(channels=self.rcan.channels, stacked=self.stacked)
         elif self.generator:
             if not (source := load_card(self.generator)).generator:
                 raise GraspError(f"{self.generator} has no generator; grasp train rcan makes one")
@@ -193,17 +201,8 @@ class Recipe(Settings):
 def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """A shipped recipe or a YAML file, changed by overrides such as `action.axes=3`."""
     values = _read(find_shipped(recipe, "recipes", "recipe"), MAX_BASES).model_dump()
-    for override in overrides:
-        key, equals, text = override.partition("=")
-        *parents, leaf = key.strip().lower().split(".")
-        group: Any = values
-        for parent in parents:
-            group = group.setdefault(parent, {}) if isinstance(group, dict) else None
-        if not equals or not isinstance(group, dict):
-            raise GraspError(f"--set takes key=value, such as action.axes=3, not '{override}'")
-        if leaf == "base":
-            raise GraspError("--set cannot change a recipe's base; name that recipe instead")
-        group[leaf] = parse_yaml(text, f"--set {key}")
+    if "base" in overridden(values, overrides):
+        raise GraspError("--set cannot change a recipe's base; name that recipe instead")
     return check(Recipe, values, "--set")
 
 

@@ -1,6 +1,5 @@
 """Carries a training run through: checks, checkpoints, the log, and an orderly stop."""
 
-import fcntl
 import signal
 import threading
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from grasp_core.cell import Cell
-from grasp_core.errors import GraspError
+from grasp_core.folders import only_writer
 from grasp_core.memory import keep_freed_memory, require_memory
 from grasp_core.policy import Policy
 from grasp_learn import checkpoints
@@ -32,7 +31,7 @@ def train(
     """Train into a new folder and return `run.json`. SIGINT and SIGTERM save and stop."""
     run = _Run(plan_run(recipe, cell, seed, out), None)
     run.folder.create()
-    with _only_writer(out):
+    with only_writer(out / "recipe.yaml"):
         return run.carry_on(wandb_project).model_dump()
 
 
@@ -40,7 +39,7 @@ def resume(folder: Path, wandb_project: str | None = None) -> dict[str, Any]:
     """Continue from the folder's checkpoint; a finished run is left as it is."""
     if (found := read_run(folder)).summary.finished:
         return found.summary.model_dump()
-    with _only_writer(folder):
+    with only_writer(folder / "recipe.yaml"):
         run = _Run(found, checkpoints.load_checkpoint(folder))
         return run.carry_on(wandb_project).model_dump()
 
@@ -148,13 +147,3 @@ def _on_signals(stopping: threading.Event) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-@contextmanager
-def _only_writer(folder: Path) -> Iterator[None]:
-    with (folder / "recipe.yaml").open("r+") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise GraspError(f"another process is still training into {folder}") from None
-        yield

@@ -1,7 +1,5 @@
 """Teaches the `keypoints` network where the cube and the gripper are, from simulated truth."""
 
-import copy
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,7 +13,6 @@ from grasp_core.observation import observe, project
 from grasp_core.robotiq import STROKE_M, GripperReading
 from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Sight
-from grasp_learn.trainer import Figures, State
 from grasp_sim import scene
 from grasp_sim.lift import Lift
 

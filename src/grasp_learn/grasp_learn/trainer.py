@@ -12,6 +12,7 @@ import torch
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
+from grasp_learn.attempts import Attempt
 from grasp_learn.recipe import Recipe
 from grasp_learn.seeds import training_rng
 from grasp_sim.task import Task
@@ -38,15 +39,17 @@ class InterruptedRoundError(Exception):
 class Trainer(ABC):
     task: Task
 
-    def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
-        """A run that resumes after some `samples` goes on with `restore`."""
+    def __init__(
+        self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
+    ) -> None:
+        """A run that resumes after some `samples` goes on with `restore`; `start` is tuned."""
         self.recipe, self.rng, self.samples = recipe, training_rng(seed, samples), samples
         self.stopping = Event()
         #: Called with the samples so far, also in the middle of a long round.
         self.on_progress: Callable[[int], None] = lambda samples: None
         torch.manual_seed(seed)
-        self._policy = Policy(recipe.card(cell))
-        if recipe.generator and self._policy.generator and not samples:
+        self._policy = start or Policy(recipe.card(cell))
+        if recipe.generator and self._policy.generator and not (samples or start):
             source = Policy.load(recipe.generator).generator
             assert source
             self._policy.generator.load_state_dict(source.state_dict())
@@ -71,6 +74,10 @@ class Trainer(ABC):
     def policy(self) -> Policy:
         """The policy of `state`; training may go on to change it."""
         return self._policy
+
+    def add_attempt(self, attempt: Attempt, share: float) -> None:
+        """Learn from a real attempt too from now on, with that share of a batch in each update."""
+        raise NotImplementedError
 
     def leave(self, folder: Path) -> None:  # noqa: B027
         """Write whatever else a finished run's folder should hold."""

@@ -20,14 +20,21 @@ from grasp_learn.run_folder import read_run
 from grasp_sim.engines import EXAMINER
 from grasp_sim.looks import HELD_OUT
 
-#: Each method's changes to the `transfer` recipe.
+_LEVELS = {name: [f"look={name}"] for name in ("canonical", "mild", "medium", "heavy")}
+#: For each task, the recipe of its budget and each method's changes to that.
 METHODS = {
-    "canonical": ["look=canonical"],
-    "mild": ["look=mild"],
-    "medium": ["look=medium"],
-    "heavy": ["look=heavy"],
-    "rcan": ["look=heavy", "method=rcan"],
-    "depth": ["look=heavy", "sensor=depth", "action.step_mode=settle"],
+    "lift": (
+        "transfer",
+        _LEVELS
+        | {
+            "rcan": ["look=heavy", "method=rcan"],
+            "depth": ["look=heavy", "sensor=depth", "action.step_mode=settle"],
+        },
+    ),
+    "bin": (
+        "transfer-bin",
+        _LEVELS | {"rcan": ["look=heavy", "stacked=true", "qtopt.generator_share=0.15"]},
+    ),
 }
 WORLDS = ("training", "held_out", "examiner")
 _FILE = "transfer.json"
@@ -45,8 +52,9 @@ class Table(Settings):
 def fill_table(
     out: Path, cell: Cell, seed: int, episodes: int, overrides: Sequence[str] = ()
 ) -> Table:
-    """Do what the folder still lacks."""
-    recipes = {name: load_recipe("transfer", [*overrides, *own]) for name, own in METHODS.items()}
+    """Do what the folder still lacks, for the cell's task."""
+    budget, methods = METHODS["bin" if cell.tray else "lift"]
+    recipes = {name: load_recipe(budget, [*overrides, *own]) for name, own in methods.items()}
     if (out / _FILE).exists():
         table = check(Table, read_json(out / _FILE), out / _FILE)
         _require_unchanged(out, table, recipes, cell, (seed, episodes))

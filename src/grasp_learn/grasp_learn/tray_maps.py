@@ -8,12 +8,15 @@ from torch.nn import functional
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
-from grasp_core.kinematics import rotation, solve
+from grasp_core.kinematics import pointing_down, solve
 from grasp_core.picking import RETREAT_M, Picker
+from grasp_core.policy import Policy
 from grasp_core.top_view import DRIFT_UNIT_M, GraspMaps
 from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
+from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
 from grasp_learn.evaluate import task_for
+from grasp_learn.hindsight import grasp_labels, grasp_losses
 from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State, Trainer
@@ -23,15 +26,18 @@ from grasp_sim.relief import Relief
 from grasp_sim.task import Task
 
 _LOOKS = 6  # of each tray
+_WITHOUT_DEPTH = 0.12  # of the images, for a network that must also do with a photo
 _FULL_SHARE = 0.6  # of the trays; the others are part of the way to empty
 _HOVERING, _AT_HOME = 0.55, 0.25  # shares of the images; in the rest the gripper is anywhere
 
 
 class MapTrainer(Trainer):
-    """A round is one image of each tray. Nothing is grasped; the arm is posed where it looks from."""
+    """A round is one image of each tray. Nothing is grasped: the arm is only posed."""
 
-    def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
-        super().__init__(recipe, cell, seed, samples)
+    def __init__(
+        self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
+    ) -> None:
+        super().__init__(recipe, cell, seed, samples, start)
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, GraspMaps)
         self.task = task_for(card, recipe.worlds, recipe.look, recipe.engine, self.rng)
@@ -41,7 +47,7 @@ class MapTrainer(Trainer):
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
-        return min(recipe.buffer, recipe.samples) * 70_000
+        return min(recipe.buffer, recipe.samples) * 85_000
 
     def round(self) -> Figures:
         if not self._rounds % _LOOKS:
@@ -50,6 +56,14 @@ class MapTrainer(Trainer):
         self._lessons.buffer.add(self._photograph())
         done, self.samples = self.samples / self.recipe.samples, self.samples + self.recipe.worlds
         return self._lessons.learn(self.recipe.worlds, done, self.rng)
+
+    def add_attempt(self, attempt: Attempt, share: float) -> None:
+        network, grid = self._network, self._grid
+        if samples := grasp_labels(attempt, self._policy.card, self._policy.picker):
+            samples["flat"] = self._flat(samples.pop("image"))
+            self._lessons.add_real(
+                samples, lambda b: grasp_losses(network(b["flat"]), b, grid), share
+            )
 
     def state(self) -> State:
         return self._lessons.state() | {"policy": self._policy.weights()}
@@ -74,11 +88,18 @@ class MapTrainer(Trainer):
         as_contents(props)["colours"] = draw_colours(rng, len(props))
         for row, maps in zip(self._scenes, self._maps, strict=True):
             row[scene.JOINTS] = self._vantage(maps)
-        seen = {"image": task.picture(task.all, self._scenes, props), "state": np.empty(0)}
-        image = torch.from_numpy(self._policy.perceive(seen)["image"])  # type: ignore[arg-type]
+        self.shown = self._scenes, props
         drifts = true_drifts(task, self._grid)
         maps = as_they_appear(self._maps, drifts, self._grid)
-        return {"flat": self._network.lay_flat(image).numpy(), "drift": drifts, "maps": maps}
+        images = task.picture(task.all, *self.shown)
+        if self._policy.card.network.without_depth:
+            images[rng.random(len(images)) < _WITHOUT_DEPTH, ..., 3:] = 0
+        return {"flat": self._flat(images), "drift": drifts, "maps": maps}
+
+    def _flat(self, images: Pixels) -> Pixels:
+        return self._network.lay_flat(
+            torch.from_numpy(self._policy.perceive_images(images))
+        ).numpy()
 
     def _vantage(self, maps: Pixels) -> Floats:
         """Joints from which a policy might look at a tray with these grasps."""
@@ -89,11 +110,13 @@ class MapTrainer(Trainer):
         height_m = self._hover_m + rng.choice([0.0, RETREAT_M])
         if dice < _AT_HOME + _HOVERING and len(good := np.argwhere(maps[..., :ANGLES] > 100)):
             row, column, angle = rng.choice(good)
-            place = grid.to_base((np.array([row, column]) + rng.normal(0.5, 1, 2)) * STEP_M - grid.half_m)
+            place = grid.to_base(
+                (np.array([row, column]) + rng.normal(0.5, 1, 2)) * STEP_M - grid.half_m
+            )
             heading, height_m = grid.headings[angle] + rng.normal(0, 0.3), self._hover_m
         elif dice > 0.96 and cell.tray:
             place, height_m = np.array(cell.tray.drop_zone_m), self._hover_m + 0.13
-        goal = rotation(0.0, 0.0, (heading + np.pi / 2) % np.pi - np.pi / 2) * (-1, 1, -1, 1)
+        goal = pointing_down((heading + np.pi / 2) % np.pi - np.pi / 2)
         goal[:3, 3] = *place, height_m
         return solve(cell.home, goal, self.task.limits.tool)[0]
 

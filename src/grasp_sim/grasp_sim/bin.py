@@ -6,11 +6,11 @@ import numpy as np
 
 from grasp_core.actions import BIN_ACTION
 from grasp_core.arrays import Bools, Floats, Ints
-from grasp_core.cell import Cell, with_meshes
+from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.success import BIN_DECISIONS, BIN_UNSEEN_DECISIONS, CARRY_HEIGHT_M, LIFT_HOLD_S
 from grasp_core.translation import fingertip_heights
-from grasp_sim.objects import library
+from grasp_sim.objects import for_objects
 from grasp_sim.task import Outcome, Task
 from grasp_sim.world import TrayWorlds
 
@@ -26,10 +26,7 @@ class Bin(Task):
     worlds: TrayWorlds
 
     def __init__(self, cell: Cell, count: int, objects: str = "train", **options: Any) -> None:
-        if objects not in ("train", "own"):  # then the lab's folder need not be at hand
-            cell = with_meshes(cell, "")
-        library(cell).chances(objects)
-        super().__init__(cell, count, **options)
+        super().__init__(for_objects(cell, objects), count, **options)
         if self.layout.step_mode != "settle":
             raise GraspError("the bin task's decisions settle; set step_mode to settle")
         self.worlds.objects = objects

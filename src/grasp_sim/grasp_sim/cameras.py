@@ -22,9 +22,7 @@ class AnyCameras(Protocol):
     def restyle(self, worlds: Ints, rng: np.random.Generator) -> None:
         """Draw a new appearance for these worlds."""
 
-    def draw(
-        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
-    ) -> Pixels:
+    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
         """sRGB images, (n, height, width, 3)."""
 
     def sound(

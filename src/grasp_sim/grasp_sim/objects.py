@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 import grasp_description
 from grasp_core.arrays import Floats, Ints
-from grasp_core.cell import Cell
+from grasp_core.cell import Cell, with_meshes
 from grasp_core.errors import GraspError, suggest
 from grasp_description.mesh_files import read_meshes
 from grasp_sim.dynamics import DEVICES, Records, draw_dynamics
@@ -74,6 +74,14 @@ def _library(own_folder: str) -> Library:
     return Library(np.concatenate(list(found.values())), sets)
 
 
+def for_objects(cell: Cell, objects: str) -> Cell:
+    """The cell, checked to have that set; its own meshes are not loaded unless they are in it."""
+    if cell.tray:
+        cell = cell if objects in ("train", "own") else with_meshes(cell, "")
+        library(cell).chances(objects)
+    return cell
+
+
 def as_rows(contents: Records) -> Floats:
     return np.ascontiguousarray(contents).view(float).reshape(len(contents), CONTENTS.itemsize // 8)
 
@@ -94,14 +102,22 @@ def draw_colours(rng: np.random.Generator, count: int) -> Floats:
 
 def fill_trays(cell: Cell, objects: str, rng: np.random.Generator, count: int) -> Records:
     """`count` records of TRAY_DYNAMICS."""
-    shelf, drawn, devices = library(cell), np.zeros(count, TRAY_DYNAMICS), draw_dynamics(cell, rng, count)
+    shelf, drawn, devices = (
+        library(cell),
+        np.zeros(count, TRAY_DYNAMICS),
+        draw_dynamics(cell, rng, count),
+    )
     for name, *_ in DEVICES:
         drawn[name] = devices[name]
     contents, area = drawn["contents"], cell.object
     along = rng.uniform(-_DIVIDER_SHARE, _DIVIDER_SHARE, (count, 1))
     contents["divider"][:, :2] = area.in_area(along * (0, 1))
-    contents["divider"][:, 2] = np.radians(area.area_yaw_deg) + _DIVIDER_RAD * rng.uniform(-1, 1, count)
-    contents["shapes"] = rows = rng.choice(len(shelf.shapes), (count, IN_A_TRAY), p=shelf.chances(objects))
+    contents["divider"][:, 2] = np.radians(area.area_yaw_deg) + _DIVIDER_RAD * rng.uniform(
+        -1, 1, count
+    )
+    contents["shapes"] = rows = rng.choice(
+        len(shelf.shapes), (count, IN_A_TRAY), p=shelf.chances(objects)
+    )
     shapes = shelf.shapes[rows]
     contents["lengths_m"] = lengths_m = rng.uniform(*np.moveaxis(shapes["length_m"], -1, 0))
     contents["colours"] = draw_colours(rng, count)
@@ -120,7 +136,8 @@ def _scatter(cell: Cell, shapes: Records, lengths_m: Floats, rng: np.random.Gene
     corners = shapes["corners"].reshape(shapes.size, -1, 3).astype(np.float32)
     turned = matrices.astype(np.float32) @ corners.transpose(0, 2, 1)
     low, high = (
-        end.reshape(*shapes.shape, 3) * lengths_m[..., None] for end in (turned.min(2), turned.max(2))
+        end.reshape(*shapes.shape, 3) * lengths_m[..., None]
+        for end in (turned.min(2), turned.max(2))
     )
     places, trays = np.zeros((*shapes.shape, 3)), np.arange(len(shapes))
     rim_m = max(cell.tray.wall_height_m, cell.tray.divider_height_m)

@@ -5,7 +5,7 @@ import numpy as np
 
 from grasp_core import robotiq
 from grasp_core.arrays import Floats, Pixels, compiled
-from grasp_core.kinematics import rotation
+from grasp_core.kinematics import pointing_down, rotation
 from grasp_core.limits import lowest_point
 from grasp_core.tray_grid import ANGLES, STEP_M, TrayGrid
 from grasp_sim import scene
@@ -48,7 +48,7 @@ class Relief:
         self._tips_m = np.full((ANGLES, *grid.shape), np.inf)
         inside = (2 * np.abs(centres) < cell.object.area_size_m).all(axis=-1)
         for angle, heading in enumerate(grid.headings):
-            pose = rotation(0.0, 0.0, heading) * (-1, 1, -1, 1)
+            pose = pointing_down(heading)
             for row, column in np.argwhere(inside):
                 pose[:3, 3] = *grid.to_base(centres[row, column]), limits.tip_m
                 wall_m = -lowest_point(pose, limits)
@@ -72,7 +72,10 @@ class Relief:
         """Each cell's height, up to 6 cm, and its share of objects, (n, rows, columns, 2)."""
         heights_m, owners = self.survey(scenes, props)
         is_object = (owners >= _FIRST_OBJECT) & (owners < _NOTHING)
-        fine = np.stack([(heights_m * (255 / 0.06)).clip(0, 255).astype(np.uint8), is_object * np.uint8(255)], -1)
+        fine = np.stack(
+            [(heights_m * (255 / 0.06)).clip(0, 255).astype(np.uint8), is_object * np.uint8(255)],
+            -1,
+        )
         size = self._grid.shape[::-1]
         return np.array([cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in fine])
 
@@ -134,7 +137,7 @@ def _lands(heights: Floats, frame: Frame, tip: float, tallest: float) -> bool:
 def _grip(
     heights: Floats, owners: Pixels, centres: Floats, frame: Frame, tip: float, ends: Floats
 ) -> float:
-    """From 0 to 1, by where three lines across each pad first meet something; -1 for the divider."""
+    """From 0 to 1, by where three points of each pad first meet something; -1 on the divider."""
     owner, lines, overlap, least, top = np.int64(-1), 0, 0.0, 1.0, 0.0
     ends[:] = np.nan
     for line in range(3):

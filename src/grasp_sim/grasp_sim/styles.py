@@ -13,7 +13,7 @@ from grasp_sim.dynamics import Records
 from grasp_sim.looks import LATENCY_S, MOST_EXTRA_DELAY_S, Look
 from grasp_sim.render.textures import COLLAGES, PATTERNS, Textures, unlike
 
-# Surfaces are the table, the wall, the floor and a tray's floor; each blends two colours by a texture.
+# Surfaces are the table, wall, floor and a tray's floor; each blends two colours by a texture.
 STYLE = np.dtype(
     [
         ("camera", "f8", (4, 4)),  # optical frame to base
@@ -96,7 +96,9 @@ def draw_styles(
         if (given := getattr(look, key)) is not None:
             styles[key] = given
     tray_photos = textures.tray_photos if cell.tray else ()
-    for surface, photos in enumerate((textures.table_photos, textures.wall_photos, (), tray_photos)):
+    for surface, photos in enumerate(
+        (textures.table_photos, textures.wall_photos, (), tray_photos)
+    ):
         if photos:
             styles["texture"][:, surface] = rng.choice(photos, count)
             styles["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]

@@ -10,18 +10,15 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_core.iiwa import CABINET_CYCLE_S
-from grasp_core.kinematics import heading, tool_poses
 from grasp_core.limits import Limits
 from grasp_core.observation import Observation, View, observe
 from grasp_core.success import MAX_DECISIONS, UNSEEN_DECISIONS
 from grasp_core.translation import MAX_SETTLE_S, Translator, settled
-from grasp_sim import scene
 from grasp_sim.cameras import make_cameras
-from grasp_sim.dynamics import Records, draw_dynamics
+from grasp_sim.dynamics import Records
 from grasp_sim.looks import Look, load_look
 from grasp_sim.threads import cores, in_slices
 from grasp_sim.world import worlds_of
-
 
 
 class Outcome(NamedTuple):
@@ -65,7 +62,11 @@ class Task(ABC):
         rng: np.random.Generator | None = None,
     ) -> None:
         look, threads = load_look(look), threads or cores()
-        self.cell, self.layout, self.view = cell, layout or self.usual[0], view or View.of(cell, self.usual[1])
+        self.cell, self.layout, self.view = (
+            cell,
+            layout or self.usual[0],
+            view or View.of(cell, self.usual[1]),
+        )
         self.rng = rng or np.random.default_rng()
         self.all, self.horizon = np.arange(count), horizon or self.usual[2]
         self.limits = self._limits()
@@ -79,7 +80,7 @@ class Task(ABC):
         self.control_periods = 0
         self.unstable_count = 0
         self._translator = Translator(self.limits, self.layout, count)
-        self._threads = threads
+        self._threads, self._blank = threads, look.gain == (0, 0, 0)
         self._cycles = round(cell.control_period_s / CABINET_CYCLE_S)
 
     def reset(self, worlds: Ints) -> None:
@@ -116,7 +117,8 @@ class Task(ABC):
         images = self.cameras.draw(*shot)
         if self.view.sensor == "rgb":
             return images
-        return self.view.with_depth(images, self.cameras.sound(*shot), self.cell)
+        depths_m = self.cameras.sound(*shot) + (np.nan if self._blank else 0)
+        return self.view.with_depth(images, depths_m, self.cell)
 
     def pictured(self, worlds: Ints) -> Floats:
         """The scenes that the newest images show; a settled arm waits out the capture."""

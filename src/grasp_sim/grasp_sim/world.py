@@ -69,7 +69,7 @@ class Worlds:
 
     @property
     def props(self) -> Floats:
-        """What a camera needs besides the scenes, a row for each world: here the cube's half size."""
+        """What a camera needs besides each scene: here the cube's half size."""
         return self.dynamics["half_size_m"]
 
     @property
@@ -130,7 +130,9 @@ class Worlds:
         self.unstable[worlds] |= trace.unstable
 
         halt = np.where(trace.force_n > self.cell.arm.collision_force_n, Halt.OBJECT, Halt.NONE)
-        halt[trace.on_tray & (self.fingers.detection[worlds] == Detection.STOPPED_CLOSING)] = Halt.TRAY
+        halt[trace.on_tray & (self.fingers.detection[worlds] == Detection.STOPPED_CLOSING)] = (
+            Halt.TRAY
+        )
         halt[trace.hit_table] = Halt.TABLE
         halt[(np.abs(path) > self._joint_limits).any(axis=(1, 2))] = Halt.JOINT_LIMIT
         halt[trace.unstable] = Halt.NONE

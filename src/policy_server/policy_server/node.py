@@ -6,9 +6,11 @@ from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Image
 
 from grasp_core.arrays import Floats, Pixels
+from grasp_core.errors import GraspError
 from grasp_core.observation import observe
 from grasp_core.policy import Policy
-from grasp_interfaces.msg import Action, TwinState
+from grasp_interfaces.msg import Action, Status, TwinState
+from grasp_interfaces.srv import TryPolicy
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode, run
 
@@ -28,9 +30,34 @@ class PolicyServer(WatchedNode):
         self._send_generated = self.sender(topics.GENERATED)
         self.listen(topics.TWIN_STATE, self._on_state)
         self.listen(topics.IMAGE, self._on_image)
+        self._own, self._episode, self._lent_until = self._policy, 0, 0
+        self.listen(topics.STATUS, self._on_status)
+        self.create_service(TryPolicy, "~/try_policy", self._try)
 
     def problem(self) -> str:
         return self._trouble
+
+    def _try(self, request: TryPolicy.Request, reply: TryPolicy.Response) -> TryPolicy.Response:
+        try:
+            other = Policy.load(request.folder)
+            if (
+                other.card.model_copy(update={"training": self._own.card.training})
+                != self._own.card
+            ):
+                raise GraspError(
+                    f"{request.folder} differs from the graph's policy in more than weights"
+                )
+        except GraspError as error:
+            reply.message = str(error)
+        else:
+            decide(other, self._tool, np.zeros(self._shape, np.uint8), TwinState())
+            self._policy, self._lent_until, reply.success = other, self._episode + 1, True
+        return reply
+
+    def _on_status(self, status: Status) -> None:
+        self._episode = status.episode
+        if status.episode + bool(status.outcome) > self._lent_until:
+            self._policy = self._own
 
     def _on_state(self, state: TwinState) -> None:
         self._state = state
@@ -64,6 +91,7 @@ def decide(
     changes, close = policy.card.action.decode(actions)
     move, turn = (Vector3(x=x, y=y, z=z) for x, y, z in changes.reshape(2, 3).tolist())
     flags = {"close": bool(close[0]), "no_object": bool(no_object[0])}
+    flags["terminate"] = bool(policy.card.action.ends(actions)[0])
     return Action(move=move, turn=turn, state=seen["state"][0].tolist(), **flags), seen["image"][0]
 
 

@@ -8,16 +8,26 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.guard import Guard
-from grasp_core.kinematics import difference, tool_pose
-from grasp_core.limits import BOARD_CLEARANCE_M, lowest_point
+from grasp_core.kinematics import difference, pointing_down, solve, tool_pose
+from grasp_core.limits import BOARD_CLEARANCE_M, Limits, lowest_point
 from grasp_core.robotiq import STROKE_M, WIDE_OPEN
-from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
+from grasp_core.success import (
+    BIN_DECISIONS,
+    BIN_UNSEEN_DECISIONS,
+    CARRY_HEIGHT_M,
+    LIFT_HEIGHT_M,
+    LIFT_HOLD_S,
+    MAX_DECISIONS,
+    UNSEEN_DECISIONS,
+)
 from grasp_core.translation import MAX_SETTLE_S, Translator, fingertip_heights, settled, step_toward
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
+Place = tuple[float, float, float]  # x and y (m) and the gripper's yaw (rad)
 _ARM = np.zeros(1, int)
 _LIFT_MARGIN_M = 0.008
 _HOME_RAD = 0.002
+_LET_GO_M = 0.02  # over a tray's slow zone: whatever lies below, a held object cannot press on it
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
 _JOG = "jog it nearer to home with the pendant, then reset"
 
@@ -33,6 +43,8 @@ class Motions:
         self._late_s = max(capture_s, cell.control_period_s) + _LATE_S
         self._translator = Translator(self._limits, layout)
         self._decided_at = self._newest_image_at = -np.inf
+        #: Whether it is waiting for a decision.
+        self.waiting = False
         self._gap_m = STROKE_M  # that the policy last asked for
         # Compile now, not in mid-motion.
         self._translator.aim(_ARM, cell.home[None], np.zeros((1, 6)))
@@ -41,6 +53,7 @@ class Motions:
         Guard(self._limits).refusal(cell.home, cell.home)
         difference(np.eye(4), np.eye(4))
         lowest_point(np.eye(4), self._limits)
+        solve(cell.home, pointing_down(0.0), self._limits.tool)
 
     @property
     def height_m(self) -> float:
@@ -53,12 +66,24 @@ class Motions:
 
     @property
     def carried_high(self) -> bool:
-        rise_m = self.height_m - self.grip_height_m
-        return self._robot.gripper.holding and rise_m >= LIFT_HEIGHT_M + _LIFT_MARGIN_M
+        high_m = self.grip_height_m + LIFT_HEIGHT_M + _LIFT_MARGIN_M
+        if self._cell.tray:
+            high_m = self._limits.table_m + CARRY_HEIGHT_M
+        return self._robot.gripper.holding and self.height_m >= high_m
 
-    def episode_length(self, decisions: int) -> int:
-        """A slowed arm gets as many more decisions as it needs to cover the same ground."""
-        return round(decisions * self._slowness)
+    @property
+    def episode_limits(self) -> tuple[int, int]:
+        """The most decisions, and the most in a row with no object in sight.
+
+        A slowed arm gets as many more short steps as it needs to cover the same ground.
+        """
+        if self._cell.tray:
+            return BIN_DECISIONS, BIN_UNSEEN_DECISIONS
+        return round(MAX_DECISIONS * self._slowness), UNSEEN_DECISIONS
+
+    def is_done(self, decision: Decision) -> bool:
+        """Whether the policy has finished; one with a terminate action says so itself."""
+        return decision.terminate if self._layout.terminate else self.carried_high
 
     def grip(self, command: Grip) -> Iterator[None]:
         robot = self._robot
@@ -80,12 +105,7 @@ class Motions:
         robot, clear_m = self._robot, self._limits.slow_below_m
         self._require_above_table()
         if robot.gripper.holding:
-            if np.isnan(self.grip_height_m):
-                raise FaultError(
-                    "gripper: it holds something that was not picked up in this run; "
-                    "take hold of it, call release, then reset"
-                )
-            yield from self._go_to_height(self.grip_height_m)
+            yield from self._lower()
         if robot.gripper.closing or robot.gripper.opening_m < 0.9 * STROKE_M:
             yield from self.grip(Grip.OPEN)
         self._translator.reset(_ARM)
@@ -105,13 +125,12 @@ class Motions:
 
     def refusal_to_visit(self, goal: Floats) -> str:
         """Why the grip point must not go to that pose, or ""."""
-        limits, place = self._translator.limits, goal[:3, 3]
+        limits = self._translator.limits
         if self._robot.gripper.holding:
             return "the gripper holds something; call release, and fix a board to the flange"
         if broken := self._limits.broken_by(self._robot.joints):
             return f"the arm is {broken}; call home, or jog it there"
-        inside = ((limits.box_min_m < place) & (place < limits.box_max_m)).all()
-        if not (inside and -goal[2, 2] > np.cos(limits.tilt_rad)):
+        if not limits.hold_pose(goal):
             return "the pose is outside the workspace, or tilted too far"
         if lowest_point(goal, limits) < limits.table_m + BOARD_CLEARANCE_M:
             return f"the fingertips must stay {100 * BOARD_CLEARANCE_M:.0f} cm over the table"
@@ -119,19 +138,54 @@ class Motions:
 
     def visit(self, goal: Floats) -> Iterator[None]:
         """Rise clear of the table, then go straight to a pose that was not refused."""
-        robot, clear_m = self._robot, self._limits.table_m + BOARD_CLEARANCE_M
+        clear_m = self._limits.table_m + BOARD_CLEARANCE_M
         if self.height_m < clear_m - 0.002:
             yield from self._go_to_height(clear_m)
-        deadline = robot.now + 2 * MAX_SETTLE_S * self._slowness
-        while np.abs(difference(tool_pose(robot.joints, self._limits.tool), goal)).max() > 0.001:
-            if robot.now > deadline:
-                raise FaultError(f"arm: it cannot reach the pose from here; {_JOG}")
-            yield from self._send(step_toward(robot.joints, goal, clear_m - 0.01, self._gentle))
+        yield from self._go_to(goal, clear_m - 0.01, self._gentle)
+
+    def refusal_to_place(self, place: Place, holding: bool) -> str:
+        """Why the arm must not put an object down there, or without `holding` pick one up."""
+        cell, point_m = self._cell, np.array(place[:2])
+        if self._robot.gripper.holding != holding:
+            return f"the gripper holds {'nothing' if holding else 'something'}"
+        if cell.tray and not holding:
+            return "only a cube can be picked up blind"
+        in_area = (
+            2 * np.abs(cell.object.from_centre(point_m)) <= np.add(cell.object.area_size_m, 0.002)
+        ).all()
+        if not (in_area or (cell.tray and np.allclose(point_m, cell.tray.drop_zone_m))):
+            return "the place is neither in the pick area nor a tray's drop zone"
+        joints, found = cell.home, False
+        for _ in range(3):
+            joints, found = solve(joints, self._above(place), self._limits.tool)
+        broken = self._translator.limits.broken_by(joints) if found else "out of reach"
+        return broken and f"that pose is {broken}"
+
+    def put_down(self, place: Place) -> Iterator[None]:
+        """Carry the held object to a place that was not refused, lower it and let go."""
+        self._require_own_grip()
+        yield from self._cross_to(place)
+        yield from self._lower()
+        yield from self.grip(Grip.OPEN)
+
+    def pick_up(self, place: Place) -> Iterator[None]:
+        """From home, grip a cube that is known to lie at a place, and raise it."""
+        limits = self._translator.limits
+        yield from self._cross_to(place)
+        low_m = max(
+            limits.table_m + 0.35 * self._cell.object.size_m - limits.tip_m, limits.floor_m + 0.002
+        )
+        yield from self._go_to_height(low_m)
+        yield from self.grip(Grip.CLOSE)
+        if self._robot.gripper.holding:
+            self._translator.grip_height_m[:] = self.height_m
+            yield from self._go_to_height(self.height_m + LIFT_HEIGHT_M)
 
     def next_decision(self, settle: bool) -> Generator[None, None, Decision]:
         """A checked decision; with `settle`, from an image that was triggered after this call."""
         robot, since = self._robot, self._robot.now
         earliest, robot.decision = since if settle else -np.inf, None
+        self.waiting = True
         while True:
             decision, robot.decision = robot.decision, None
             if decision:
@@ -139,7 +193,7 @@ class Motions:
                 # A burst of actions must not drive the arm faster than one step a period.
                 in_time = robot.now - self._decided_at >= self._cell.control_period_s / 2
                 if decision.taken_at >= earliest and in_time:
-                    self._decided_at = robot.now
+                    self._decided_at, self.waiting = robot.now, False
                     return decision
             if robot.now - since > self._late_s * (1 + settle):
                 raise FaultError("policy: no action came in time; check policy_server, then reset")
@@ -172,16 +226,58 @@ class Motions:
         self._translator.aim(_ARM, self._robot.joints[None], decision.change[None])
         self._robot.send_target(self._translate(), decision)
 
-    def confirm_lift(self) -> Iterator[None]:
-        """Hold still, then grip again: the gripper's status alone does not show a drop."""
+    def confirm_lift(self) -> Generator[None, None, bool]:
+        """Hold still, then grip again: the gripper's status alone does not show a drop.
+
+        A dropped cube is a fault. What falls back into a tray may be tried again.
+        """
         robot, gripped_m = self._robot, self._robot.gripper.opening_m
         yield from self._until(lambda: False, LIFT_HOLD_S)
         yield from self.grip(Grip.AGAIN)
+        if self._cell.tray:  # an odd shape may turn in the grip, so the gap says nothing
+            return bool(robot.gripper.holding)
         if not robot.gripper.holding or robot.gripper.opening_m < gripped_m / 2:
             self._translator.grip_height_m[:] = np.nan
             raise FaultError(
                 "gripper: the object was dropped; put it back in the pick area, then reset"
             )
+        return True
+
+    def _require_own_grip(self) -> None:
+        if np.isnan(self.grip_height_m):
+            raise FaultError(
+                "gripper: it holds something that was not picked up in this run; "
+                "take hold of it, call release, then reset"
+            )
+
+    def _lower(self) -> Iterator[None]:
+        """To where the held object may be let go."""
+        self._require_own_grip()
+        over_the_others_m = min(self._limits.slow_below_m + _LET_GO_M, self.height_m)
+        yield from self._go_to_height(over_the_others_m if self._cell.tray else self.grip_height_m)
+
+    def _above(self, place: Place) -> Floats:
+        """The pose over a place at which the gripper, and what it holds, clear everything."""
+        limits, pose = self._limits, pointing_down(place[2])
+        clear_m = limits.slow_below_m + 0.005
+        if self._cell.tray:
+            clear_m = limits.table_m + CARRY_HEIGHT_M + limits.walls.height_m
+        pose[:3, 3] = place[0], place[1], clear_m + limits.tip_m
+        return pose
+
+    def _cross_to(self, place: Place) -> Iterator[None]:
+        goal, here = self._above(place), tool_pose(self._robot.joints, self._limits.tool)
+        if (rise_m := goal[2, 3] - here[2, 3]) > 0.002:
+            yield from self._go_to_height(self.height_m + rise_m)
+        yield from self._go_to(goal, self._limits.floor_m, self._translator.limits)
+
+    def _go_to(self, goal: Floats, floor_m: float, limits: Limits) -> Iterator[None]:
+        robot = self._robot
+        deadline = robot.now + 2 * MAX_SETTLE_S * self._slowness
+        while np.abs(difference(tool_pose(robot.joints, limits.tool), goal)).max() > 0.001:
+            if robot.now > deadline:
+                raise FaultError(f"arm: it cannot reach the pose from here; {_JOG}")
+            yield from self._send(step_toward(robot.joints, goal, floor_m, limits))
 
     def _require_above_table(self) -> None:
         if self.height_m < self._cell.table.height_m:

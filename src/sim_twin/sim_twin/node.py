@@ -13,7 +13,7 @@ from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import NO_POLICY
 from grasp_interfaces.msg import Action, GripperCommand, GripperState, Health, Status, TwinState
-from grasp_interfaces.srv import Visit
+from grasp_interfaces.srv import Place, Visit
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode, run
 from grasp_ros.poses import pose_matrix
@@ -66,6 +66,8 @@ class SimTwin(WatchedNode):
                 Trigger, f"~/{name}", partial(self._serve, getattr(self._supervisor, name))
             )
         self.create_service(Visit, "~/visit", self._visit)
+        for name in ("put_down", "pick_up"):
+            self.create_service(Place, f"~/{name}", partial(self._place, name))
 
     def problem(self) -> str:
         return self._supervisor.reason if self._supervisor.phase == Phase.FAULT else ""
@@ -100,7 +102,7 @@ class SimTwin(WatchedNode):
         self._action_stamp = action.header.stamp
         taken_at = topics.to_seconds(action.header.stamp)
         self._robot.decision = Decision(
-            taken_at, topics.pose_change(action), action.close, action.no_object
+            taken_at, topics.pose_change(action), action.close, action.no_object, action.terminate
         )
         if self._autostart and self._supervisor.ready:
             self._autostart = False
@@ -110,6 +112,10 @@ class SimTwin(WatchedNode):
     def _visit(self, request: Visit.Request, reply: Visit.Response) -> Visit.Response:
         visit = partial(self._supervisor.visit, pose_matrix(request.pose))
         return self._serve(visit, request, reply)
+
+    def _place(self, name: str, request: Place.Request, reply: Place.Response) -> Place.Response:
+        place = request.x_m, request.y_m, request.yaw_rad
+        return self._serve(partial(getattr(self._supervisor, name), place), request, reply)
 
     def _serve(self, call: Callable[[], str], _: object, reply: Any) -> Any:
         self._robot.now, self._autostart = time.time(), False

@@ -29,6 +29,7 @@ class Decision(NamedTuple):
     change: Floats  # (6,), m and rad
     close: bool
     no_object: bool = False
+    terminate: bool = False
 
 
 @dataclass

@@ -6,14 +6,19 @@ from enum import StrEnum
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
-from grasp_core.success import MAX_DECISIONS, UNSEEN_DECISIONS
-from sim_twin.motions import Motions
+from sim_twin.motions import Motions, Place
 from sim_twin.robot import FaultError, Grip, Robot
 
 WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
 SILENT_S = 0.2
 _STALLED = "software: sim_twin fell silent for a moment; stop other heavy programs, then reset"
 _INACTIVE = "gripper: it is no longer activated; empty it, call activate_gripper, then reset"
+_ENDINGS = {
+    "lifted": "lifted; a second grip confirms it",
+    "no_object": "the policy sees no object; put one in the pick area",
+    "gave_up": "the policy ended the episode with no lift",
+    "timeout": "no lift within {} decisions",
+}
 
 
 class Phase(StrEnum):
@@ -61,7 +66,9 @@ class Supervisor:
         """Why the arm must not move now, or ""."""
         robot = self._robot
         blind = robot.now - robot.joints_at > SILENT_S
-        for node in WATCHED if self._mode.has_policy else WATCHED[:-1]:
+        for node in WATCHED:
+            if node == "policy_server" and not self._mode.has_policy:
+                continue
             if node not in self._health:
                 return f"software: waiting for {node} to start"
             heard_at, problem = self._health[node]
@@ -112,6 +119,14 @@ class Supervisor:
         self._begin(self._visit(goal), Phase.HOMING, "going to a calibration pose")
         return "on the way"
 
+    def put_down(self, place: Place) -> str:
+        self._begin_placing(place, self._motions.put_down(place), holding=True)
+        return "putting it down"
+
+    def pick_up(self, place: Place) -> str:
+        self._begin_placing(place, self._motions.pick_up(place), holding=False)
+        return "picking it up"
+
     def stop(self) -> str:
         self._end("stopped")
         if self.phase not in (Phase.FAULT, Phase.IDLE):
@@ -150,6 +165,13 @@ class Supervisor:
             raise GraspError(problem)
         self._activity, self.phase, self._reason = activity, phase, reason
 
+    def _begin_placing(self, place: Place, motion: Iterator[None], holding: bool) -> None:
+        self._refuse_in_shadow()
+        if refusal := self.problem() or self._motions.refusal_to_place(place, holding):
+            raise GraspError(refusal)
+        reason = "carrying the object" if holding else "fetching the cube"
+        self._begin(self._place(motion, from_home=not holding), Phase.HOMING, reason)
+
     def _begin_gripper(self, command: Grip) -> None:
         """The operator may work the gripper in any phase in which the arm stands still."""
         self._refuse_in_shadow()
@@ -186,16 +208,21 @@ class Supervisor:
         yield from self._motions.visit(goal)
         self.phase, self._reason = Phase.HOLDING, "at the pose"
 
+    def _place(self, motion: Iterator[None], from_home: bool) -> Iterator[None]:
+        yield  # as in `_get_home`
+        if from_home:
+            yield from self._get_home()
+        yield from motion
+        held = self._robot.gripper.holding
+        self.phase, self._reason = Phase.HOLDING, "picked up" if held else "the gripper is empty"
+
     def _episode(self) -> Iterator[None]:
         motions, mode = self._motions, self._mode
         settle = mode.settle or mode.single_step
         if not mode.shadow:
             yield from self._get_home()
-        length, first_at = motions.episode_length(MAX_DECISIONS), None
-        unseen = 0
-        while mode.shadow or (
-            self.decisions < length and unseen < UNSEEN_DECISIONS and not motions.carried_high
-        ):
+        (length, patience), first_at, unseen, outcome = motions.episode_limits, None, 0, ""
+        while not outcome:
             if mode.single_step:
                 self.phase, self._reason, self._paused = Phase.HOLDING, "waiting for step", True
                 while self._paused:
@@ -208,14 +235,13 @@ class Supervisor:
             self.decisions, unseen = self.decisions + 1, (unseen + 1) * decision.no_object
             if mode.shadow:
                 motions.show(decision)
-            else:
-                yield from motions.carry_out(decision, settle)
-        outcome, reason = "timeout", f"no lift within {length} decisions"
-        if unseen >= UNSEEN_DECISIONS:
-            outcome, reason = "no_object", "the policy sees no object; put one in the pick area"
-        elif motions.carried_high:
-            self._reason = "confirming the lift"
-            yield from motions.confirm_lift()
-            outcome, reason = "lifted", "lifted; a second grip confirms it"
+                continue
+            yield from motions.carry_out(decision, settle)
+            last, lifted = self.decisions >= length, False
+            if motions.carried_high and (last or motions.is_done(decision)):
+                self._reason = "confirming the lift"
+                lifted = yield from motions.confirm_lift()
+            endings = lifted, unseen >= patience, decision.terminate, last
+            outcome = next((name for name, due in zip(_ENDINGS, endings, strict=True) if due), "")
         self._end(outcome)
-        self.phase, self._reason = Phase.HOLDING, reason
+        self.phase, self._reason = Phase.HOLDING, _ENDINGS[outcome].format(length)

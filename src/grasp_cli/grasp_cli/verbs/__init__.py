@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+STOPPED = 75  # EX_TEMPFAIL: a job script can tell it from success and from an error
+
 
 class Result(NamedTuple):
     text: str

@@ -26,11 +26,12 @@ def run(arguments: Namespace) -> Result:
     card = policy.card
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     card.require_fit(cell)
-    if card.view.sensor != "rgb":
+    if card.view.sensor != "rgb" and not card.network.without_depth:
         raise GraspError(
             "this policy needs depth, which a photo lacks; use the graph's shadow mode"
         )
     image = card.view.reduce(_as_frame(photo, cell.camera, card.view))
+    image = np.pad(image, ((0, 0), (0, 0), (0, card.view.shape[2] - 3)))  # depth is all holes
     seen = observe(image[None], joints[None], WIDE_OPEN, cell.limits().tool)
     choice, place = policy.decide(seen), object_position(policy, seen)
     changes, close = card.action.decode(choice.actions)
@@ -54,7 +55,7 @@ def run(arguments: Namespace) -> Result:
 
 
 def _picture(policy: Policy, seen: Observation, place: Floats | None, cell: Cell) -> Pixels:
-    view, source = policy.card.view, seen["image"][0]
+    view, source = policy.card.view, np.ascontiguousarray(seen["image"][0, ..., :3])
     times = max(_PANEL_PX // view.size, 1)
     marked = enlarged(source, times)
     if place is not None:

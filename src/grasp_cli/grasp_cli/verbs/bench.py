@@ -15,6 +15,9 @@ import numpy as np
 from grasp_cli.verbs import Result
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
+from grasp_core.picking import Picker
+from grasp_core.tray_grid import TrayGrid
+from grasp_learn.random_grasps import grasp_at_random
 from grasp_sim import gl
 from grasp_sim.teacher import teach
 from grasp_sim.threads import cores
@@ -36,6 +39,7 @@ def run(arguments: Namespace) -> Result:
             _batched(cell, 1, grasping=True),
         ),
         "one_core_heavy": ("the heavy look, one core", _batched(cell, 1, look="heavy")),
+        "one_core_bin": ("grasp/Bin-v0, blind grasps, one core", _bin()),
     }
     # Taking turns spreads any drift of the machine's speed over all rows alike.
     rounds = [
@@ -109,6 +113,20 @@ def _single(cell: Cell) -> Stepper:
         if any(env.step(env.action_space.sample())[2:4]):
             env.reset()
         return 1
+
+    return step
+
+
+def _bin() -> Stepper:
+    """A decision has one image and many control periods; those are what is counted."""
+    envs: Any = gymnasium.make_vec("grasp/Bin-v0", _WORLDS // 4, threads=1)
+    task, seen = envs.task, envs.reset(seed=0)[0]
+    picker = Picker(TrayGrid(task.cell), task.layout)
+
+    def step() -> int:
+        before = task.control_periods
+        seen.update(envs.step(grasp_at_random(picker, task.rng, seen))[0])
+        return int(task.control_periods - before)
 
     return step
 

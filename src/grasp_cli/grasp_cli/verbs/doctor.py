@@ -15,7 +15,12 @@ from grasp_core.observation import View
 
 _FOR_TRAINING = ("torch", "mujoco", "numba", "cv2")
 _FOR_THE_GRAPH = ("rclpy", "grasp_interfaces", "grasp_bringup", "pymodbus", "cyclonedds")
-_EXTRAS = {"pybullet": "examiner", "robosuite": "robosuite", "stable_baselines3": "sb3"}
+_EXTRAS = {
+    "pybullet": "examiner",
+    "robosuite": "robosuite",
+    "stable_baselines3": "sb3",
+    "coacd": "meshes",
+}
 _DRAW = """
 from grasp_sim.gl import mujoco
 model = mujoco.MjModel.from_xml_string('<mujoco><worldbody><geom size="1"/></worldbody></mujoco>')
@@ -86,7 +91,9 @@ def _cell_and_policy(cell: Cell, arguments: Namespace) -> Iterator[Finding]:
         fix = "check both on the cabinet, then set the arm's two *_confirmed keys"
         found = "a real arm stays still until its collision stop and load data are confirmed"
         yield Finding("cabinet", "note", found, fix)
-    if (name := arguments.policy or "lift") == "none" or not find_spec("torch"):
+    if (name := arguments.policy or ("bin" if cell.tray else "lift")) == "none" or not find_spec(
+        "torch"
+    ):
         return
     from grasp_core.policy import Policy
 

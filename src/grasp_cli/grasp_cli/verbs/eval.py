@@ -12,8 +12,9 @@ from grasp_core.observation import Observation
 from grasp_core.policy import Policy
 from grasp_core.success import Rules, describe_lifts
 from grasp_learn.evaluate import evaluate
-from grasp_sim.lift import Lift
+from grasp_sim.objects import for_objects
 from grasp_sim.render.video import Filming
+from grasp_sim.task import Task
 
 _FILMED = 5  # episodes of each look
 
@@ -24,14 +25,15 @@ def run(arguments: Namespace) -> Result:
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     if arguments.video and arguments.video.exists():
         raise GraspError(f"{arguments.video} exists; choose another --video")
+    if not cell.tray and (arguments.objects or arguments.random):
+        raise GraspError("--objects and --random are for a policy that picks from a tray")
+    objects = arguments.objects or "unseen"
     shots: dict[tuple[str, int], list[Any]] = defaultdict(list)
 
-    def watch(look: str, task: Lift, worlds: Ints, seen: Observation) -> None:
+    def watch(look: str, task: Task, worlds: Ints, seen: Observation) -> None:
         for row, world in enumerate(worlds[worlds < _FILMED]):
-            size = task.worlds.dynamics["half_size_m"][world]
-            shots[look, world].append(
-                (seen["image"][row].copy(), task.worlds.scenes[world].copy(), size)
-            )
+            shot = seen["image"][row], task.worlds.scenes[world], task.worlds.props[world]
+            shots[look, world].append([each.copy() for each in shot])
 
     figures = evaluate(
         policy,
@@ -44,6 +46,8 @@ def run(arguments: Namespace) -> Result:
         looks=list(dict.fromkeys(arguments.look or ())),
         engine=arguments.engine,
         sample=arguments.sample,
+        objects=objects,
+        at_random=arguments.random,
         watch=watch if arguments.video else None,
     )
     lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
@@ -61,7 +65,7 @@ def run(arguments: Namespace) -> Result:
     if figures["unstable"]:
         lines.append(f"{figures['unstable']} simulations went unstable and count as failures.")
     if arguments.video:
-        filming = Filming(cell)
+        filming = Filming(for_objects(cell, objects))
         filming.write(
             arguments.video, (filming.frame(*shot) for each in shots.values() for shot in each)
         )

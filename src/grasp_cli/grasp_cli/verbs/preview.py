@@ -10,14 +10,18 @@ from grasp_cli.verbs import Result
 from grasp_core.arrays import Pixels
 from grasp_core.folders import dated_folder
 from grasp_core.observation import for_people
+from grasp_core.picking import Picker
+from grasp_core.tray_grid import TrayGrid
 from grasp_learn.evaluate import task_for, usual_looks
+from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.recipe import load_recipe
 from grasp_sim import teacher
 from grasp_sim.engines import EXAMINER
 from grasp_sim.lift import Lift
+from grasp_sim.task import Task
 
 _COLUMNS = 8
-_DECISIONS = 40  # about as many as a lift takes
+_DECISIONS, _BIN_DECISIONS = 40, 4  # about as many as a lift takes
 
 
 def run(arguments: Namespace) -> Result:
@@ -32,12 +36,17 @@ def run(arguments: Namespace) -> Result:
     return Result(f"Contact sheet: {out}", {"picture": str(out), "looks": looks})
 
 
-def _sheet(task: Lift) -> Pixels:
-    """Episodes that the teacher has taken further and further, from left to right."""
+def _sheet(task: Task) -> Pixels:
+    """Episodes of the teacher, or in a tray of blind grasps, further on from left to right."""
     task.reset(task.all)
-    for decision in range(_DECISIONS):
-        worlds = task.all[task.all % _COLUMNS * _DECISIONS / _COLUMNS > decision]
-        task.step(worlds, teacher.teach(task, worlds))
+    decisions = _DECISIONS if isinstance(task, Lift) else _BIN_DECISIONS
+    for decision in range(decisions):
+        worlds = task.all[task.all % _COLUMNS * decisions // _COLUMNS > decision]
+        if isinstance(task, Lift):
+            task.step(worlds, teacher.teach(task, worlds))
+        elif len(worlds):
+            picker, seen = Picker(TrayGrid(task.cell), task.layout), task.observe(worlds, False)
+            task.step(worlds, grasp_at_random(picker, task.rng, seen))
     tiles = [np.vstack(for_people(image)) for image in task.observe(task.all)["image"]]
     rows = [np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)]
     return enlarged(np.vstack(rows), max(168 // task.view.size, 1))

@@ -4,14 +4,12 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from grasp_cli.verbs import Result
+from grasp_cli.verbs import STOPPED, Result
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.folders import dated_folder
 from grasp_learn.recipe import Recipe, load_recipe
 from grasp_learn.run_folder import read_run
-
-_STOPPED = 75  # EX_TEMPFAIL: a job script can tell it from success and from an error
 
 
 def run(arguments: Namespace) -> Result:
@@ -32,7 +30,7 @@ def run(arguments: Namespace) -> Result:
     done = f"{summary['samples']:,} samples in {summary['seconds']:.0f} s"
     if not summary["finished"]:
         again = f"grasp train --resume {shlex.quote(str(folder))}"
-        return Result(f"Stopped and saved after {done}. Go on with: {again}", summary, _STOPPED)
+        return Result(f"Stopped and saved after {done}. Go on with: {again}", summary, STOPPED)
     policy = shlex.quote(summary["policy"])
     return Result(f"Trained on {done}. Score it with: grasp eval {policy}", summary)
 

@@ -7,11 +7,13 @@ from grasp_bringup.client import Client
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import read_options
 from grasp_bringup.processes import Processes
+from grasp_bringup.protocols import require_protocol
 from grasp_bringup.trial import Trial
 from grasp_bringup.trial_log import Plan, TrialLog
 from grasp_cli.trial_report import write_report
 from grasp_cli.verbs import Result
 from grasp_cli.verbs.up import graph_arguments
+from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.folders import dated_folder
 from grasp_core.success import describe_lifts
@@ -40,6 +42,7 @@ def run(arguments: Namespace) -> Result:
         options = read_options("sim_only", {"page": "off"} | plan.arguments | {"autostart": False})
         if options.shadow or options.single_step:
             raise GraspError("a trial runs whole episodes; use grasp up for shadow and single_step")
+        require_protocol(load_cell(options.cell_file), plan.protocol)
         graph = Graph(options)
     log = log or TrialLog.create(arguments.out or dated_folder("trial"), plan)
 
@@ -62,6 +65,12 @@ def run(arguments: Namespace) -> Result:
 
     figures = write_report(log, trial.cell, arguments.videos)
     lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
+    if "trays" in figures:
+        lines.append(
+            "{trays_cleared} of {trays} trays cleared; {objects_left} objects left".format(
+                **figures
+            )
+        )
     if figures["rate_hz"]:
         lines.append(
             f"{figures['rate_hz']:.1f} Hz; at p99, "

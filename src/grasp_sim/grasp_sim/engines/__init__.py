@@ -85,5 +85,7 @@ def make_engine(name: str, cell: Cell, count: int, threads: int, compliant: bool
     kind = find_engine(name)
     if cell.tray and not kind.tray_engine:
         raise GraspError(f"the {name} engine has no tray; choose mujoco or {EXAMINER}")
-    engine: Engine = resolve_name(kind.tray_engine if cell.tray else kind.engine)(cell, count, threads, compliant)
+    engine: Engine = resolve_name(kind.tray_engine if cell.tray else kind.engine)(
+        cell, count, threads, compliant
+    )
     return engine

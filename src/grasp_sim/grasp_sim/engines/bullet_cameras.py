@@ -50,9 +50,7 @@ class BulletCameras:
             noise = 0.01 if look.noise is None else look.noise
             self.styles[world] = pose, 1.0, delay_s, noise, rng.integers(2**31)
 
-    def draw(
-        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
-    ) -> Pixels:
+    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
         light = self._shoot(worlds, scenes, props)[..., :3]
         sigma = self.styles["noise"][worlds, None, None, None] * (0.6 + 0.8 * np.sqrt(light))
         return np.asarray(np.rint(255 * rng.normal(light, sigma).clip(0, 1)), np.uint8)

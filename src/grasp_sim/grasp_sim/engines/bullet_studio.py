@@ -149,14 +149,18 @@ class Studio:
         floor = bullet_room.material(room.tray, room.tray_colour)
         if look.tray_texture:
             floor = read_image(list_photos(look.tray_texture)[0])
-        corners = np.column_stack([cell.object.corners()[:0:-1], np.full(3, cell.floor_height_m + 2e-4)])
+        corners = np.column_stack(
+            [cell.object.corners()[:0:-1], np.full(3, cell.floor_height_m + 2e-4)]
+        )
         self._surfaces.append(self._add_surface(corners, floor))
         walls = np.vstack([*map(hull_triangles, parts.tray_walls(cell))])
         self._add(bullet.GEOM_MESH, room.tray_colour, **_faceted(walls))
         half_m = parts.divider_half_size_m(cell)
         self._divider = self._add(bullet.GEOM_BOX, room.tray_colour, halfExtents=half_m)
         self._divider_m = cell.floor_height_m + (half_m[2] if half_m[2] > 0.001 else -1.0)
-        self._prints = [self._texture(bullet_room.material(name, (0.9, 0.9, 0.9))) for name in _PRINTS]
+        self._prints = [
+            self._texture(bullet_room.material(name, (0.9, 0.9, 0.9))) for name in _PRINTS
+        ]
 
     def _fill_tray(self, poses: Floats, contents: np.void) -> None:
         """An object with two colours in training's engine is printed on here."""

@@ -61,7 +61,9 @@ class _TraySimulator(Simulator):
         stirred = moving | near
         for _ in range(2):  # what they may touch, and what that may lean on
             stirred = (gaps_m < 0.005) @ stirred
-        inertias = _INERTIA_SCALE * self._library["inertia"][rows] * (masses_kg * lengths_m**2)[:, None]
+        inertias = (
+            _INERTIA_SCALE * self._library["inertia"][rows] * (masses_kg * lengths_m**2)[:, None]
+        )
         return [
             (i, self._solid(rows[i], lengths_m[i]), masses_kg[i], inertias[i])
             for i in np.flatnonzero(stirred).tolist()
@@ -74,7 +76,9 @@ class _TraySimulator(Simulator):
             for part, corners in enumerate(shape["corners"][: shape["parts"]].astype(float)):
                 faces = shape["faces"][part].astype(int)
                 lines += [f"o {part}", *("v {} {} {}".format(*each) for each in corners * key[1])]
-                lines += ["f {} {} {}".format(*f + part * len(corners) + 1) for f in faces if f.any()]
+                lines += [
+                    "f {} {} {}".format(*f + part * len(corners) + 1) for f in faces if f.any()
+                ]
             with TemporaryDirectory() as folder:
                 (path := Path(folder, "solid.obj")).write_text("\n".join(lines), "ascii")
                 kind = self._bullet.GEOM_MESH

@@ -67,14 +67,18 @@ class MujocoEngine:
         sensors = np.empty((count, cycles, self._sensors))
 
         def work(thread: int, rows: slice) -> None:
-            self._roll(thread, worlds[rows], start[rows], controls[rows], states[rows], sensors[rows])
+            self._roll(
+                thread, worlds[rows], start[rows], controls[rows], states[rows], sensors[rows]
+            )
 
         in_slices(work, count, len(self._workers))
         self._states[worlds] = end = states[:, -1]
         qpos = states[..., self._qpos]
         scenes = np.empty((count, cycles, self._scene_size))
         scenes[..., scene.JOINTS] = joint_path
-        scenes[..., scene.OPENING] = (STROKE_M - qpos[..., self._fingers].sum(axis=-1)).clip(0, STROKE_M)
+        scenes[..., scene.OPENING] = (STROKE_M - qpos[..., self._fingers].sum(axis=-1)).clip(
+            0, STROKE_M
+        )
         scenes[..., scene.OBJECTS] = qpos[..., self._objects]
         if self._compliant:
             joints = _given_way(joint_path[:, -1].copy(), qpos[:, -1, GIVE].copy(), self._mount)

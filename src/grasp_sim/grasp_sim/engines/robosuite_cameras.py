@@ -34,7 +34,9 @@ _SHOT = np.dtype(
 class RobosuiteCameras(Cameras):
     """Shows a style's surfaces, paints, light and exposure; depth is the rasteriser's."""
 
-    def _expose(self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels) -> None:
+    def _expose(
+        self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels
+    ) -> None:
         shots, film = np.zeros(len(worlds), _SHOT), self._film
         shots["style"], shots["scene"] = self.styles[worlds], scenes
         shots["lens"], shots["half_size_m"] = film.lens, props

@@ -1,4 +1,4 @@
-"""What stands still in an image: the table, a tray's floor, the wall and the floor, by ray casting."""
+"""What stands still in an image, by ray casting: table, wall, floor and a tray's floor."""
 
 import numpy as np
 
@@ -11,7 +11,13 @@ FLOOR_BELOW_TABLE_M = 0.8
 
 @compiled
 def paint_backdrops(
-    worlds: Ints, styles: Records, lens: Floats, table: Floats, walls: Walls, textures: Pixels, out: Pixels
+    worlds: Ints,
+    styles: Records,
+    lens: Floats,
+    table: Floats,
+    walls: Walls,
+    textures: Pixels,
+    out: Pixels,
 ) -> None:
     """Fill `out[world]`, (height, width, 4): unlit colour, then 1 on the table and else 0.
 

@@ -55,9 +55,7 @@ class Cameras:
         """Show the canonical look from where those styles have their cameras."""
         self._wear(worlds, as_canonical(styles, self._cell, self._textures))
 
-    def draw(
-        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
-    ) -> Pixels:
+    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
         grains = rng.integers(len(self._film.noise) // 2, size=len(worlds))
         images = np.empty((len(worlds), *self._shape, 3), np.uint8)
         self._expose(worlds, scenes, props, grains, images)
@@ -121,7 +119,13 @@ class Cameras:
             return
         film, styles, textures = self._film, self.styles[worlds], self._textures
         paint_backdrops(
-            worlds, self.styles, film.lens, self._table, self._walls, textures.pixels, film.backdrops
+            worlds,
+            self.styles,
+            film.lens,
+            self._table,
+            self._walls,
+            textures.pixels,
+            film.backdrops,
         )
         for world, style in zip(worlds, styles, strict=True):
             backdrop = film.backdrops[world]

@@ -58,7 +58,10 @@ def things_in(cell: Cell, scenes: Floats, props: Floats, styles: Records) -> Rec
         objects["scale"], objects["colours"] = props[:, None], styles["paints"][:, None, -1:]
         return things
     contents, walls, divider = as_contents(props), things[:, 0], things[:, 1]
-    objects["shape"], objects["scale"] = _LIBRARY + contents["shapes"], contents["lengths_m"][..., None]
+    objects["shape"], objects["scale"] = (
+        _LIBRARY + contents["shapes"],
+        contents["lengths_m"][..., None],
+    )
     objects["colours"], things["colours"][:, :2] = contents["colours"], styles["tray"][:, :, None]
     walls["shape"], walls["kind"], walls["scale"], walls["pose"][:, 3] = _WALLS, TABLE, 1, 1
     half_m, (x, y, yaw) = parts.divider_half_size_m(cell), contents["divider"].T

@@ -256,7 +256,10 @@ def _fill_shape(
     """Scan each face that looks toward the camera, or for a shadow toward the lamp."""
     points, nearness, owner, colours = canvas
     (height, width), faces, normals = owner.shape, geometry.faces, geometry.normals
-    vertices, shift = geometry.vertices[geometry.starts[shape, 0] :], first_face - geometry.starts[shape, 1]
+    vertices, shift = (
+        geometry.vertices[geometry.starts[shape, 0] :],
+        first_face - geometry.starts[shape, 1],
+    )
     ambient, lamp, projector, gloss = style["lighting"]
     mottle = style["mottle"]
     to_lamp, to_eye = np.zeros(3), np.zeros(3)  # in the link's frame

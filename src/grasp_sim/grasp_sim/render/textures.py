@@ -21,7 +21,9 @@ class Textures:
     """The grey patterns, the collages, then a look's photos. Each is made when first needed."""
 
     def __init__(self, look: Look, object_colour: tuple[float, float, float]) -> None:
-        table, wall, tray = map(list_photos, (look.table_texture, look.wall_texture, look.tray_texture))
+        table, wall, tray = map(
+            list_photos, (look.table_texture, look.wall_texture, look.tray_texture)
+        )
         first = PATTERNS + COLLAGES
         self.table_photos = range(first, first + len(table))
         self.wall_photos = range(self.table_photos.stop, self.table_photos.stop + len(wall))

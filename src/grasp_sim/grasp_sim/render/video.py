@@ -32,15 +32,13 @@ class Filming:
             [axes / np.linalg.norm(axes, axis=0), eye]
         )
 
-    def frame(self, image: Pixels, scene: Floats | None, half_size_m: Floats | None) -> Pixels:
+    def frame(self, image: Pixels, scene: Floats | None, props: Floats | None) -> Pixels:
         panels = [
             cv2.resize(each, (_HEIGHT, _HEIGHT), interpolation=cv2.INTER_NEAREST)
             for each in for_people(image)
         ]
-        if scene is not None and half_size_m is not None:
-            panels.insert(
-                0, self._cameras.draw(_WORLD, scene[None], half_size_m[None], self._rng)[0]
-            )
+        if scene is not None and props is not None:
+            panels.insert(0, self._cameras.draw(_WORLD, scene[None], props[None], self._rng)[0])
         return np.hstack(panels, dtype=np.uint8)
 
     def write(self, path: Path, frames: Iterable[Pixels]) -> None:
