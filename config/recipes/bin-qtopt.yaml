@@ -5,7 +5,7 @@ look: random
 sensor: rgb
 action: {terminate: true}
 network: {kind: q, channels: 16, hidden: 128, without_depth: false}
-samples: 400000
+samples: 360000
 worlds: 128
 buffer: 100000
 batch: 64
@@ -13,5 +13,5 @@ replay: 4
 learning_rate: 0.002
 discount: 0.96
 restyle_rate: 0.5
-check: {every: 40000, episodes: 100}
+check: {every: 30000, episodes: 100}
 checkpoint_s: 600

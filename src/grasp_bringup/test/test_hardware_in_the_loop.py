@@ -7,11 +7,13 @@ import socket
 import numpy as np
 import pytest
 
+from grasp_bringup.bench import GraphBench
 from grasp_bringup.graph import Graph
 from grasp_bringup.isolation import PrivateDomain
 from grasp_bringup.options import DEVICES, read_options
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_ros import topics
 
@@ -102,6 +104,8 @@ def test_a_real_gripper_is_activated_only_on_start(lab, start_graph, cell_file, 
         cell=cell_file(gripper={"port": str(tmp_path / "tty"), "activation_s": 2}), gripper="real"
     )
     rig.pause(0.5)
+    with pytest.raises(GraspError, match="guarded_automatic_confirmed"):
+        GraphBench(rig.client, load_card("lift"))
     assert not rig.gripper.activated
     rig.start((0.66, 0.0, 0.0))
     rig.until(lambda: rig.gripper.closing and lab.call("truth")["scene"][7] < 0.06)

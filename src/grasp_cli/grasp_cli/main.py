@@ -11,9 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from grasp_cli.extras import to_install
 from grasp_core.errors import GraspError
-
-_NEEDS_ROS = ("rclpy", "ament_index_python", "grasp_bringup", "grasp_interfaces")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -209,6 +208,27 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--seed", type=seeds, default=0, help="of those episodes")
 
+    option = add(
+        "sweep",
+        "Train recipes × seeds × settings on Ray.",
+        "lift-quick --seeds 0 1 --vary batch=64,128",
+    )
+    option("recipes", nargs="*", metavar="RECIPE", help="YAML files, or shipped names")
+    option("--seeds", type=seeds, nargs="+", default=[0], metavar="S")
+    option("--vary", **changes | {"metavar": "KEY=A,B", "help": "a run for each value"})
+    option("--set", **changes)
+    option("--address", metavar="HOST:PORT", help="of a Ray cluster (default: this machine alone)")
+    option("--cores", type=_whole(1, 1024), default=1, help="for each run")
+    option(
+        "--episodes", type=_whole(0, 100_000), default=0, help="also score each policy on so many"
+    )
+    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=Path, metavar="DIR", help="finish that sweep's runs")
+
+    option = add("export", "Write a policy's network as ONNX.", "lift --out lift.onnx")
+    option("policy", help=policy_help)
+    option("--out", type=Path, required=True, metavar="FILE", help="a new file")
+
     option = add("bench", "Time the simulation beside stock robosuite.", "--seconds 30")
     option("--seconds", type=_whole(1, 3600), default=9, help="for each measurement")
     return parser
@@ -237,12 +257,8 @@ def main(words: Sequence[str] | None = None) -> int:
         with redirect_stdout(sys.stderr):
             result = import_module(f"grasp_cli.verbs.{arguments.verb}").run(arguments)
     except ModuleNotFoundError as error:
-        needs = (
-            "the built ROS 2 workspace" if error.name in _NEEDS_ROS else f"the {error.name} package"
-        )
         print(
-            f"error: grasp {arguments.verb} needs {needs}; run it through ./dev run",
-            file=sys.stderr,
+            f"error: grasp {arguments.verb} needs {to_install(error.name or '')}", file=sys.stderr
         )
         return 1
     except (GraspError, OSError) as error:

@@ -97,7 +97,7 @@ def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeyp
 
     real_evaluate = transfer.evaluate
     monkeypatch.setattr(transfer, "evaluate", evaluate)
-    monkeypatch.setattr("grasp_learn.evaluate.UNSEEN_DECISIONS", 0)  # one decision an episode
+    monkeypatch.setattr("grasp_sim.task.Task.patience", 0)  # one decision an episode
     line = "transfer --out table --episodes 1 --set samples=8 --set worlds=8 --set image_size=36"
     assert main(line.split()) == 130 and main([*line.split(), "--seed=1"]) == 1
     methods = grasp(line)["methods"]

@@ -37,11 +37,11 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
-def only_writer(path: Path) -> Iterator[None]:
+def only_writer(path: Path, wait: bool = False) -> Iterator[None]:
     """Lock a folder by one of its files."""
     with path.open("r+") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB * (not wait))
         except BlockingIOError:
             raise GraspError(f"another process is still training into {path.parent}") from None
         yield

@@ -113,10 +113,8 @@ class Network(nn.Module):
 
         # The image tells the cube's yaw and the joints the gripper's; as complex numbers on the
         # unit circle they subtract by multiplying.
-        turn = (
-            torch.view_as_complex(self.cube_yaw(closeup)) * _undo_heading(state).square().square()
-        )
-        estimate = torch.cat([offset, torch.view_as_real(turn)], 1)
+        twice = _times(undo := _undo_heading(state), undo)
+        estimate = torch.cat([offset, _times(self.cube_yaw(closeup), _times(twice, twice))], 1)
         belief = self.believe(estimate.detach(), state)
         presence = torch.ones_like(belief[:, 0])
         if self.presence:
@@ -128,14 +126,19 @@ class Network(nn.Module):
 
     def believe(self, estimate: Tensor, state: Tensor) -> Tensor:
         """The inputs of `decide`, (n, BELIEF_SIZE)."""
-        in_gripper = torch.complex(estimate[:, 0], estimate[:, 1]) * _undo_heading(state)
-        off_centre = 2 * (2 * torch.view_as_real(in_gripper)).abs().tanh()
+        in_gripper = _times(estimate[:, :2], _undo_heading(state))
+        off_centre = 2 * (2 * in_gripper).abs().tanh()
         scaled = (state - self.state_mean) / self.state_scale
         return torch.cat([2 * estimate[:, :3].asinh(), estimate[:, 3:], off_centre, scaled], 1)
 
 
 def _undo_heading(state: Tensor) -> Tensor:
-    return torch.complex(state[:, 4], state[:, 3])
+    return state[:, 3:5].flip(1)
+
+
+def _times(a: Tensor, b: Tensor) -> Tensor:
+    """The product of complex numbers, (n, 2); ONNX has no type for them."""
+    return a[:, :1] * b + a[:, 1:] * torch.stack([-b[:, 1], b[:, 0]], 1)
 
 
 def cell_centres(side: int, device: torch.device) -> Tensor:

@@ -39,6 +39,8 @@ class Policy:
         self.card = card
         self.network = _network(card).eval()
         self.generator = Generator(card.generator.channels) if card.generator else None
+        rise = card.action.encode(np.array([[0, 0, _RISE_M, 0, 0, 0]]), np.zeros(1, bool))
+        self._rise = torch.from_numpy(rise)
 
     @classmethod
     def load(cls, policy: str | Path) -> Self:
@@ -96,35 +98,47 @@ class Policy:
         return {"image": self.perceive_images(observation["image"]), "state": observation["state"]}
 
     @torch.inference_mode()
-    def perceive_images(self, image: Pixels) -> Pixels:
-        """The images that the network gets; a generated one comes before its source."""
-        if self.generator and len(image):
-            generated = as_pixels(self.generator(torch.from_numpy(image)).colour).numpy()
-            image = np.concatenate([generated, image], axis=-1)[..., : self.card.channels]
-        elif self.card.view.sensor == "depth":
-            image = image[..., 3:]
-        return image
+    def perceive_images(self, images: Pixels) -> Pixels:
+        return self.network_image(torch.from_numpy(images)).numpy()
 
     @torch.inference_mode()
     def choose(self, perceived: Observation) -> Choice:
-        """With open fingers and no object in sight, the choice is to rise slowly."""
         image, state = torch.from_numpy(perceived["image"]), torch.from_numpy(perceived["state"])
+        first, second = (each.numpy() for each in self.outputs(image, state))
         if isinstance(self.network, GraspMaps):
-            maps, drift = self.network(self.network.lay_flat(image))
-            return Choice(*self.picker.act(maps.sigmoid().numpy(), drift.numpy(), state.numpy()))
-        if isinstance(self.network, QNetwork):
-            options = self.network.choose(self.network.trunk.lay_flat(image), state)
-            return Choice(as_actions(options, state).numpy(), np.zeros(len(state), bool))
-        if isinstance(self.network, PublishedNetwork):
-            wishes, no_object = self.network.act(image, state), np.zeros(len(state), bool)
+            return Choice(*self.picker.act(first, second, perceived["state"]))
+        return Choice(first, second)
+
+    def network_image(self, image: Tensor) -> Tensor:
+        """What the network gets of images; a generated one comes before its source."""
+        if self.generator and len(image):
+            generated = as_pixels(self.generator(image).colour)
+            return torch.cat([generated, image], -1)[..., : self.card.channels]
+        return image[..., 3:] if self.card.view.sensor == "depth" else image
+
+    def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The fields of `Choice`; or of a `maps` network, the chances and drift for `Picker`.
+
+        With open fingers and no cube in sight, the choice is to rise slowly.
+        """
+        network, no_object = self.network, torch.zeros_like(state[:, 0], dtype=torch.bool)
+        if isinstance(network, GraspMaps):
+            maps, drift = network(network.lay_flat(image))
+            return maps.sigmoid(), drift
+        if isinstance(network, QNetwork):
+            return as_actions(
+                network.choose(network.trunk.lay_flat(image), state), state
+            ), no_object
+        if isinstance(network, PublishedNetwork):
+            wishes = network.act(image, state)
         else:
-            predicted = self.network(image, state)
-            wishes = predicted.action
-            no_object = ((predicted.presence < 0) & (state[:, _CLOSING] == 0)).numpy()
-        actions = (wishes.tanh() if self.card.squash else wishes.clamp(-1, 1)).numpy()
-        rise = np.array([[0, 0, _RISE_M, 0, 0, 0]])
-        actions[no_object] = self.card.action.encode(rise, np.zeros(1, bool))
-        return Choice(actions, no_object)
+            predicted = network(image, state)
+            wishes, no_object = (
+                predicted.action,
+                (predicted.presence < 0) & (state[:, _CLOSING] == 0),
+            )
+        actions = wishes.tanh() if self.card.squash else wishes.clamp(-1, 1)
+        return torch.where(no_object[:, None], self._rise, actions), no_object
 
     @cached_property
     def picker(self) -> Picker:

@@ -41,6 +41,7 @@ class QNetwork(nn.Module):
     """The head reads the trunk's maps where an option would put the fingers."""
 
     _probes: Tensor
+    _draws: Tensor
 
     def __init__(
         self, shape: NetworkShape, grid: TrayGrid, view: View, layout: ActionLayout, channels: int
@@ -53,9 +54,13 @@ class QNetwork(nn.Module):
             nn.ReLU(),
             nn.Linear(hidden, hidden),
             nn.ReLU(),
-            nn.Linear(hidden, 1),
+            last := nn.Linear(hidden, 1),
         )
+        # An optimistic start would make waiting look better than any grasp, for a long time.
+        nn.init.constant_(last.bias, -3.0)
         self.register_buffer("_probes", torch.tensor(_PROBES_M), persistent=False)
+        draws = np.random.default_rng(0).standard_normal((_ACTING_ROUNDS, 1, _ACTING_SAMPLES, 4))
+        self.register_buffer("_draws", torch.from_numpy(draws).float(), persistent=False)
         self._grid, self._layout, self._limits = grid, layout, grid.cell.limits()
 
     def see(self, flat: Tensor) -> Seen:
@@ -63,8 +68,7 @@ class QNetwork(nn.Module):
 
     def choose(self, flat: Tensor, state: Tensor) -> Tensor:
         """The best options, (n, OPTION_SIZE). CEM's draws are the same at every call."""
-        draws = np.random.default_rng(0).standard_normal((_ACTING_ROUNDS, 1, _ACTING_SAMPLES, 4))
-        noise = state.new_tensor(draws).expand(-1, len(state), -1, -1)
+        noise = self._draws.expand(-1, len(state), -1, -1)
         return best_options(partial(self, self.see(flat), state), noise)[:, 0]
 
     def forward(self, seen: Seen, state: Tensor, options: Tensor) -> Tensor:

@@ -60,7 +60,9 @@ class TopView(nn.Module):
         if self._with_depth:
             known = flat[:, -1]
             height = flat[:, -2] / torch.where(known > 0.2, known, torch.nan)
-            floor = height[:, ::3, ::3].flatten(1).nanmedian(dim=1)[0][:, None, None]
+            sparse = height[:, ::3, ::3].flatten(1)  # its median by hand, since ONNX has none
+            middle = ((~sparse.isnan()).sum(dim=1, keepdim=True) - 1).clamp(min=0) // 2
+            floor = sparse.nan_to_num(1e3).sort(dim=1)[0].gather(1, middle)[..., None]
             flat[:, -2] = (_LEVEL + 3 * (height - floor).nan_to_num()).clamp(0, 255)
             flat[:, -1] = _LEVEL * (0.5 + known / 2)
         return flat.round().byte().permute(0, 2, 3, 1).contiguous()

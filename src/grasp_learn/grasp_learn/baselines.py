@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from grasp_core.network import Network
 from grasp_core.observation import Observed
 from grasp_core.published_network import FEATURES, STATE_CLIP, Encoder, PublishedNetwork
+from grasp_learn.spread_envs import SpreadVecEnv
 from grasp_learn.trainer import Figures, State, Trainer
 from grasp_sim.sb3 import LiftVecEnv
 
@@ -98,6 +99,11 @@ class BaselinesTrainer(Trainer):
             "rules": recipe.rules,
         }
         return shared | own | recipe.action.model_dump()
+
+    def _plain_envs(self) -> LiftVecEnv:
+        if self.recipe.actors:
+            return SpreadVecEnv(self.recipe.actor_worlds, self.rng, **self._env_options())
+        return LiftVecEnv(self.recipe.worlds, **self._env_options())
 
     def _use(self, envs: LiftVecEnv) -> None:
         self.task, self._episodes = envs.task, Episodes(envs)

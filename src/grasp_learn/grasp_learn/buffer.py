@@ -34,6 +34,9 @@ class Buffer:
     def _take(self, rows: NDArray[np.int64]) -> dict[str, torch.Tensor]:
         return {name: torch.from_numpy(values[rows]) for name, values in self._columns.items()}
 
+    def cut(self) -> None:
+        """The episodes that are under way will not go on; here no sample depends on that."""
+
     def state(self) -> State:
         filled = {name: torch.from_numpy(rows[: len(self)]) for name, rows in self._columns.items()}
         return {"added": self._added, "columns": filled}

@@ -1,6 +1,5 @@
 """On-policy experience: the student drives, and the teacher labels every state that it reaches."""
 
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from grasp_core.policy import Policy
 from grasp_learn.blunders import Blunders
 from grasp_learn.buffer import Samples
+from grasp_learn.gathering import Gathered
 from grasp_learn.recipe import Recipe
 from grasp_learn.sight import truth
 from grasp_sim import scene, teacher
@@ -22,11 +22,9 @@ class Collector:
         self._task, self._student, self._recipe = task, student, recipe
         self._blunders = Blunders(len(task.all), task.layout.size)  # they teach it to recover
         self._dice = task.rng.random(len(task.all))
-        #: Whether each recent episode was lifted and halted, blunders included.
-        self.recent: deque[tuple[bool, bool]] = deque(maxlen=200)
         task.reset(task.all)
 
-    def collect(self, teacher_drives: float) -> Samples:
+    def collect(self, teacher_drives: float) -> Gathered:
         """One decision in each world. The teacher drives that share of the episodes."""
         task, rng, count = self._task, self._task.rng, len(self._task.all)
         task.restyle_some(self._recipe.restyle_rate)
@@ -47,11 +45,11 @@ class Collector:
             task.all, self._blunders.disturb(actions, self._recipe.blunder_rate, rng)
         )
         over = outcome.over | (task.decisions >= min(_PATIENCE, self._recipe.horizon))
-        self.recent.extend(zip(outcome.lifted[over], outcome.halted[over], strict=True))
+        endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over] = rng.random(over.sum())
         self._blunders.end(over)
-        return {name: values[keep] for name, values in samples.items()}
+        return Gathered({name: values[keep] for name, values in samples.items()}, endings)
 
     def _empty_some(self, samples: Samples) -> None:
         """Show some samples again with nothing on the table."""

@@ -20,8 +20,8 @@ def object_position(policy: Policy, seen: Observation) -> Floats | None:
         return None
     image, state = policy.perceive(seen)["image"], seen["state"]
     if isinstance(policy.network, GraspMaps):
-        maps, drift = policy.network(policy.network.lay_flat(torch.from_numpy(image)))
-        best = policy.picker.best(maps.sigmoid().numpy(), drift.numpy(), state_poses(state))
+        chances, drift = policy.outputs(torch.from_numpy(image), torch.from_numpy(state))
+        best = policy.picker.best(chances.numpy(), drift.numpy(), state_poses(state))
         return np.append(best.places_m[0], policy.card.cell.floor_height_m)
     estimate = policy.network(torch.from_numpy(image), torch.from_numpy(state)).estimate
     return np.asarray(state[0, :3] + OFFSET_UNIT_M * estimate[0, :3].numpy(), float)

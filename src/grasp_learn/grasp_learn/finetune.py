@@ -152,7 +152,11 @@ class Finetuning:
             keep_freed_memory()
             recipe = check(Recipe, card.training.get("recipe", {}), "the policy's recipe")
             changes = {"method": method, "samples": total, "buffer": _BUFFER, "engine": "mujoco"}
-            changes |= {"learning_rate": plan.tuning.learning_rate, "teacher_share": 0.0}
+            changes |= {
+                "learning_rate": plan.tuning.learning_rate,
+                "teacher_share": 0.0,
+                "actors": 0,
+            }
             changes["qtopt"] = recipe.qtopt.model_copy(
                 update={"scripted_share": 0.0, "offline": "", "generator_share": 0.0}
             )

@@ -16,7 +16,6 @@ from grasp_core.published_network import HEAD
 from grasp_learn.baselines import BaselinesTrainer
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, InterruptedRoundError, State
-from grasp_sim.sb3 import LiftVecEnv
 
 
 class _Policy(MultiInputActorCriticPolicy):
@@ -48,7 +47,7 @@ class PpoTrainer(BaselinesTrainer):
 
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         super().__init__(recipe, cell, seed, samples)
-        self._use(LiftVecEnv(recipe.worlds, **self._env_options()))
+        self._use(self._plain_envs())
         ppo, sizes = recipe.ppo, {"net_arch": list(HEAD)}
         adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
         model = PPO(

@@ -1,7 +1,6 @@
 """QT-Opt (Kalashnikov et al., 2018): Q-learning with no actor, on a sparse reward."""
 
 import copy
-from collections import deque
 from functools import partial
 from pathlib import Path
 
@@ -28,32 +27,29 @@ from grasp_core.q_network import (
 )
 from grasp_core.tray_grid import TrayGrid
 from grasp_learn.attempts import Attempt
-from grasp_learn.buffer import Samples
-from grasp_learn.evaluate import task_for
+from grasp_learn.gathering import Gathered, GatheringTrainer
 from grasp_learn.generator_lessons import GeneratorLessons
 from grasp_learn.lessons import Lessons
 from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.recipe import Recipe
 from grasp_learn.replay import CUT_SHORT, ENDED, Replay
-from grasp_learn.trainer import Figures, State, Trainer
+from grasp_learn.trainer import Figures, State
 from grasp_learn.tray_maps import as_they_appear, drift_loss, true_drifts
 from grasp_sim.relief import Relief
 
 _TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each
+_FIRST_ROUNDS = 4  # before any update
 _RANDOM_KINDS = (0.75, 0.17, 0.08)  # move, toggle, end
 _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre around no move
 
 
-class QtOpt(Trainer):
-    """A round is one decision in each world."""
-
+class QtOpt(GatheringTrainer):
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
     ) -> None:
         super().__init__(recipe, cell, seed, samples, start)
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, QNetwork)
-        self.task = task_for(card, recipe.worlds, recipe.look, recipe.engine, self.rng)
         self._network, self._grid = network, TrayGrid(cell)
         self._relief = Relief(self._grid)
         # A running average of the weights, and a copy of that average from some updates ago.
@@ -67,7 +63,6 @@ class QtOpt(Trainer):
         self._generating = None
         if recipe.qtopt.generator_share and self._policy.generator:
             self._generating = GeneratorLessons(self._policy.generator, recipe, self.task)
-        self._recent: deque[tuple[bool, bool]] = deque(maxlen=300)
         self._dice = self.rng.random(recipe.worlds)
         self.task.reset(self.task.all)
 
@@ -77,35 +72,25 @@ class QtOpt(Trainer):
         return max(min(recipe.buffer, recipe.samples) * (28_000 + 23_000 * recipe.stacked), pairs)
 
     def round(self) -> Figures:
-        recipe, done = self.recipe, self.samples / self.recipe.samples
-        first, self.samples = recipe.qtopt.generator_share, self.samples + recipe.worlds
+        first = self.recipe.qtopt.generator_share * self.recipe.samples
         if self._generating:
-            if done < first:
-                return self._teach_generator(self._generating, done / first)
+            if self.samples < first:
+                return self._teach_generator(self._generating, self.samples / first)
             self._generating.forget_pairs()
-        done = (done - first) / (1 - first)
-        if not recipe.qtopt.offline:
-            self._replay.add(self._collect(2 - 2 * done / max(recipe.qtopt.scripted_share, 1e-9)))
-        figures = (
-            self._lessons.learn(recipe.worlds, done, self.rng)
-            if len(self._replay) > 4 * recipe.worlds
-            else {}
-        )
-        if self._recent:
-            lifted, halted = np.mean(self._recent, axis=0)
-            figures = figures | {"episodes/lifted": lifted, "episodes/halted": halted}
-        return figures
+        if not self.recipe.qtopt.offline and len(self._replay) < _FIRST_ROUNDS * self.recipe.worlds:
+            self._store()
+            self.samples += self.recipe.worlds
+            return {}
+        return super().round()
 
     def state(self) -> State:
         lagged = {"targets": nn.ModuleList(self._targets).state_dict(), "waiting": self._waiting}
-        state = self._lessons.state() | lagged | {"policy": self._policy.weights()}
-        state |= self._generating.state() if self._generating else {}
+        state = super().state() | lagged | (self._generating.state() if self._generating else {})
         return state | {"buffer": Replay(1).state()} if self.recipe.qtopt.offline else state
 
     def restore(self, state: State) -> None:
-        self._lessons.restore(state)
+        super().restore(state)
         self._replay.cut()
-        self._policy.set_weights(state["policy"])
         nn.ModuleList(self._targets).load_state_dict(state["targets"])
         self._waiting = copy.deepcopy(state["waiting"])
         if self._generating:
@@ -136,9 +121,19 @@ class QtOpt(Trainer):
             self._policy.picker, self.rng, task.observe(task.all, camera=False)
         )
         task.reset(task.all[task.step(task.all, script).over])
+        self.samples += self.recipe.worlds
         return lessons.learn(done)
 
-    def _collect(self, scripted_share: float) -> Samples:
+    @property
+    def _done(self) -> float:
+        first = self.recipe.qtopt.generator_share
+        return (super()._done - first) / (1 - first)
+
+    def _store(self) -> None:
+        if not self.recipe.qtopt.offline:
+            super()._store()
+
+    def gather(self) -> Gathered:
         task, rng, worlds = self.task, self.rng, self.task.worlds
         task.restyle_some(self.recipe.restyle_rate)
         seen, drifts = self._policy.perceive(task.observe(task.all)), true_drifts(task, self._grid)
@@ -146,17 +141,20 @@ class QtOpt(Trainer):
         relief = as_they_appear(
             self._relief.coarse(worlds.scenes, worlds.props), drifts, self._grid
         )
-        state, scripted = torch.from_numpy(seen["state"]), self._dice < scripted_share
+        scripted = self._dice < 2 - 2 * self._done / max(self.recipe.qtopt.scripted_share, 1e-9)
+        state = torch.from_numpy(seen["state"])
         options = self._explore(flat, state, scripted, seen)
         outcome = task.step(task.all, as_actions(options, state).numpy())
-        ahead = np.select([outcome.cut_short, outcome.terminal], [CUT_SHORT, ENDED], len(task.all))
+        ahead = np.select(
+            [outcome.cut_short, outcome.terminal], [CUT_SHORT, ENDED], self.round_rows
+        )
         over = outcome.over
-        self._recent.extend(zip(outcome.lifted[over], outcome.halted[over], strict=True))
+        endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over] = rng.random(over.sum())
         known = {"flat": flat.numpy(), "state": seen["state"], "option": options.numpy()}
         results = {"lifted": outcome.lifted, "ahead": ahead}
-        return known | results | {"drift": drifts, "relief": relief}
+        return Gathered(known | results | {"drift": drifts, "relief": relief}, endings)
 
     @torch.no_grad()
     def _explore(self, flat: Tensor, state: Tensor, scripted: Bools, seen: Observation) -> Tensor:
@@ -168,15 +166,13 @@ class QtOpt(Trainer):
         options = as_options(torch.from_numpy(script), state)
         jitter = state.new_tensor(rng.normal(0, _SCRIPT_JITTER, (count, 4)))
         options[:, MOVE] += jitter * (options[:, MOVE].abs() < 0.1) * options[:, MOVE].any(1, True)
-        if (greedy := torch.from_numpy(~scripted)).any():
+        if len(greedy := torch.from_numpy(np.flatnonzero(~scripted))):
             value = partial(self._network, self._network.see(flat[greedy]), state[greedy])
-            options[greedy] = best_options(value, self._noise(int(greedy.sum()), _EXPLORING_CEM))[
-                :, 0
-            ]
+            options[greedy] = best_options(value, self._noise(len(greedy), _EXPLORING_CEM))[:, 0]
         kinds, anything = rng.choice(3, count, p=_RANDOM_KINDS), np.zeros((count, OPTION_SIZE))
         anything[:, MOVE] = rng.uniform(-1, 1, (count, 4)) * (kinds == 0)[:, None]
         anything[:, TOGGLE], anything[:, END] = kinds == 1, kinds == 2
-        epsilon = self.recipe.qtopt.epsilon * (1 - 0.7 * self.samples / self.recipe.samples)
+        epsilon = self.recipe.qtopt.epsilon * (1 - 0.7 * self._done)
         return torch.where(
             state.new_tensor(rng.random((count, 1))) < epsilon, state.new_tensor(anything), options
         )

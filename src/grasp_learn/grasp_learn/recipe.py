@@ -72,7 +72,7 @@ class Rcan(Settings):
 class QtOpt(Settings):
     """How method `qtopt` explores and sets its targets."""
 
-    scripted_share: float = Field(0.08, ge=0, le=1)
+    scripted_share: float = Field(0.07, ge=0, le=1)
     epsilon: float = Field(0.15, ge=0, le=1)
     step_penalty: float = Field(0.01, ge=0, le=1)
     target_share: float = Field(0.01, gt=0, le=1)
@@ -110,6 +110,7 @@ class Recipe(Settings):
     network: NetworkShape = NetworkShape()
     samples: int = Field(100_000, ge=1, le=10**9)
     worlds: int = Field(128, ge=1, le=4096)
+    actors: int = Field(0, ge=0, le=1024)
     horizon: int = Field(MAX_DECISIONS, ge=1, le=10_000)
     buffer: int = Field(50_000, ge=4096, le=10**7)
     batch: int = Field(128, ge=2, le=8192)
@@ -146,11 +147,22 @@ class Recipe(Settings):
             raise ValueError("stacked needs a generator: the folder of a grasp train rcan")
         if self.empty_share and self.method not in ("distil", "rcan"):
             raise ValueError("empty_share needs method distil or rcan")
+        if self.actors > self.worlds:
+            raise ValueError("each actor needs a world; lower actors")
+        if self.actors and (self.method, self.network.kind) in (
+            ("sac", "keypoints"),
+            ("rcan", "keypoints"),
+        ):
+            raise ValueError(f"method {self.method} with network.kind keypoints cannot have actors")
         if self.engine == EXAMINER:
             raise ValueError(f"{EXAMINER} is the examiner, so no recipe may train on it")
         if self.look == HELD_OUT:
             raise ValueError(f"the {HELD_OUT} look is for scoring, so no recipe may train on it")
         return self
+
+    @property
+    def actor_worlds(self) -> list[int]:
+        return [len(range(actor, self.worlds, self.actors)) for actor in range(self.actors)]
 
     @property
     def learning(self) -> Sight:

@@ -28,7 +28,6 @@ class Replay(Buffer):
         return self._take(rows) | {name: torch.from_numpy(each) for name, each in then.items()}
 
     def cut(self) -> None:
-        """The episodes that are under way will not go on."""
         if len(self):
             ahead = self._columns["ahead"][: len(self)]
             ahead[ahead > self._age(np.arange(len(self)))] = CUT_SHORT

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from grasp_core.folders import only_writer
 from grasp_core.memory import keep_freed_memory, require_memory
 from grasp_core.policy import Policy
 from grasp_learn import checkpoints
+from grasp_learn.cluster import connected
 from grasp_learn.evaluate import run_episodes, task_for
 from grasp_learn.logs import Log
 from grasp_learn.recipe import Recipe
@@ -29,19 +30,27 @@ def train(
     recipe: Recipe, cell: Cell, seed: int, out: Path, wandb_project: str | None = None
 ) -> dict[str, Any]:
     """Train into a new folder and return `run.json`. SIGINT and SIGTERM save and stop."""
-    run = _Run(plan_run(recipe, cell, seed, out), None)
-    run.folder.create()
-    with only_writer(out / "recipe.yaml"):
-        return run.carry_on(wandb_project).model_dump()
+    folder = plan_run(recipe, cell, seed, out)
+    with _cluster_for(recipe):
+        run = _Run(folder, None)
+        folder.create()
+        with only_writer(out / "recipe.yaml"):
+            return run.carry_on(wandb_project).model_dump()
 
 
-def resume(folder: Path, wandb_project: str | None = None) -> dict[str, Any]:
-    """Continue from the folder's checkpoint; a finished run is left as it is."""
+def resume(folder: Path, wandb_project: str | None = None, wait: bool = False) -> dict[str, Any]:
+    """Continue from the folder's checkpoint; with `wait`, once any other writer has ended."""
     if (found := read_run(folder)).summary.finished:
         return found.summary.model_dump()
-    with only_writer(folder / "recipe.yaml"):
+    with only_writer(folder / "recipe.yaml", wait), _cluster_for(found.recipe):
+        if (found := read_run(folder)).summary.finished:  # by that writer
+            return found.summary.model_dump()
         run = _Run(found, checkpoints.load_checkpoint(folder))
         return run.carry_on(wandb_project).model_dump()
+
+
+def _cluster_for(recipe: Recipe) -> AbstractContextManager[object]:
+    return connected() if recipe.actors else nullcontext()
 
 
 class _Run:

@@ -15,7 +15,6 @@ from grasp_core.published_network import HEAD
 from grasp_learn.baselines import BaselinesTrainer
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State
-from grasp_sim.sb3 import LiftVecEnv
 
 
 class _Sac(SAC):
@@ -98,7 +97,7 @@ class PixelSac(SacTrainer):
 
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         super().__init__(recipe, cell, seed, samples)
-        self._use(LiftVecEnv(recipe.worlds, **self._env_options()))
+        self._use(self._plain_envs())
         network = self._published_features()
         self._start_sac("MultiInputPolicy", self._normalised(), 1, net_arch=list(HEAD), **network)
 

@@ -15,11 +15,10 @@ from grasp_core.top_view import DRIFT_UNIT_M, GraspMaps
 from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
-from grasp_learn.evaluate import task_for
+from grasp_learn.gathering import Gathered, GatheringTrainer
 from grasp_learn.hindsight import grasp_labels, grasp_losses
 from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Recipe
-from grasp_learn.trainer import Figures, State, Trainer
 from grasp_sim import scene
 from grasp_sim.objects import as_contents, draw_colours
 from grasp_sim.relief import Relief
@@ -31,8 +30,8 @@ _FULL_SHARE = 0.6  # of the trays; the others are part of the way to empty
 _HOVERING, _AT_HOME = 0.55, 0.25  # shares of the images; in the rest the gripper is anywhere
 
 
-class MapTrainer(Trainer):
-    """A round is one image of each tray. Nothing is grasped: the arm is only posed."""
+class MapTrainer(GatheringTrainer):
+    """Nothing is grasped: the arm is only posed where a policy would look from."""
 
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
@@ -40,7 +39,6 @@ class MapTrainer(Trainer):
         super().__init__(recipe, cell, seed, samples, start)
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, GraspMaps)
-        self.task = task_for(card, recipe.worlds, recipe.look, recipe.engine, self.rng)
         self._network, self._grid = network, TrayGrid(cell)
         self._relief, self._hover_m = Relief(self._grid), Picker(self._grid, card.action).hover_m
         self._lessons, self._rounds = Lessons(network, recipe.learning, self._losses), 0
@@ -49,13 +47,11 @@ class MapTrainer(Trainer):
     def buffer_bytes(recipe: Recipe) -> int:
         return min(recipe.buffer, recipe.samples) * 85_000
 
-    def round(self) -> Figures:
+    def gather(self) -> Gathered:
         if not self._rounds % _LOOKS:
             self._fill()
         self._rounds += 1
-        self._lessons.buffer.add(self._photograph())
-        done, self.samples = self.samples / self.recipe.samples, self.samples + self.recipe.worlds
-        return self._lessons.learn(self.recipe.worlds, done, self.rng)
+        return Gathered(self._photograph(), [])
 
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         network, grid = self._network, self._grid
@@ -64,13 +60,6 @@ class MapTrainer(Trainer):
             self._lessons.add_real(
                 samples, lambda b: grasp_losses(network(b["flat"]), b, grid), share
             )
-
-    def state(self) -> State:
-        return self._lessons.state() | {"policy": self._policy.weights()}
-
-    def restore(self, state: State) -> None:
-        self._lessons.restore(state)
-        self._policy.set_weights(state["policy"])
 
     def _fill(self) -> None:
         task, rng, count = self.task, self.rng, self.recipe.worlds
@@ -88,10 +77,9 @@ class MapTrainer(Trainer):
         as_contents(props)["colours"] = draw_colours(rng, len(props))
         for row, maps in zip(self._scenes, self._maps, strict=True):
             row[scene.JOINTS] = self._vantage(maps)
-        self.shown = self._scenes, props
         drifts = true_drifts(task, self._grid)
         maps = as_they_appear(self._maps, drifts, self._grid)
-        images = task.picture(task.all, *self.shown)
+        images = task.picture(task.all, self._scenes, props)
         if self._policy.card.network.without_depth:
             images[rng.random(len(images)) < _WITHOUT_DEPTH, ..., 3:] = 0
         return {"flat": self._flat(images), "drift": drifts, "maps": maps}

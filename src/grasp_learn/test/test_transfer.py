@@ -10,7 +10,8 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_learn.evaluate import run_episodes, task_for
-from grasp_learn.rcan import Rcan, pairwise_error
+from grasp_learn.generator_lessons import pairwise_error
+from grasp_learn.rcan import Rcan
 from grasp_learn.recipe import load_recipe
 from grasp_learn.runs import train
 from grasp_sim import scene

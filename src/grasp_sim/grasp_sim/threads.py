@@ -5,11 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+THREADS_VARIABLE = "GRASP_THREADS"
 _LEAST_ROWS = 4  # fewer are done before another thread has woken
 
 
 def cores() -> int:
     """The cores that this process may use."""
+    if (given := os.environ.get(THREADS_VARIABLE, "")).isdecimal() and int(given):
+        return int(given)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

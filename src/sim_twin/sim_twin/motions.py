@@ -148,6 +148,8 @@ class Motions:
         cell, point_m = self._cell, np.array(place[:2])
         if self._robot.gripper.holding != holding:
             return f"the gripper holds {'nothing' if holding else 'something'}"
+        if not np.isfinite(place).all():
+            return "the place is not a finite number"
         if cell.tray and not holding:
             return "only a cube can be picked up blind"
         in_area = (

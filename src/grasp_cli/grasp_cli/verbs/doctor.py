@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from grasp_cli.extras import EXTRAS, FOR_THE_GRAPH
 from grasp_cli.live import station_for
 from grasp_cli.verbs import Result
 from grasp_core.cell import Cell, load_cell
@@ -14,13 +15,6 @@ from grasp_core.findings import Finding
 from grasp_core.observation import View
 
 _FOR_TRAINING = ("torch", "mujoco", "numba", "cv2")
-_FOR_THE_GRAPH = ("rclpy", "grasp_interfaces", "grasp_bringup", "pymodbus", "cyclonedds")
-_EXTRAS = {
-    "pybullet": "examiner",
-    "robosuite": "robosuite",
-    "stable_baselines3": "sb3",
-    "coacd": "meshes",
-}
 _DRAW = """
 from grasp_sim.gl import mujoco
 model = mujoco.MjModel.from_xml_string('<mujoco><worldbody><geom size="1"/></worldbody></mujoco>')
@@ -43,11 +37,11 @@ def run(arguments: Namespace) -> Result:
 
 
 def _install() -> Iterator[Finding]:
-    for check, modules in (("install", _FOR_TRAINING), ("ROS workspace", _FOR_THE_GRAPH)):
+    for check, modules in (("install", _FOR_TRAINING), ("ROS workspace", FOR_THE_GRAPH)):
         missing = ", ".join(name for name in modules if not find_spec(name))
         problem = missing and f"{missing} cannot be found"
         yield Finding.of(check, "complete", problem, "run grasp through ./dev run")
-    for module, extra in _EXTRAS.items():
+    for module, extra in EXTRAS.items():
         if not find_spec(module):
             yield Finding("extras", "note", f"{module} is missing", f"install the {extra} extra")
 
@@ -67,7 +61,7 @@ def _cell_and_devices(arguments: Namespace) -> Iterator[Finding]:
     try:
         if not arguments.attach:
             yield from _cell_and_policy(load_cell(arguments.cell), arguments)
-        if not all(map(find_spec, _FOR_THE_GRAPH)):
+        if not all(map(find_spec, FOR_THE_GRAPH)):
             return
         from grasp_bringup.checkup import check_devices
 

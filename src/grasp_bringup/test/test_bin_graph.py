@@ -1,0 +1,53 @@
+"""The tray, and fine-tuning, through the running graph."""
+
+import numpy as np
+import pytest
+
+from grasp_bringup.bench import GraphBench
+from grasp_bringup.trial import Trial
+from grasp_bringup.trial_log import Plan, TrialLog
+from grasp_core.cell import BIN_CELL, check_cell, load_cell
+from grasp_core.errors import GraspError
+from grasp_core.policy import Policy
+from grasp_core.policy_card import find_policy, load_card
+from grasp_core.recordings import read_episode
+from grasp_core.settings import merged, write_yaml
+from grasp_sim import scene
+
+pytestmark = pytest.mark.realtime
+
+
+def test_a_trial_carries_what_it_lifts_to_the_drop_zone(start_graph, tmp_path):
+    quick = {
+        "arm": {"speed_fraction": 0.6, "cabinet_speed_fraction": 0.6},
+        "gripper": {"activation_s": 0.5},
+    }
+    write_yaml(
+        check_cell(merged(load_cell(BIN_CELL).model_dump(), quick, ""), ""), tmp_path / "bin.yaml"
+    )
+    client = start_graph(policy="bin", cell=str(tmp_path / "bin.yaml")).client
+    plan = Plan(protocol="clear", episodes=1, seed=0, attach=True, arguments={})
+    (record,) = Trial(client, TrialLog.create(tmp_path / "trial", plan), True).run()
+    assert (record.lifted, record.outcome, record.left_in_tray) == (True, "lifted", 4)
+    places = scene.object_poses(np.array(client.truth.scene))[:, :2]
+    assert np.linalg.norm(places - (0.58, 0.33), axis=1).min() < 0.1
+    recorded = read_episode(tmp_path / "trial" / "recording" / record.bag)
+    assert recorded.props.tolist() == client.truth.contents.tolist()
+
+
+def test_other_weights_drive_one_episode_only(rig, tmp_path):
+    client, blind = rig.client, Policy.load("lift")
+    blind.network.presence[-1].bias.data -= 1e4
+    blind.save(tmp_path / "blind")
+    bench = GraphBench(client, load_card("lift"))
+    bench.call_operator("", 0, (0.66, 0.02, 0.2))
+    attempt, _ = bench.attempt(tmp_path / "blind")
+    assert attempt.outcome == "no_object" and len(attempt.images) >= 14
+    seen = {"image": attempt.images, "state": attempt.states}
+    assert attempt.actions == pytest.approx(blind.act(seen), abs=1e-5)
+    with pytest.raises(GraspError, match="more than weights"):
+        client.try_policy(find_policy("bin"))
+    rig.lift()
+    assert not bench.handle("put_down", (0.66, 0.08, 0.0))
+    rig.pause(0.3)
+    assert client.truth.scene[8:11] == pytest.approx([0.66, 0.08, 0.02], abs=0.01)

@@ -1,0 +1,153 @@
+"""`grasp finetune` on simulated time; test_bin_graph.py has it on the graph."""
+
+import json
+
+import numpy as np
+import pytest
+
+from grasp_bringup.options import read_options
+from grasp_bringup.rehearsal import Rehearsal
+from grasp_cli.main import main
+from grasp_core.errors import GraspError
+from grasp_core.policy import Policy
+from grasp_core.policy_card import WEIGHTS_FILE, find_policy, load_card
+from grasp_learn.attempts import Attempt
+from grasp_learn.finetune import FaultedError, Finetuning
+from grasp_learn.finetune_folder import FinetuneFolder, Plan, Tuning
+from grasp_learn.hindsight import cube_labels, grasp_labels
+from grasp_sim import scene
+
+QUICK = ["--set", "samples=8", "--set", "every=2"]
+
+
+def rehearsal(policy, place=(0.66, 0.05, 0.3)):
+    bench = Rehearsal(read_options("sim_only", {"policy": policy}), load_card(policy))
+    bench.call_operator("", 1, place)
+    return bench
+
+
+def folder_of(path, attempts=8, **tuning):
+    plan = Plan(attempts=attempts, seed=0, on="rehearsal", arguments={}, tuning=Tuning(**tuning))
+    return FinetuneFolder.create(path, plan, "lift")
+
+
+def empty(outcome):
+    return Attempt(np.zeros((0, 84, 84, 3), np.uint8), np.zeros((0, 12)), np.zeros((0, 5)), outcome)
+
+
+def test_putting_the_cube_down_tells_where_it_lies():
+    bench, place = rehearsal("lift"), (0.62, -0.1, -0.5)
+    assert bench.handle("pick_up", (0.66, 0.05, 0.3)) and not bench.handle("put_down", place)
+    true = bench.task.worlds.scenes[0].copy()
+    assert true[scene.OBJECT_POSITION] == pytest.approx([0.62, -0.1, 0.02], abs=0.008)
+    attempt, _ = bench.attempt(find_policy("lift"))
+    assert attempt.lifted and not bench.task.worlds.halt[0]
+    for known in (place, None):  # a single grip that held tells it too
+        labels = cube_labels(attempt._replace(place=known), load_card("lift"))
+        found = labels["state"][:, :3] + 0.03 * labels["estimate"][:, :3]
+        assert len(found) > 10 and np.abs(found - true[scene.OBJECT_POSITION]).max() < 0.01
+        assert labels["state"][-1, 2] < 0.03  # none is from after the lift
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "cause"),
+    [
+        ("put_down", (0.65, 0, 0), "holds nothing"),
+        ("pick_up", (0.65, 0.25, 0), "neither in the pick area"),
+        ("pick_up", (np.nan, 0, 0), "not a finite number"),
+        ("pick_up", (0.65, 0, 2.2), "limit of joint 7"),
+        ("pick_up", (0.65, 0, np.nan), "not a finite number"),
+    ],
+)
+def test_a_place_is_checked_before_anything_moves(name, place, cause):
+    before = (bench := rehearsal("lift")).task.worlds.joints.copy()
+    with pytest.raises(FaultedError, match=cause):
+        bench.handle(name, place)
+    assert np.array_equal(bench.task.worlds.joints, before)
+
+
+def test_a_trays_label_is_the_grasp_that_lifted_and_the_object_goes_back():
+    bench, policy = rehearsal("bin"), Policy.load("bin")
+    attempt, _ = bench.attempt(find_policy("bin"))
+    labels = grasp_labels(attempt, policy.card, policy.picker)
+    poses = scene.object_poses(bench.task.worlds.scenes[0])
+    assert attempt.lifted and labels["result"][-1].tolist() == pytest.approx([0.9, 0])
+    assert labels["place_m"][-1] + (0.6, 0) == pytest.approx(
+        poses[poses[:, 2].argmax(), :2], abs=0.05
+    )
+    bench.handle("put_down", (0.55, 0.1, 0.0))
+    bench.task.worlds.come_to_rest(np.zeros(1, int))
+    assert scene.object_poses(bench.task.worlds.scenes[0])[:, 2].max() < 0.08
+
+
+@pytest.mark.parametrize("policy", ["lift", "bin"])
+def test_a_crash_loses_no_attempt_and_the_run_goes_on(policy, tmp_path, monkeypatch, capsys):
+    out, attempt, calls = tmp_path / "tuned", Rehearsal.attempt, []
+
+    def crashing(self, folder):
+        calls.append(folder.name)
+        if len(calls) == 3:
+            raise MemoryError
+        return attempt(self, folder)
+
+    monkeypatch.setattr(Rehearsal, "attempt", crashing)
+    with pytest.raises(MemoryError):
+        main(["finetune", policy, "--rehearse", "--attempts", "4", "--out", str(out), *QUICK])
+    kept = [path.read_bytes() for path in sorted(out.glob("attempts/*"))]
+    assert main(["finetune", "--resume", str(out), "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert calls == ["old"] + ["candidate"] * 4 and len(kept) == 2
+    assert [path.read_bytes() for path in sorted(out.glob("attempts/*"))][:2] == kept
+    assert (figures["attempts"], figures["old"]["lifted"], figures["replaced"]) == (4, 1, False)
+    old, new, chosen = (
+        (out / name / WEIGHTS_FILE).read_bytes() for name in ("old", "candidate", "policy")
+    )
+    assert chosen == old != new
+
+
+@pytest.mark.parametrize(
+    ("new", "replaced"),
+    [
+        (["lifted", "lifted", "timeout"], True),
+        (["lifted", "lifted", "fault"], False),
+        (["timeout", "lifted", "timeout"], False),
+    ],
+)
+def test_only_more_lifts_with_no_more_faults_replace_the_policy(tmp_path, new, replaced):
+    folder, other = folder_of(tmp_path, 12), Policy(load_card("lift"))
+    other.save(folder.candidate)
+    for outcome in ["lifted", "timeout", "timeout", *["lifted"] * 6, *new]:
+        assert not folder.conclude()["replaced"]
+        folder.add(empty(outcome))
+    assert folder.conclude()["replaced"] == replaced
+    chosen = folder.candidate if replaced else find_policy("lift")
+    assert (folder.policy / WEIGHTS_FILE).read_bytes() == (chosen / WEIGHTS_FILE).read_bytes()
+
+
+def test_a_fault_or_a_lost_cube_calls_the_operator_before_the_next_motion(tmp_path):
+    events, outcomes = [], iter(["fault", "no_object", "lifted"])
+
+    class Scripted:
+        def attempt(self, policy):
+            events.append(outcome := next(outcomes))
+            return empty(outcome), "arm: it is blocked"
+
+        def handle(self, name, place):
+            events.append(name)
+            return False
+
+        def call_operator(self, reason, seed, place):
+            events.append(reason)
+
+    run = Finetuning(folder_of(tmp_path, 16), Scripted()).run()
+    assert [next(run).outcome for _ in range(3)] == ["fault", "no_object", "lifted"]
+    lost = "the cube is not where it was put down"
+    assert events == ["", "fault", "arm: it is blocked", "no_object", "pick_up", lost, "lifted"]
+
+
+def test_a_damaged_attempt_is_named(tmp_path):
+    folder_of(tmp_path).add(empty("timeout"))
+    path = tmp_path / "attempts" / "00001.npz"
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(GraspError, match=r"00001\.npz is damaged"):
+        FinetuneFolder(tmp_path)

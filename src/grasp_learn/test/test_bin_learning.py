@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import torch
+
+from grasp_core.cell import BIN_CELL, load_cell
+from grasp_core.errors import GraspError
+from grasp_core.policy import Policy
+from grasp_core.q_network import END, TOGGLE, as_actions, as_options, best_options
+from grasp_learn import runs
+from grasp_learn.evaluate import evaluate, task_for
+from grasp_learn.qtopt import QtOpt
+from grasp_learn.recipe import load_recipe
+from grasp_learn.replay import CUT_SHORT, ENDED, Replay
+from grasp_learn.tray_maps import MapTrainer
+
+CELL = load_cell(BIN_CELL)
+SMALL = ["worlds=8", "batch=8", "replay=1", "buffer=4096", "network.channels=4", "check.every=0"]
+
+
+def test_cem_finds_a_narrow_peak_or_a_better_toggle():
+    peaks = torch.tensor([[0.5, -0.3, 0.1, 0.7], [-0.6, 0.0, 0.2, 0.0]])
+
+    def value(options):
+        moves = 1 - (options[..., :4] - peaks[:, None]).norm(dim=-1)
+        toggles = torch.tensor([[-9.0], [2.0]]).expand_as(moves)
+        return torch.where(options[..., TOGGLE] > 0, toggles, moves - 9 * options[..., END])
+
+    noise = torch.randn((4, 2, 64, 4), generator=torch.Generator().manual_seed(0))
+    move, toggle = best_options(value, noise)[:, 0]
+    assert move.tolist() == pytest.approx([*peaks[0].tolist(), 0, 0], abs=0.12)
+    assert toggle.tolist() == [0, 0, 0, 0, 1, 0]
+
+
+def test_options_and_actions_say_the_same():
+    options = torch.tensor([[0.5, -0.2, 1, -0.5, 0, 0], [0, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1]])
+    state = torch.zeros(3, 12)
+    state[1:, 10] = 1  # closing
+    expected = [[0.125, -0.008, 1, -0.25, -1, -1], [0, 0, 0, 0, -1, -1], [0, 0, 0, 0, 1, 1]]
+    assert as_actions(options, state).numpy() == pytest.approx(np.array(expected))
+    assert as_options(as_actions(options, state), state).numpy() == pytest.approx(options, abs=1e-6)
+
+
+def test_a_full_replay_pairs_each_state_with_its_true_successor(tmp_path):
+    replay, rng = Replay(50), np.random.default_rng(0)
+    for step in range(31):
+        names = 100 * np.arange(4) + step
+        ahead = rng.choice([4, ENDED, CUT_SHORT], 4, p=[0.6, 0.2, 0.2])
+        replay.add({"flat": names, "state": names, "ahead": ahead})
+    replay.save(tmp_path, "layout")
+    for each in (replay, Replay.load(tmp_path, "layout")):
+        batch = each.draw(400, rng)
+        assert len(each) == 50 and len(batch["next_flat"]) > 100 and (batch["ahead"] >= 0).all()
+        assert torch.equal(batch["next_flat"], batch["flat"][batch["ahead"] > 0] + 1)
+    with pytest.raises(GraspError, match="another cell"):
+        Replay.load(tmp_path, "other")
+
+
+def test_targets_take_the_smaller_of_two_lagged_values():
+    trainer = QtOpt(load_recipe("bin-qtopt", SMALL), CELL, 0)
+    for network, value in zip((trainer._network, *trainer._targets), (0.5, 0.9, 0.3), strict=True):
+        torch.nn.init.zeros_(network.head[-1].weight)
+        torch.nn.init.constant_(network.head[-1].bias, np.log(value / (1 - value)))
+    flat, state = torch.zeros((3, 80, 96, 3), dtype=torch.uint8), torch.ones(3, 12)
+    batch = {"flat": flat, "state": state, "next_flat": flat[:1], "next_state": state[:1]}
+    batch |= {"option": torch.zeros(3, 6), "ahead": torch.tensor([8, 0, 0])}
+    trainer._bellman(batch | {"lifted": torch.tensor([False, True, False])})[0].backward()
+    # The log loss's slope on a logit is the value less its target.
+    targets = np.array([0.96 * 0.3 - 0.01, 1, 0])
+    assert trainer._network.head[-1].bias.grad.item() == pytest.approx(
+        (0.5 - targets).sum(), abs=1e-4
+    )
+
+
+def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
+    recipe = load_recipe(
+        "bin-qtopt-rcan",
+        [*SMALL, "samples=80", "rcan.channels=4", "rcan.batch=4", "qtopt.save_buffer=true"],
+    )
+    runs.train(recipe, CELL, 0, tmp_path / "a")
+    policy = Policy.load(tmp_path / "a")
+    (task := task_for(policy.card, 2, "heavy", "mujoco", np.random.default_rng(0))).reset(task.all)
+    seen = task.observe(task.all)
+    assert np.array_equal(policy.perceive(seen)["image"][..., 3:], seen["image"])
+    assert policy.act(seen).shape == (2, 6) and np.array_equal(policy.act(seen), policy.act(seen))
+
+    offline = [
+        f"qtopt.offline={tmp_path / 'a'}",
+        f"generator={tmp_path / 'a'}",
+        "qtopt.generator_share=0",
+    ]
+    recipe = load_recipe("bin-qtopt-rcan", [*SMALL, "samples=32", *offline])
+    before = QtOpt(recipe, CELL, 0).policy().weights()["head.0.weight"]
+    summary = runs.train(recipe, CELL, 0, tmp_path / "b")
+    assert summary["control_periods"] == 0
+    assert not torch.equal(Policy.load(tmp_path / "b").weights()["head.0.weight"], before)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("bin", MapTrainer), ("bin-qtopt", QtOpt)])
+def test_a_run_resumes_with_all_that_it_has_learnt(name, kind):
+    first = kind(recipe := load_recipe(name, SMALL), CELL, 0)
+    for _ in range(6):
+        first.round()
+    second = kind(recipe, CELL, 1, first.samples)
+    second.restore(first.state())
+    torch.testing.assert_close(second.policy().weights(), first.policy().weights())
+    assert len(second._lessons.buffer) == 48 and np.isfinite(second.round()["loss/drift"])
+
+
+def test_the_shipped_policy_beats_blind_grasps_and_needs_its_camera():
+    policy = Policy.load("bin")
+    assert evaluate(policy, 30, seed=5)["lifted"] >= 24
+    assert evaluate(policy, 30, seed=5, at_random=True)["lifted"] <= 10
+    assert evaluate(policy, 6, seed=5, looks=["black"])["lifted"] <= 1
+
+
+def test_after_an_empty_grasp_it_opens_and_tries_again():
+    policy = Policy.load("bin")
+    (task := task_for(policy.card, 8, "plain", "mujoco", np.random.default_rng(1))).reset(task.all)
+    task.step(task.all, np.tile([0, 0, -0.4, 0, 1.0], (8, 1)))  # closes on air
+    lifted, worlds = 0, task.all[task.worlds.halt == 0]
+    assert not task.worlds.fingers.read(worlds).holding.any()
+    while len(worlds):
+        outcome = task.step(worlds, policy.act(task.observe(worlds)))
+        lifted, worlds = lifted + outcome.lifted.sum(), worlds[~outcome.over]
+    assert lifted >= 6
