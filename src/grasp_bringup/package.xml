@@ -29,7 +29,14 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <!-- Only for the order of colcon test: training must not run beside the real-time tests. -->
-  <test_depend>grasp_learn</test_depend>
+  <exec_depend>grasp_learn</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-viser-pip</exec_depend>
+  <exec_depend>python3-websockets</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

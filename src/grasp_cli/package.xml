@@ -12,6 +12,11 @@
   <exec_depend>grasp_bringup</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-gymnasium-pip</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-tensorboard-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

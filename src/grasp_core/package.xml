@@ -14,6 +14,10 @@
   <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
+  <exec_depend>python3-charset-normalizer-pip</exec_depend>
+  <exec_depend>python3-pytorch-pip</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-safetensors-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

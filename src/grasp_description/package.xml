@@ -9,6 +9,8 @@
 
   <exec_depend>grasp_core</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-platformdirs</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -15,6 +15,10 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>grasp_description</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>python3-cyclonedds-pip</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pymodbus-pip</exec_depend>
   <test_depend>sunrisedds_interfaces</test_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -8,6 +8,15 @@
 
   <exec_depend>grasp_core</exec_depend>
   <exec_depend>grasp_description</exec_depend>
+  <exec_depend>python3-gymnasium-pip</exec_depend>
+  <exec_depend>python3-imageio-ffmpeg-pip</exec_depend>
+  <exec_depend>python3-loky-pip</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -13,6 +13,8 @@
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>python3-serial</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pymodbus-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -13,6 +13,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>sunrisedds_interfaces</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -57,14 +57,14 @@ def use_cores(count: int) -> None:
 
 
 class Actors:
-    """Each holds what its maker returns. One that was lost is made again, anywhere."""
+    """Each holds what its maker returns, and is made again if it is lost; keep makers small."""
 
     def __init__(self, makers: Sequence[Callable[[], Any]]) -> None:
         import ray
 
         if len(makers) > (free := int(ray.cluster_resources().get("CPU", 0))):
             raise GraspError(f"{len(makers)} actors need a core each, and Ray has {free}")
-        losses = {"max_restarts": MOST_LOSSES, "max_task_retries": MOST_LOSSES}
+        losses = {"max_restarts": MOST_LOSSES, "max_task_retries": -1}
         kind: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD", **losses)(_Holder)  # type: ignore[call-overload]
         self._ray, self._actors = ray, [kind.remote(make) for make in makers]
         self._calls: list[Any] = []

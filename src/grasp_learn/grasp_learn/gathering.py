@@ -11,6 +11,7 @@ import torch
 
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
+from grasp_core.policy_card import PolicyCard
 from grasp_learn.buffer import Samples
 from grasp_learn.cluster import Actors
 from grasp_learn.evaluate import task_for
@@ -89,8 +90,13 @@ class GatheringTrainer(Trainer):
 
     def _maker(self, worlds: int) -> Callable[[], "GatheringTrainer"]:
         recipe, card = self.recipe.model_copy(update={"worlds": worlds}), self._policy.card
-        arguments = recipe, card.cell, int(self.rng.integers(2**32)), self.samples, Policy(card)
-        return partial(type(self), *arguments)
+        return partial(_gatherer, type(self), recipe, card, int(self.rng.integers(2**32)))
+
+
+def _gatherer(
+    kind: type[GatheringTrainer], recipe: Recipe, card: PolicyCard, seed: int
+) -> GatheringTrainer:
+    return kind(recipe, card.cell, seed, 0, Policy(card))
 
 
 def _gather(

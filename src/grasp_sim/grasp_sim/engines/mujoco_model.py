@@ -38,8 +38,10 @@ def cube_xml(cell: Cell, compliant: bool) -> str:
     return model_xml(cell, compliant, cube, 'geom2="cube"')
 
 
-def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str) -> str:
+def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str, tiled: bool = False) -> str:
     """MJCF that ends in `objects`; `sensed` narrows what the gripper's contact sensors count.
+
+    A mesh makes one contact with a geom, so `tiled` pads are bodies of four geoms.
 
     Objects rest on a plane, which is cheap; the fingers meet a slab of the table's true size.
     """
@@ -59,6 +61,7 @@ def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str) -> str:
         f'<joint type="slide" axis="0 0 1" armature="{_GIVING_KG}" '
         f'stiffness="{_GIVING_KG * osc.STIFFNESS}" damping="{_GIVING_KG * osc.DAMPING}"/>'
     )
+    pad = "body1" if tiled else "geom1"
     return f"""
 <mujoco>
   <option timestep="{iiwa.CABINET_CYCLE_S}" tolerance="1e-5" jacobian="dense">
@@ -80,7 +83,7 @@ def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str) -> str:
       <body>
         <inertial pos="0 0 0" mass="0.001" diaginertia="1e-6 1e-6 1e-6"/>
         <joint name="reach" type="slide" axis="0 0 1" armature="2"/>
-        {_finger("left", 1)}{_finger("right", -1)}
+        {_finger("left", 1, tiled)}{_finger("right", -1, tiled)}
       </body>
     </body>
     {"</body>" * 7}
@@ -104,17 +107,22 @@ def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str) -> str:
     <force site="wrist"/>
     <contact subtree1="gripper" geom2="slab"/>
     <contact subtree1="gripper" {sensed}/>
-    <contact geom1="left_pad" {sensed} data="found normal"/>
-    <contact geom1="right_pad" {sensed} data="found normal"/>
+    <contact {pad}="left_pad" {sensed} data="found normal"/>
+    <contact {pad}="right_pad" {sensed} data="found normal"/>
     <frameyaxis objtype="site" objname="wrist"/>
     <framezaxis objtype="site" objname="wrist"/>
   </sensor>{objects}
 </mujoco>"""
 
 
-def _finger(side: str, sign: int) -> str:
+def _finger(side: str, sign: int, tiled: bool) -> str:
     width, thickness, length = np.array(robotiq.PAD_M) / 2
     face, tip = robotiq.STROKE_M / 2, robotiq.OPEN_TIP_M
+    tiles = "".join(
+        f'<geom size="{width / 2} {thickness} {half}" pos="{x} {sign * (face + thickness)} {z}"/>'
+        for x in (-width / 2, width / 2)
+        for half, z in ((length / 3, tip - length / 3), (2 * length / 3, tip - 4 * length / 3))
+    )
     return f"""
         <body>
           <joint name="{side}" type="slide" axis="0 {-sign} 0" range="-0.001 {face}"
@@ -123,4 +131,5 @@ def _finger(side: str, sign: int) -> str:
                 pos="0 {sign * (face + thickness)} {tip - length}"/>
           <geom name="{side}_linkage" size="0.0135 0.014 0.012"
                 pos="0 {sign * (face + 0.017)} {tip - 2 * length - 0.012}"/>
+          {f'<body name="{side}_pad">{tiles}</body>' * tiled}
         </body>"""

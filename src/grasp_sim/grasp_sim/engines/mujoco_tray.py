@@ -40,9 +40,10 @@ class MujocoTrayEngine(MujocoEngine):
 
     def _compile(self, cell: Cell, compliant: bool) -> Any:
         model = mujoco.MjModel.from_xml_string(
-            model_xml(cell, compliant, _tray_xml(cell), 'reduce="maxforce"')
+            model_xml(cell, compliant, _tray_xml(cell), 'reduce="maxforce"', tiled=True)
         )
-        self._pads = [model.geom(name).id for name in PAD_PAIRS]
+        bodies = [model.body(name).id for name in PAD_PAIRS]
+        self._pads = np.flatnonzero(np.isin(model.geom_bodyid, bodies))
         self._divider, self._bodies = model.geom("divider").id, slice(-IN_A_TRAY, None)
         self._geoms = slice(-IN_A_TRAY * PARTS, None)
         self._corners = slice(0, IN_A_TRAY * PARTS * CORNERS)
@@ -63,7 +64,9 @@ class MujocoTrayEngine(MujocoEngine):
         shapes, lengths_m = self._shapes[contents["shapes"].astype(int)], contents["lengths_m"]
         corners = (shapes["corners"] * lengths_m[:, None, None, None]).reshape(-1, CORNERS, 3)
         model.geom_pos[self._geoms] = centres = corners.mean(axis=1)
+        spare = np.arange(CORNERS) > shapes["faces"].max(axis=(2, 3)).reshape(-1, 1)
         corners -= centres[:, None]
+        corners[spare] = 0.0  # a repeated corner would take one of the three contacts with a plane
         model.mesh_vert[self._corners] = corners.reshape(-1, 3)
         model.geom_rbound[self._geoms] = np.linalg.norm(corners, axis=2).max(axis=1).clip(1e-4)
         model.geom_size[self._geoms] = half = np.abs(corners).max(axis=1).clip(1e-4)
@@ -127,7 +130,7 @@ def _tray_xml(cell: Cell) -> str:
     </body>{bodies}
   </worldbody>
   <sensor>
-    <contact geom1="left_pad" body2="tray"/>
-    <contact geom1="right_pad" body2="tray"/>
+    <contact body1="left_pad" body2="tray"/>
+    <contact body1="right_pad" body2="tray"/>
     <contact subtree1="gripper" body2="tray"/>
   </sensor>"""

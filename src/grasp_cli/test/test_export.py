@@ -1,0 +1,26 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from grasp_cli.main import main
+from grasp_core.policy import Policy
+from grasp_learn.evaluate import task_for
+from grasp_learn.recipe import load_recipe
+
+
+@pytest.mark.parametrize("name", ["lift", "bin", "bin-qtopt-rcan", "thesis-cal"])
+def test_onnx_runtime_acts_as_the_policy_does(name, tmp_path, capsys):
+    if name not in ("lift", "bin"):
+        recipe = load_recipe(name)
+        Policy(recipe.card(recipe.load_cell(None))).save(name := tmp_path / "untrained")
+    path = tmp_path / "it.onnx"
+    assert main(["export", str(name), "--out", str(path), "--json"]) == 0
+    names, policy = json.loads(capsys.readouterr().out)["outputs"], Policy.load(name)
+    (task := task_for(policy.card, 1, "plain", "mujoco", np.random.default_rng(7))).reset(task.all)
+    found = onnxruntime.InferenceSession(path).run(names, seen := task.observe(task.all))
+    actions = policy.picker.act(*found, seen["state"])[0] if name == "bin" else found[0]
+    assert actions == pytest.approx(policy.act(seen), abs=0.02)
+    assert b"site-packages" not in path.read_bytes()
+    assert main(["export", str(name), "--out", str(path)]) == 1
