@@ -23,6 +23,7 @@ class GraphBench:
     def __init__(self, client: Client, card: PolicyCard) -> None:
         self._client, self._card, cell = client, card, load_cell(client.setting("cell"))
         card.require_fit(cell)
+        self.cell = cell
         self._judge = find_judge(client, cell)
         if isinstance(self._judge, OperatorJudge) and not cell.arm.guarded_automatic_confirmed:
             raise GraspError(

@@ -30,9 +30,9 @@ class Rehearsal:
     """See `grasp_learn.finetune.Bench`. Its operator comes at once."""
 
     def __init__(self, options: Options, card: PolicyCard) -> None:
-        self._card, self._cell = card, load_cell(options.cell_file)
-        card.require_fit(self._cell)
-        actual = load_cell(options.actual_cell) if options.actual_cell else self._cell
+        self._card, self.cell = card, load_cell(options.cell_file)
+        card.require_fit(self.cell)
+        actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
         shown = {"layout": card.action, "view": card.view, "look": options.look}
         self.task = make_task(
             card.rules, actual, 1, options.objects, engine=options.world, threads=1, **shown
@@ -64,7 +64,7 @@ class Rehearsal:
         return bool(self._robot.gripper.holding)
 
     def call_operator(self, reason: str, seed: int, place: Place) -> None:
-        card, cell, worlds = self._card, self._cell, self.task.worlds
+        card, cell, worlds = self._card, self.cell, self.task.worlds
         self.task.rng = rng = np.random.default_rng(seed)
         dynamics = worlds.draw(rng, 1)
         if not cell.tray:
@@ -95,7 +95,7 @@ class Rehearsal:
         self._steps.append((seen["image"][0], seen["state"][0], actions[0]))
 
     def _pass_a_period(self) -> None:
-        worlds, robot, period_s = self.task.worlds, self._robot, self._cell.control_period_s
+        worlds, robot, period_s = self.task.worlds, self._robot, self.cell.control_period_s
         worlds.advance(_WORLD, self._target[None], round(period_s / CABINET_CYCLE_S))
         robot.now += period_s
         robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now

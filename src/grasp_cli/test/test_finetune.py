@@ -128,6 +128,8 @@ def test_a_fault_or_a_lost_cube_calls_the_operator_before_the_next_motion(tmp_pa
     events, outcomes = [], iter(["fault", "no_object", "lifted"])
 
     class Scripted:
+        cell = load_card("lift").cell
+
         def attempt(self, policy):
             events.append(outcome := next(outcomes))
             return empty(outcome), "arm: it is blocked"

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from grasp_core.actions import ActionLayout
+from grasp_core.actions import BIN_ACTION, ActionLayout
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.kinematics import difference
@@ -154,7 +154,10 @@ def card_to_run(policy: str, cell: Cell) -> PolicyCard:
     width, height = cell.camera.width, cell.camera.height
     side = min(width, height) // 2
     view = View(left=(width - side) // 2, top=(height - side) // 2, side=side, size=84)
-    return PolicyCard(network=NetworkShape(), view=view, action=ActionLayout(), cell=cell)
+    shape, action = (
+        (NetworkShape(kind="maps"), BIN_ACTION) if cell.tray else (NetworkShape(), ActionLayout())
+    )
+    return PolicyCard(network=shape, view=view, action=action, cell=cell)
 
 
 def load_card(policy: str | Path) -> PolicyCard:

@@ -5,10 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from grasp_core.arrays import Floats
 from grasp_core.network import convolution
 from grasp_core.observation import View
 from grasp_core.precision import mixed_precision
-from grasp_core.tray_grid import ANGLES, TrayGrid
+from grasp_core.tray_grid import ANGLES, REACH_M, TrayGrid
 
 DRIFT_UNIT_M = 0.015
 _LEVEL, _UNIT = 64, 24  # the floor, and 12 mm, in a flat image's heights
@@ -21,10 +22,8 @@ class TopView(nn.Module):
 
     def __init__(self, grid: TrayGrid, view: View, inputs: int, width: int, outputs: int) -> None:
         super().__init__()
-        camera = grid.cell.camera
-        pixels = grid.pixels(grid.centres(2), camera.to_base, view.lens(camera))
-        places = torch.from_numpy(np.nan_to_num(2 * pixels / view.size - 1)).float()
-        self.register_buffer("_places", places[None], persistent=False)
+        self._grid, self._view = grid, view
+        self.register_buffer("_places", self._places_after(np.zeros((1, 2, 3))), persistent=False)
         self._with_depth = view.sensor != "rgb"
         self._colours, inputs = inputs - self._with_depth, inputs + self._with_depth
         fine, middle, coarse = width, 2 * width, 3 * width
@@ -45,15 +44,14 @@ class TopView(nn.Module):
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def lay_flat(self, image: Tensor) -> Tensor:
+    def lay_flat(self, image: Tensor, drifts: Floats | None = None) -> Tensor:
         """(n, 2 rows, 2 columns, channels) uint8, from policy images. Nothing in it is learnt.
 
         Height becomes two channels: from the median, which is the floor's, and where it is known.
+        Any `drifts` are undone.
         """
-        pixels, places = (
-            image.permute(0, 3, 1, 2).float(),
-            self._places.expand(len(image), -1, -1, -1),
-        )
+        places = self._places if drifts is None else self._places_after(drifts)
+        pixels, places = image.permute(0, 3, 1, 2).float(), places.expand(len(image), -1, -1, -1)
         if self._with_depth:
             pixels = torch.cat([pixels, (pixels[:, -1:] > 0).float()], 1)
         flat = functional.grid_sample(pixels, places, padding_mode="border", align_corners=False)
@@ -90,6 +88,18 @@ class TopView(nn.Module):
             drift = self.drift(coarse)
         return maps.float(), DRIFT_UNIT_M * drift.float().view(-1, 2, 3)
 
+    def _places_after(self, drifts: Floats) -> Tensor:
+        """Where each flat pixel is in the image, from -1 to 1, (n, 2 rows, 2 columns, 2)."""
+        grid, camera, drifts = self._grid, self._grid.cell.camera, drifts[:, None]
+        points_m = grid.centres(2)
+        points_m = (
+            points_m
+            + points_m @ drifts[..., :2].swapaxes(-1, -2) / REACH_M
+            + drifts[..., None, :, 2]
+        )
+        pixels = grid.pixels(points_m, camera.to_base, self._view.lens(camera))
+        return torch.from_numpy(np.nan_to_num(2 * pixels / self._view.size - 1)).float()
+
 
 class GraspMaps(TopView):
     """For each heading, the logit of a good grip; then for each, that of landing on something."""
@@ -99,3 +109,7 @@ class GraspMaps(TopView):
         last = self.maps[-1]
         assert isinstance(last, nn.Conv2d) and last.bias is not None
         nn.init.constant_(last.bias, -3.0)
+
+
+def drift_loss(found: Tensor, true: Tensor) -> Tensor:
+    return 2 * functional.smooth_l1_loss(found / DRIFT_UNIT_M, true / DRIFT_UNIT_M, beta=0.1)

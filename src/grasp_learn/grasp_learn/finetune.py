@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
+from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.kinematics import heading, tool_pose
 from grasp_core.memory import keep_freed_memory
@@ -14,9 +15,12 @@ from grasp_core.policy_card import CARD_FILE, PolicyCard
 from grasp_core.settings import check
 from grasp_learn.attempts import Attempt, Place
 from grasp_learn.finetune_folder import FinetuneFolder
+from grasp_learn.gathering import GatheringTrainer
 from grasp_learn.hindsight import beside_cube
 from grasp_learn.recipe import Recipe
-from grasp_learn.trainer import Trainer, find_trainer
+from grasp_learn.trainer import find_trainer
+from grasp_sim.looks import load_look
+from grasp_sim.objects import for_objects
 
 #: For each kind of network: the method, and the simulated samples between two sets of attempts.
 _METHODS = {"keypoints": ("distil", 12_000), "maps": ("maps", 1_500), "q": ("qtopt", 3_000)}
@@ -31,6 +35,8 @@ class FaultedError(Exception):
 class Bench(Protocol):
     """A cell that moves only by its twin, so every guard stays on. Each call waits for the end."""
 
+    cell: Cell
+
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
         """One episode from home, and why it ended."""
 
@@ -41,20 +47,35 @@ class Bench(Protocol):
         """Have any fault cleared, and the cube put at a place or the tray filled."""
 
 
-def require_tunable(card: PolicyCard) -> None:
+def tuning_recipe(card: PolicyCard) -> Recipe:
+    """The policy's own, made fit to go on from its weights; refuses what cannot be tuned."""
     if card.network.kind not in _METHODS or card.rules.name != "cell":
         raise GraspError("a policy of the published network or rules cannot be fine-tuned")
+    recipe = check(Recipe, card.training.get("recipe", {}), "the policy's recipe")
+    load_look(recipe.look)
+    for_objects(card.cell, "train")
+    on_policy = {"scripted_share": 0.0, "offline": "", "generator_share": 0.0}
+    changes = {
+        "method": _METHODS[card.network.kind][0],
+        "network": card.network,
+        "engine": "mujoco",
+        "actors": 0,
+        "buffer": _BUFFER,
+        "teacher_share": 0.0,
+        "qtopt": recipe.qtopt.model_copy(update=on_policy),
+    }
+    return recipe.model_copy(update=changes)
 
 
 class Finetuning:
     def __init__(self, folder: FinetuneFolder, bench: Bench) -> None:
         self._folder, self._bench, self._plan = folder, bench, folder.plan
         self._policy = Policy.load(folder.candidate if self._has_candidate else folder.old)
-        self._cell = cell = self._policy.card.cell
+        self._cell = cell = bench.cell
         self._learnt_from: int = self._policy.card.training.get("attempts", 0) * self._has_candidate
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().tool)))
-        self._trainer: Trainer | None = None
+        self._trainer: GatheringTrainer | None = None
         self._fed = self._misses = 0
         self._place: Place | None = None  # where the cube is known to lie
         self._holding = self._fresh = False
@@ -145,23 +166,16 @@ class Finetuning:
     def _learn(self, attempts: int) -> None:
         """With the arm at rest. Each update has fresh simulated samples and real ones."""
         plan, card = self._plan, self._policy.card
-        method, usual = _METHODS[card.network.kind]
-        each = (plan.tuning.samples or usual) / plan.tuning.every
+        each = (plan.tuning.samples or _METHODS[card.network.kind][1]) / plan.tuning.every
         total, until = (round(each * n) for n in (plan.attempts - plan.check, attempts))
         if not self._trainer:
             keep_freed_memory()
-            recipe = check(Recipe, card.training.get("recipe", {}), "the policy's recipe")
-            changes = {"method": method, "samples": total, "buffer": _BUFFER, "engine": "mujoco"}
-            changes |= {
-                "learning_rate": plan.tuning.learning_rate,
-                "teacher_share": 0.0,
-                "actors": 0,
-            }
-            changes["qtopt"] = recipe.qtopt.model_copy(
-                update={"scripted_share": 0.0, "offline": "", "generator_share": 0.0}
+            changes = {"samples": total, "learning_rate": plan.tuning.learning_rate}
+            recipe = tuning_recipe(card).model_copy(update=changes)
+            kind = cast(type[GatheringTrainer], find_trainer(recipe))
+            self._trainer = kind(
+                recipe, card.cell, plan.seed, round(each * self._learnt_from), self._policy
             )
-            recipe, begun = recipe.model_copy(update=changes), round(each * self._learnt_from)
-            self._trainer = find_trainer(recipe)(recipe, card.cell, plan.seed, begun, self._policy)
         print(f"Learning from {attempts} attempts…", flush=True)
         for number in range(self._fed, attempts):
             self._trainer.add_attempt(self._folder.attempt(number), plan.tuning.real_share)

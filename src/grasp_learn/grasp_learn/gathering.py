@@ -12,6 +12,7 @@ import torch
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
+from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
 from grasp_learn.cluster import Actors
 from grasp_learn.evaluate import task_for
@@ -62,6 +63,10 @@ class GatheringTrainer(Trainer):
     @abstractmethod
     def gather(self) -> Gathered:
         """From each of its own worlds, with the present weights."""
+
+    @abstractmethod
+    def add_attempt(self, attempt: Attempt, share: float) -> None:
+        """Learn from a real attempt too from now on, with that share of a batch in each update."""
 
     @property
     def _done(self) -> float:

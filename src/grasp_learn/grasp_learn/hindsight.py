@@ -5,13 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from grasp_core.arrays import Bools
+from grasp_core.arrays import Bools, Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.kinematics import heading
 from grasp_core.network import OFFSET_UNIT_M, Prediction, cell_centres
 from grasp_core.observation import STATE_NAMES, project, state_poses
 from grasp_core.picking import Picker
 from grasp_core.policy_card import PolicyCard
+from grasp_core.top_view import TopView, drift_loss
 from grasp_core.tray_grid import ANGLES, REACH_M, TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
@@ -20,6 +21,7 @@ _CLOSING = STATE_NAMES.index("closing")
 _GRIPPER_REACH_M = 0.065  # sideways from the grip point
 _SHOVE_M = 0.02  # of sideways travel beside the cube, after which it may have been moved
 _NEAR = 0.1  # of half the image: how well a cube's place in it is known
+_LOOKS = 4
 _LIFTED = 0.9  # the grip that a lift stands for
 
 
@@ -91,13 +93,25 @@ def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples 
     }
 
 
+@torch.no_grad()
+def settled_drifts(network: TopView, images: Pixels) -> Floats:
+    """A large drift is underestimated. Undoing what was found, and looking again, closes in on it."""
+    drifts = np.zeros((len(images), 2, 3), np.float32)
+    for _ in range(_LOOKS):
+        drifts += network(network.lay_flat(torch.from_numpy(images), drifts))[1].numpy()
+    return drifts
+
+
 def grasp_losses(
     found: tuple[Tensor, Tensor], wanted: dict[str, Tensor], grid: TrayGrid
 ) -> dict[str, Tensor]:
-    (maps, drift), place_m = found, wanted["place_m"]
+    (maps, drift), place_m, true = found, wanted["place_m"], wanted["drift"]
     rows = torch.arange(len(maps))
-    seen_m = place_m + drift[..., 2] + (drift[..., :2] @ place_m[..., None] / REACH_M)[..., 0]
+    seen_m = place_m + true[..., 2] + (true[..., :2] @ place_m[..., None] / REACH_M)[..., 0]
     at = (seen_m / maps.new_tensor(grid.half_m)).flip(-1)[:, None, None]
     tried = maps.unflatten(1, (2, ANGLES))[rows, :, wanted["angle"]]
     logits = functional.grid_sample(tried, at, align_corners=False).flatten(1)
-    return {"grasp": 0.5 * functional.binary_cross_entropy_with_logits(logits, wanted["result"])}
+    return {
+        "grasp": 0.2 * functional.binary_cross_entropy_with_logits(logits, wanted["result"]),
+        "drift": drift_loss(drift, wanted["drift"]),
+    }

@@ -25,6 +25,7 @@ from grasp_core.q_network import (
     as_options,
     best_options,
 )
+from grasp_core.top_view import drift_loss
 from grasp_core.tray_grid import TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.gathering import Gathered, GatheringTrainer
@@ -34,7 +35,7 @@ from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.recipe import Recipe
 from grasp_learn.replay import CUT_SHORT, ENDED, Replay
 from grasp_learn.trainer import Figures, State
-from grasp_learn.tray_maps import as_they_appear, drift_loss, true_drifts
+from grasp_learn.tray_maps import as_they_appear, true_drifts
 from grasp_sim.relief import Relief
 
 _TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each

@@ -12,7 +12,6 @@ import torch
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
-from grasp_learn.attempts import Attempt
 from grasp_learn.recipe import Recipe
 from grasp_learn.seeds import training_rng
 from grasp_sim.task import Task
@@ -74,10 +73,6 @@ class Trainer(ABC):
     def policy(self) -> Policy:
         """The policy of `state`; training may go on to change it."""
         return self._policy
-
-    def add_attempt(self, attempt: Attempt, share: float) -> None:
-        """Learn from a real attempt too from now on, with that share of a batch in each update."""
-        raise NotImplementedError
 
     def leave(self, folder: Path) -> None:  # noqa: B027
         """Write whatever else a finished run's folder should hold."""

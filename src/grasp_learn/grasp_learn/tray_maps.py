@@ -11,12 +11,12 @@ from grasp_core.cell import Cell
 from grasp_core.kinematics import pointing_down, solve
 from grasp_core.picking import RETREAT_M, Picker
 from grasp_core.policy import Policy
-from grasp_core.top_view import DRIFT_UNIT_M, GraspMaps
+from grasp_core.top_view import GraspMaps, drift_loss
 from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
 from grasp_learn.gathering import Gathered, GatheringTrainer
-from grasp_learn.hindsight import grasp_labels, grasp_losses
+from grasp_learn.hindsight import grasp_labels, grasp_losses, settled_drifts
 from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Recipe
 from grasp_sim import scene
@@ -56,6 +56,9 @@ class MapTrainer(GatheringTrainer):
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         network, grid = self._network, self._grid
         if samples := grasp_labels(attempt, self._policy.card, self._policy.picker):
+            samples["drift"] = settled_drifts(
+                network, self._policy.perceive_images(samples["image"])
+            )
             samples["flat"] = self._flat(samples.pop("image"))
             self._lessons.add_real(
                 samples, lambda b: grasp_losses(network(b["flat"]), b, grid), share
@@ -121,10 +124,6 @@ class MapTrainer(GatheringTrainer):
 
 def true_drifts(task: Task, grid: TrayGrid) -> Floats:
     return grid.drifts(task.view, task.cameras.styles["camera"], task.cameras.styles["zoom"])
-
-
-def drift_loss(found: Tensor, true: Tensor) -> Tensor:
-    return 2 * functional.smooth_l1_loss(found / DRIFT_UNIT_M, true / DRIFT_UNIT_M, beta=0.1)
 
 
 def as_they_appear(maps: Pixels, drifts: Floats, grid: TrayGrid) -> Pixels:

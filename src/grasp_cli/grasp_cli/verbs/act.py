@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> Result:
     yaw = np.degrees(turn[2])
     lines = [f"Move x {x:+.1f}, y {y:+.1f}, z {z:+.1f} mm; yaw {yaw:+.1f}°; gripper: {grip}."]
     if choice.no_object[0]:
-        lines.append("It sees no object, so it rises to look.")
+        lines.append("It sees no object, so it moves to look.")
     elif place is not None:
         lines.append("It takes the object to be at x {:.3f}, y {:.3f}, z {:.3f} m.".format(*place))
     if arguments.picture:

@@ -21,7 +21,7 @@ from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_core.settings import check, overridden
 from grasp_core.success import describe_lifts
-from grasp_learn.finetune import Bench, Finetuning, require_tunable
+from grasp_learn.finetune import Bench, Finetuning, tuning_recipe
 from grasp_learn.finetune_folder import FinetuneFolder, Plan, Tuning
 
 _REHEARSED = {"cell", "actual_cell", "look", "world", "objects"}
@@ -74,7 +74,7 @@ def _folder(arguments: Namespace) -> FinetuneFolder:
         )
     if arguments.rehearse and (extra := sorted(set(given) - _REHEARSED)):
         raise GraspError(f"a rehearsal takes only {', '.join(sorted(_REHEARSED))}, not {extra[0]}")
-    require_tunable(card := Policy.load(arguments.policy).card)
+    tuning_recipe(card := Policy.load(arguments.policy).card)
     plan = Plan(
         attempts=arguments.attempts,
         seed=arguments.seed,
