@@ -5,7 +5,7 @@ look: random
 sensor: rgb
 action: {terminate: true}
 network: {kind: q, channels: 16, hidden: 128, without_depth: false}
-samples: 360000
+samples: 450000
 worlds: 128
 buffer: 100000
 batch: 64

@@ -95,7 +95,7 @@ def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples 
 
 @torch.no_grad()
 def settled_drifts(network: TopView, images: Pixels) -> Floats:
-    """A large drift is underestimated. Undoing what was found, and looking again, closes in on it."""
+    """A large drift is underestimated. Undoing what was found and looking again closes in."""
     drifts = np.zeros((len(images), 2, 3), np.float32)
     for _ in range(_LOOKS):
         drifts += network(network.lay_flat(torch.from_numpy(images), drifts))[1].numpy()

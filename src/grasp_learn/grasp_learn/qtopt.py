@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from grasp_core.arrays import Bools, Pixels
+from grasp_core.arrays import Bools, Floats, Pixels
 from grasp_core.cell import Cell
-from grasp_core.observation import Observation
+from grasp_core.observation import STATE_NAMES, Observation
 from grasp_core.policy import Policy
 from grasp_core.q_network import (
     CLOSING,
@@ -39,6 +39,7 @@ from grasp_learn.tray_maps import as_they_appear, true_drifts
 from grasp_sim.relief import Relief
 
 _TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each
+_SAME = np.array([0.003] * 3 + [0.05] * 9)  # for each value of a state
 _FIRST_ROUNDS = 4  # before any update
 _RANDOM_KINDS = (0.75, 0.17, 0.08)  # move, toggle, end
 _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre around no move
@@ -51,20 +52,21 @@ class QtOpt(GatheringTrainer):
         super().__init__(recipe, cell, seed, samples, start)
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, QNetwork)
-        self._network, self._grid = network, TrayGrid(cell)
+        self._network, self._grid = copy.deepcopy(network).requires_grad_(True), TrayGrid(cell)
         self._relief = Relief(self._grid)
-        # A running average of the weights, and a copy of that average from some updates ago.
-        self._targets = [copy.deepcopy(network).requires_grad_(False) for _ in range(2)]
+        # The policy is a running average of the weights; the other target is an older copy of it.
+        self._targets = [network.requires_grad_(False), copy.deepcopy(network)]
         self._waiting, self._updates = copy.deepcopy(network.state_dict()), 0
         self._layout = card.model_dump_json(include={"view", "generator", "action", "cell"})
         self._replay = Replay(recipe.buffer)
         if recipe.qtopt.offline:
             self._replay = Replay.load(Path(recipe.qtopt.offline).expanduser(), self._layout)
-        self._lessons = Lessons(network, recipe.learning, self._losses, self._replay)
+        self._lessons = Lessons(self._network, recipe.learning, self._losses, self._replay)
         self._generating = None
         if recipe.qtopt.generator_share and self._policy.generator:
             self._generating = GeneratorLessons(self._policy.generator, recipe, self.task)
         self._dice = self.rng.random(recipe.worlds)
+        self._visited = np.full((recipe.worlds, self.task.horizon, len(STATE_NAMES)), np.inf)
         self.task.reset(self.task.all)
 
     @staticmethod
@@ -146,16 +148,26 @@ class QtOpt(GatheringTrainer):
         state = torch.from_numpy(seen["state"])
         options = self._explore(flat, state, scripted, seen)
         outcome = task.step(task.all, as_actions(options, state).numpy())
-        ahead = np.select(
-            [outcome.cut_short, outcome.terminal], [CUT_SHORT, ENDED], self.round_rows
-        )
-        over = outcome.over
+        ended = outcome.terminal | self._is_back(seen["state"])
+        ahead = np.select([ended, outcome.cut_short], [ENDED, CUT_SHORT], self.round_rows)
+        over = outcome.over | ended
+        self._visited[over] = np.inf
         endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over] = rng.random(over.sum())
         known = {"flat": flat.numpy(), "state": seen["state"], "option": options.numpy()}
         results = {"lifted": outcome.lifted, "ahead": ahead}
         return Gathered(known | results | {"drift": drifts, "relief": relief}, endings)
+
+    def _is_back(self, before: Floats) -> Bools:
+        """Whether each arm is as it has been before. With no memory it would go round for ever.
+
+        Such a loop is worth nothing, but bootstrapping hardly finds that out.
+        """
+        task = self.task
+        self._visited[task.all, task.decisions - 1] = before
+        now = task.observe(task.all, camera=False)["state"]
+        return np.asarray((np.abs(self._visited - now[:, None]) < _SAME).all(axis=2).any(axis=1))
 
     @torch.no_grad()
     def _explore(self, flat: Tensor, state: Tensor, scripted: Bools, seen: Observation) -> Tensor:
@@ -168,7 +180,7 @@ class QtOpt(GatheringTrainer):
         jitter = state.new_tensor(rng.normal(0, _SCRIPT_JITTER, (count, 4)))
         options[:, MOVE] += jitter * (options[:, MOVE].abs() < 0.1) * options[:, MOVE].any(1, True)
         if len(greedy := torch.from_numpy(np.flatnonzero(~scripted))):
-            value = partial(self._network, self._network.see(flat[greedy]), state[greedy])
+            value = partial(average := self._targets[0], average.see(flat[greedy]), state[greedy])
             options[greedy] = best_options(value, self._noise(len(greedy), _EXPLORING_CEM))[:, 0]
         kinds, anything = rng.choice(3, count, p=_RANDOM_KINDS), np.zeros((count, OPTION_SIZE))
         anything[:, MOVE] = rng.uniform(-1, 1, (count, 4)) * (kinds == 0)[:, None]

@@ -71,6 +71,15 @@ def test_targets_take_the_smaller_of_two_lagged_values():
     )
 
 
+def test_an_episode_that_goes_round_in_circles_ends_with_nothing(monkeypatch):
+    trainer = QtOpt(load_recipe("bin-qtopt", SMALL), CELL, 0)
+    options = torch.zeros(8, 6)
+    options[:4, TOGGLE], options[4:, 1] = 1, 0.4
+    monkeypatch.setattr(trainer, "_explore", lambda *_: options)
+    first, second = (trainer.gather().samples["ahead"].tolist() for _ in range(2))
+    assert first == [8] * 8 and second == [ENDED] * 4 + [8] * 4
+
+
 def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
     recipe = load_recipe(
         "bin-qtopt-rcan",
