@@ -108,9 +108,9 @@ class Trial:
         if record.outcome == "lifted":
             self._judge.before_dropping()
             client.wait_until_ready(SILENT_S)
-            client.handle(
-                "put_down", (*tray.drop_zone_m, float(np.arctan2(*tray.drop_zone_m[::-1])))
-            )
+            home, (x, y) = tool_pose(self.cell.home, self.cell.limits().tool), tray.drop_zone_m
+            swing = np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3])  # joint 7 as at home
+            client.handle("put_down", (x, y, float(heading(home) + swing)))
             client.follow(lambda: client.status.phase != "homing")
             if client.status.reason.startswith("stopped"):
                 raise PausedError

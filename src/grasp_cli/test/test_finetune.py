@@ -14,7 +14,7 @@ from grasp_core.policy_card import WEIGHTS_FILE, find_policy, load_card
 from grasp_learn.attempts import Attempt
 from grasp_learn.finetune import FaultedError, Finetuning
 from grasp_learn.finetune_folder import FinetuneFolder, Plan, Tuning
-from grasp_learn.hindsight import cube_labels, grasp_labels
+from grasp_learn.hindsight import cube_labels, grasp_labels, settled_drifts
 from grasp_sim import scene
 
 QUICK = ["--set", "samples=8", "--set", "every=2"]
@@ -153,3 +153,19 @@ def test_a_damaged_attempt_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(GraspError, match=r"00001\.npz is damaged"):
         FinetuneFolder(tmp_path)
+
+
+def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):
+    monkeypatch.setattr("sim_twin.motions.BIN_DECISIONS", 3)
+    bench = rehearsal("bin")
+    attempt, _ = bench.attempt(find_policy("bin"))
+    assert attempt.outcome == "timeout" and bench.task.worlds.fingers.read(0).holding
+    assert bench.attempt(find_policy("bin"))[0].outcome != "fault"
+
+
+def test_looking_again_finds_a_drift_that_training_never_had():
+    policy = Policy.load("bin")
+    (task := rehearsal("bin").task).cameras.restyle(task.all, task.rng)
+    task.cameras.styles["camera"][0, 1, 3] += 0.08
+    (drift,) = settled_drifts(policy.network, task.observe(task.all)["image"])
+    assert drift[:, 2] == pytest.approx([0, -0.08], abs=0.005)

@@ -21,8 +21,9 @@ HOVER_M, RETREAT_M = 0.005, 0.05
 _AT_M = 0.004
 _LINED_UP_M, _LINED_UP_RAD = 0.012, 0.3
 _NEAR_M = 0.02
+_KEEP, _SHUN = 0.6, 0.8  # shares of a score, for a grasp that near
 _CAUTION = 4  # the power of the chance of a free descent
-_LEAST_SCORE = 0.03
+_LEAST_SCORE = 0.1  # below it, a grasp stops the arm nearly as often as it lifts
 _WRIST_ROOM_RAD = 0.08
 _AROUND = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T
 
@@ -60,7 +61,7 @@ class Picker:
         apart = np.square(grid.centres() - here[:, None, None]).sum(axis=-1, dtype=np.float32)
         turns = np.sin(grid.headings - heading(poses)[:, None]).astype(np.float32) ** 2
         over_m = poses[:, 2, 3] - self.hover_m
-        liking = 0.6 * (np.abs(over_m) < _AT_M) - 0.8 * (np.abs(over_m - RETREAT_M) < _AT_M)
+        liking = _KEEP * (np.abs(over_m) < _AT_M) - _SHUN * (np.abs(over_m - RETREAT_M) < _AT_M)
         near = (liking[:, None, None] * np.exp(-apart / _NEAR_M**2 / 2)).astype(np.float32)
         turns = turns[..., None, None]
         liked = scores * (1 - 0.1 * turns + near[:, None] * (1 - turns))

@@ -96,7 +96,7 @@ class Finetuning:
             yield attempt
             if done + 1 < plan.attempts:
                 self._take_in(attempt, reason)
-        if self._holding or folder.outcomes[-1] == "lifted":
+        if folder.outcomes[-1] == "lifted":
             self._finish()
 
     @property
@@ -105,11 +105,8 @@ class Finetuning:
 
     def _lesson_due(self, done: int) -> int:
         """The attempts to have learnt from by now. The weights stay fixed during a check."""
-        first, last, every = (
-            self._plan.check,
-            self._plan.attempts - self._plan.check,
-            self._plan.tuning.every,
-        )
+        first, every = self._plan.check, self._plan.tuning.every
+        last = self._plan.attempts - first
         return last if done >= last else (done - (done - first) % every) * (done >= first)
 
     def _take_in(self, attempt: Attempt, reason: str) -> None:
@@ -158,9 +155,8 @@ class Finetuning:
 
     def _anywhere(self) -> Place:
         *shares, turn = self._rng.uniform(-1, 1, 3)
-        x, y = self._cell.object.in_area(
-            np.array(shares), -_WALL_M * bool(self._cell.tray)
-        ).tolist()
+        margin_m = -_WALL_M * bool(self._cell.tray)
+        x, y = self._cell.object.in_area(np.array(shares), margin_m).tolist()
         return x, y, self._home_rad + float(turn) * np.pi / 4
 
     def _learn(self, attempts: int) -> None:

@@ -6,7 +6,8 @@ from enum import StrEnum
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
-from sim_twin.motions import Motions, Place
+from sim_twin.errands import Place
+from sim_twin.motions import Motions
 from sim_twin.robot import FaultError, Grip, Robot
 
 WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
