@@ -2,6 +2,6 @@
 base: bin-qtopt
 look: heavy
 stacked: true
-buffer: 70000
+buffer: 45000
 qtopt: {generator_share: 0.15}
 rcan: {share: 1, buffer: 8000}

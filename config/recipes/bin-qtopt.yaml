@@ -4,10 +4,10 @@ method: qtopt
 look: random
 sensor: rgb
 action: {terminate: true}
-network: {kind: q, channels: 16, hidden: 128, without_depth: false}
-samples: 450000
+network: {kind: q, channels: 24, hidden: 128, without_depth: false, grasp_maps: true}
+samples: 240000
 worlds: 128
-buffer: 100000
+buffer: 60000
 batch: 64
 replay: 4
 learning_rate: 0.002

@@ -13,7 +13,7 @@ from grasp_core.kinematics import heading, tool_pose
 from grasp_core.limits import lowest_point
 from grasp_core.observation import STATE_NAMES, state_poses
 from grasp_core.success import CARRY_HEIGHT_M
-from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
+from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid, drifted, grasp_scores
 
 _CLOSING, _HOLDING = STATE_NAMES.index("closing"), STATE_NAMES.index("holding")
 #: Above the slow zone: where it hovers, and where it rises to after an empty grasp.
@@ -22,7 +22,6 @@ _AT_M = 0.004
 _LINED_UP_M, _LINED_UP_RAD = 0.012, 0.3
 _NEAR_M = 0.02
 _KEEP, _SHUN = 0.6, 0.8  # shares of a score, for a grasp that near
-_CAUTION = 4  # the power of the chance of a free descent
 _LEAST_SCORE = 0.1  # below it, a grasp stops the arm nearly as often as it lifts
 _WRIST_ROOM_RAD = 0.08
 _AROUND = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T
@@ -55,10 +54,9 @@ class Picker:
     def best(self, chances: Floats, drifts: Floats, poses: Floats) -> Grasps:
         """Hovering, it holds to the grasp below; after a miss, it prefers any other."""
         grid, rows = self.grid, np.arange(len(poses))
-        scores = chances[:, :ANGLES] * (1 - chances[:, ANGLES:]) ** _CAUTION
-        here = grid.cell.object.from_centre(poses[:, :2, 3])
-        here = here + drifts[..., 2] + (drifts[..., :2] @ here[..., None] / REACH_M)[..., 0]
-        apart = np.square(grid.centres() - here[:, None, None]).sum(axis=-1, dtype=np.float32)
+        scores = grasp_scores(chances[:, :ANGLES], chances[:, ANGLES:])
+        here = drifted(grid.cell.object.from_centre(poses[:, None, :2, 3]), drifts)
+        apart = np.square(grid.centres() - here[:, None]).sum(axis=-1, dtype=np.float32)
         turns = np.sin(grid.headings - heading(poses)[:, None]).astype(np.float32) ** 2
         over_m = poses[:, 2, 3] - self.hover_m
         liking = _KEEP * (np.abs(over_m) < _AT_M) - _SHUN * (np.abs(over_m - RETREAT_M) < _AT_M)

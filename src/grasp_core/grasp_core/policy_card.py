@@ -38,6 +38,7 @@ class NetworkShape(Settings):
     gripper_glimpse: int = Field(24, ge=4, le=64)
     presence: bool = False  # whether it also tells an empty table
     without_depth: bool = False  # whether `maps` with depth also learns to do without it
+    grasp_maps: bool = False  # whether `q` also maps grasps as `maps` does, for its head to read
 
 
 class GeneratorShape(Settings):

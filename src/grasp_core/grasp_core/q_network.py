@@ -18,14 +18,14 @@ from grasp_core.actions import ActionLayout
 from grasp_core.observation import STATE_NAMES, View
 from grasp_core.policy_card import NetworkShape
 from grasp_core.top_view import TopView
-from grasp_core.tray_grid import REACH_M, TrayGrid
+from grasp_core.tray_grid import ANGLES, TrayGrid, drifted, grasp_scores
 
 MOVE, TOGGLE, END, OPTION_SIZE = slice(0, 4), 4, 5, 6
 _ELITES = 6
 _ACTING_ROUNDS, _ACTING_SAMPLES = 3, 512
 CLOSING = STATE_NAMES.index("closing")
 _GRIPPER = slice(STATE_NAMES.index("opening"), None)
-_FEATURES = 4
+_FEATURES, _SCALARS, _GRASP_VALUES = 4, 15, 6
 # Where the maps are read, in the frame of the gripper at its goal: across the pads, and between.
 _PROBES_M = [(across, 0.016 * step) for across in (-0.009, 0.009) for step in range(-4, 5)]
 
@@ -35,6 +35,8 @@ class Seen(NamedTuple):
 
     maps: Tensor  # (n, _FEATURES, rows, columns); the first is taught heights, the second objects
     drift: Tensor
+    grasps: Tensor  # logits as from `GraspMaps`; none without `NetworkShape.grasp_maps`
+    promise: Tensor  # (n, 1, rows, columns), the best score of those near each cell
 
 
 class QNetwork(nn.Module):
@@ -47,9 +49,12 @@ class QNetwork(nn.Module):
         self, shape: NetworkShape, grid: TrayGrid, view: View, layout: ActionLayout, channels: int
     ) -> None:
         super().__init__()
-        self.trunk, hidden = TopView(grid, view, channels, shape.channels, _FEATURES), shape.hidden
+        outputs, hidden = _FEATURES + 2 * ANGLES * shape.grasp_maps, shape.hidden
+        self.trunk = TopView(grid, view, channels, shape.channels, outputs)
+        self.trunk.expect_few(_FEATURES)
+        inputs = _FEATURES * len(_PROBES_M) + _SCALARS + _GRASP_VALUES * shape.grasp_maps
         self.head = nn.Sequential(
-            nn.Linear(_FEATURES * len(_PROBES_M) + 15, hidden),
+            nn.Linear(inputs, hidden),
             nn.LayerNorm(hidden),
             nn.ReLU(),
             nn.Linear(hidden, hidden),
@@ -64,7 +69,12 @@ class QNetwork(nn.Module):
         self._grid, self._layout, self._limits = grid, layout, grid.cell.limits()
 
     def see(self, flat: Tensor) -> Seen:
-        return Seen(*self.trunk(flat))
+        maps, drift = self.trunk(flat)
+        promise = (grasps := maps[:, _FEATURES:].contiguous()).detach().sigmoid()
+        if grasps.shape[1]:
+            scores = grasp_scores(promise[:, :ANGLES], promise[:, ANGLES:]).amax(1, keepdim=True)
+            promise = functional.max_pool2d(scores, 3, 1, 1)
+        return Seen(maps[:, :_FEATURES], drift, grasps, promise)
 
     def choose(self, flat: Tensor, state: Tensor) -> Tensor:
         """The best options, (n, OPTION_SIZE). CEM's draws are the same at every call."""
@@ -93,8 +103,7 @@ class QNetwork(nn.Module):
             ],
             -1,
         ).flatten(1, 2)
-        drift = seen.drift.detach()
-        points = points + points @ (drift[..., :2].mT / REACH_M) + drift[:, None, :, 2]
+        points = drifted(points, seen.drift.detach())
         places = (points / state.new_tensor(grid.half_m)).flip(-1).unflatten(1, (x.shape[1], -1))
         probed = functional.grid_sample(seen.maps, places, align_corners=False)
 
@@ -116,9 +125,25 @@ class QNetwork(nn.Module):
             *(2 * options[..., TOGGLE], 2 * options[..., END]),
             *(2 * state[:, None, _GRIPPER] - 1).expand(-1, x.shape[1], -1).unbind(-1),
         ]
+        if seen.grasps.shape[1]:
+            scalars += _grasp_values(seen, places.mean(2, keepdim=True), heading - grid.yaw_rad)
         inputs = torch.cat([probed.permute(0, 2, 3, 1).flatten(2), torch.stack(scalars, -1)], -1)
         logits: Tensor = self.head(inputs)[..., 0]
         return logits
+
+
+def _grasp_values(seen: Seen, places: Tensor, headings: Tensor) -> list[Tensor]:
+    """What the grasp maps say of places (n, k, 1, 2), from -1 to 1, and headings in the grid."""
+    logits, near = (
+        functional.grid_sample(each, places, padding_mode="border", align_corners=False)[..., 0]
+        for each in (seen.grasps.detach(), seen.promise)
+    )
+    steps = headings[:, None] * ANGLES / torch.pi - torch.arange(ANGLES).to(headings)[:, None]
+    weights = (1 - (steps - ANGLES * (steps / ANGLES).round()).abs()).clamp(min=0)
+    logits = (logits.unflatten(1, (2, ANGLES)) * weights[:, None]).sum(2)
+    (grip, landing), best = logits.sigmoid().unbind(1), seen.promise.amax((2, 3))
+    scores = grasp_scores(grip, landing), near[:, 0], best.expand_as(grip)
+    return [*(logits / 2 + 1).unbind(1), 4 * landing, *(6 * each.sqrt() - 2 for each in scores)]
 
 
 def best_options(value: Callable[[Tensor], Tensor], noise: Tensor) -> Tensor:

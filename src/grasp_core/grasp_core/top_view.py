@@ -9,7 +9,7 @@ from grasp_core.arrays import Floats
 from grasp_core.network import convolution
 from grasp_core.observation import View
 from grasp_core.precision import mixed_precision
-from grasp_core.tray_grid import ANGLES, REACH_M, TrayGrid
+from grasp_core.tray_grid import ANGLES, TrayGrid, drifted
 
 DRIFT_UNIT_M = 0.015
 _LEVEL, _UNIT = 64, 24  # the floor, and 12 mm, in a flat image's heights
@@ -88,15 +88,16 @@ class TopView(nn.Module):
             drift = self.drift(coarse)
         return maps.float(), DRIFT_UNIT_M * drift.float().view(-1, 2, 3)
 
+    def expect_few(self, first: int) -> None:
+        """Start the maps from that one on as the logits of something rare."""
+        last = self.maps[-1]
+        assert isinstance(last, nn.Conv2d) and last.bias is not None
+        nn.init.constant_(last.bias[first:], -3.0)
+
     def _places_after(self, drifts: Floats) -> Tensor:
         """Where each flat pixel is in the image, from -1 to 1, (n, 2 rows, 2 columns, 2)."""
-        grid, camera, drifts = self._grid, self._grid.cell.camera, drifts[:, None]
-        points_m = grid.centres(2)
-        points_m = (
-            points_m
-            + points_m @ drifts[..., :2].swapaxes(-1, -2) / REACH_M
-            + drifts[..., None, :, 2]
-        )
+        grid, camera = self._grid, self._grid.cell.camera
+        points_m = drifted(grid.centres(2), drifts[:, None])
         pixels = grid.pixels(points_m, camera.to_base, self._view.lens(camera))
         return torch.from_numpy(np.nan_to_num(2 * pixels / self._view.size - 1)).float()
 
@@ -106,9 +107,13 @@ class GraspMaps(TopView):
 
     def __init__(self, grid: TrayGrid, view: View, inputs: int, width: int) -> None:
         super().__init__(grid, view, inputs, width, 2 * ANGLES)
-        last = self.maps[-1]
-        assert isinstance(last, nn.Conv2d) and last.bias is not None
-        nn.init.constant_(last.bias, -3.0)
+        self.expect_few(0)
+
+
+def grasp_map_losses(logits: Tensor, chances: Tensor) -> dict[str, Tensor]:
+    """Both are (n, 2 ANGLES, rows, columns)."""
+    errors = functional.binary_cross_entropy_with_logits(logits, chances, reduction="none")
+    return {"grip": 60 * errors[:, :ANGLES].mean(), "landing": 10 * errors[:, ANGLES:].mean()}
 
 
 def drift_loss(found: Tensor, true: Tensor) -> Tensor:

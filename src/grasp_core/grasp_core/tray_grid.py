@@ -4,6 +4,8 @@ A camera that is off its calibration shows the tray a little shifted, turned and
 `drift`, (2, 3), says so: what lies at p from the centre appears at p + drift · (p / REACH_M, 1).
 """
 
+from typing import Any, TypeVar
+
 import numpy as np
 
 from grasp_core.arrays import Floats
@@ -16,6 +18,19 @@ REACH_M = 0.15
 ANGLES = 12
 _BEYOND_RIM_M = 0.025
 _PLANE_M = 0.015  # over the floor: the middle of a typical object
+_Array = TypeVar("_Array", bound=Any)
+
+
+def drifted(points_m: _Array, drifts: _Array) -> _Array:
+    """Where points (..., k, 2) appear under drifts (..., 2, 3); arrays or tensors."""
+    shown: _Array = points_m + points_m @ drifts[..., :2].swapaxes(-1, -2) / REACH_M
+    return shown + drifts[..., None, :, 2]
+
+
+def grasp_scores(grip: _Array, landing: _Array) -> _Array:
+    """From the chances of a good grip and of landing on something, which stops the arm."""
+    scores: _Array = grip * ((1 - landing) ** 2) ** 2  # squares are much faster than a power
+    return scores
 
 
 class TrayGrid:

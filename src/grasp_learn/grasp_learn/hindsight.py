@@ -13,7 +13,7 @@ from grasp_core.observation import STATE_NAMES, project, state_poses
 from grasp_core.picking import Picker
 from grasp_core.policy_card import PolicyCard
 from grasp_core.top_view import TopView, drift_loss
-from grasp_core.tray_grid import ANGLES, REACH_M, TrayGrid
+from grasp_core.tray_grid import ANGLES, TrayGrid, drifted
 from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
 
@@ -107,8 +107,8 @@ def grasp_losses(
 ) -> dict[str, Tensor]:
     (maps, drift), place_m, true = found, wanted["place_m"], wanted["drift"]
     rows = torch.arange(len(maps))
-    seen_m = place_m + true[..., 2] + (true[..., :2] @ place_m[..., None] / REACH_M)[..., 0]
-    at = (seen_m / maps.new_tensor(grid.half_m)).flip(-1)[:, None, None]
+    seen_m = drifted(place_m[:, None], true)
+    at = (seen_m / maps.new_tensor(grid.half_m)).flip(-1)[:, None]
     tried = maps.unflatten(1, (2, ANGLES))[rows, :, wanted["angle"]]
     logits = functional.grid_sample(tried, at, align_corners=False).flatten(1)
     return {

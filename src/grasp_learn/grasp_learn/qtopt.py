@@ -25,8 +25,8 @@ from grasp_core.q_network import (
     as_options,
     best_options,
 )
-from grasp_core.top_view import drift_loss
-from grasp_core.tray_grid import TrayGrid
+from grasp_core.top_view import drift_loss, grasp_map_losses
+from grasp_core.tray_grid import ANGLES, TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.gathering import Gathered, GatheringTrainer
 from grasp_learn.generator_lessons import GeneratorLessons
@@ -36,10 +36,13 @@ from grasp_learn.recipe import Recipe
 from grasp_learn.replay import CUT_SHORT, ENDED, Replay
 from grasp_learn.trainer import Figures, State
 from grasp_learn.tray_maps import as_they_appear, true_drifts
+from grasp_sim import scene
 from grasp_sim.relief import Relief
 
 _TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each
 _SAME = np.array([0.003] * 3 + [0.05] * 9)  # for each value of a state
+_MOVED = 0.003  # of an object's position (m), after which its tray is mapped anew
+_NEITHER = 127  # a stored grasp that neither grips nor lands
 _FIRST_ROUNDS = 4  # before any update
 _RANDOM_KINDS = (0.75, 0.17, 0.08)  # move, toggle, end
 _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre around no move
@@ -67,12 +70,15 @@ class QtOpt(GatheringTrainer):
             self._generating = GeneratorLessons(self._policy.generator, recipe, self.task)
         self._dice = self.rng.random(recipe.worlds)
         self._visited = np.full((recipe.worlds, self.task.horizon, len(STATE_NAMES)), np.inf)
+        self._mapped_m = np.full((recipe.worlds, scene.IN_A_TRAY, 3), np.inf)
+        self._grasps = np.zeros((recipe.worlds, *self._grid.shape, ANGLES), np.uint8)
         self.task.reset(self.task.all)
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
         pairs = GeneratorLessons.buffer_bytes(recipe) * bool(recipe.qtopt.generator_share)
-        return max(min(recipe.buffer, recipe.samples) * (28_000 + 23_000 * recipe.stacked), pairs)
+        row = 28_000 + 23_000 * (recipe.stacked + recipe.network.grasp_maps)
+        return max(min(recipe.buffer, recipe.samples) * row, pairs)
 
     def round(self) -> Figures:
         first = self.recipe.qtopt.generator_share * self.recipe.samples
@@ -144,6 +150,9 @@ class QtOpt(GatheringTrainer):
         relief = as_they_appear(
             self._relief.coarse(worlds.scenes, worlds.props), drifts, self._grid
         )
+        truth = {"drift": drifts, "relief": relief}
+        if self.recipe.network.grasp_maps:
+            truth["grasps"] = as_they_appear(self._true_grasps(), drifts, self._grid, _NEITHER)
         scripted = self._dice < 2 - 2 * self._done / max(self.recipe.qtopt.scripted_share, 1e-9)
         state = torch.from_numpy(seen["state"])
         options = self._explore(flat, state, scripted, seen)
@@ -157,7 +166,17 @@ class QtOpt(GatheringTrainer):
         self._dice[over] = rng.random(over.sum())
         known = {"flat": flat.numpy(), "state": seen["state"], "option": options.numpy()}
         results = {"lifted": outcome.lifted, "ahead": ahead}
-        return Gathered(known | results | {"drift": drifts, "relief": relief}, endings)
+        return Gathered(known | results | truth, endings)
+
+    def _true_grasps(self) -> Pixels:
+        """A grasp grips or lands, never both, so one value holds the two chances."""
+        scenes, props = self.task.worlds.scenes, self.task.worlds.props
+        places_m = scene.object_poses(scenes)[..., :3]
+        if (moved := (np.abs(places_m - self._mapped_m) > _MOVED).any(axis=(1, 2))).any():
+            grip, landing = np.split(self._relief.grasps(scenes[moved], props[moved]), 2, -1)
+            self._grasps[moved] = np.rint(_NEITHER * (1 + grip - landing))
+            self._mapped_m[moved] = places_m[moved]
+        return self._grasps
 
     def _is_back(self, before: Floats) -> Bools:
         """Whether each arm is as it has been before. With no memory it would go round for ever.
@@ -197,11 +216,14 @@ class QtOpt(GatheringTrainer):
         self._follow()
         (loss, seen), weight = self._bellman(batch), self.recipe.qtopt.truth
         relief = batch["relief"].permute(0, 3, 1, 2) / 255
-        return {
-            "q": loss,
-            "relief": 10 * weight * functional.mse_loss(seen.maps[:, :2], 2 * relief),
-            "drift": weight * drift_loss(seen.drift, batch["drift"]),
+        truths = {
+            "relief": 10 * functional.mse_loss(seen.maps[:, :2], 2 * relief),
+            "drift": drift_loss(seen.drift, batch["drift"]),
         }
+        if "grasps" in batch and self.recipe.network.grasp_maps:
+            signed = batch["grasps"].permute(0, 3, 1, 2).contiguous() / _NEITHER - 1
+            truths |= grasp_map_losses(seen.grasps, torch.cat([signed, -signed], 1).relu())
+        return {"q": loss} | {name: weight * each for name, each in truths.items()}
 
     def _bellman(self, batch: dict[str, Tensor]) -> tuple[Tensor, Seen]:
         wanted, (first, second) = batch["lifted"].float(), self._targets

@@ -11,7 +11,7 @@ from grasp_core.cell import Cell
 from grasp_core.kinematics import pointing_down, solve
 from grasp_core.picking import RETREAT_M, Picker
 from grasp_core.policy import Policy
-from grasp_core.top_view import GraspMaps, drift_loss
+from grasp_core.top_view import GraspMaps, drift_loss, grasp_map_losses
 from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
@@ -113,25 +113,20 @@ class MapTrainer(GatheringTrainer):
 
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         maps, drift = self._network(batch["flat"])
-        wanted = batch["maps"].permute(0, 3, 1, 2) / 255
-        errors = functional.binary_cross_entropy_with_logits(maps, wanted, reduction="none")
-        return {
-            "grip": 60 * errors[:, :ANGLES].mean(),
-            "landing": 10 * errors[:, ANGLES:].mean(),
-            "drift": drift_loss(drift, batch["drift"]),
-        }
+        losses = grasp_map_losses(maps, batch["maps"].permute(0, 3, 1, 2) / 255)
+        return losses | {"drift": drift_loss(drift, batch["drift"])}
 
 
 def true_drifts(task: Task, grid: TrayGrid) -> Floats:
     return grid.drifts(task.view, task.cameras.styles["camera"], task.cameras.styles["zoom"])
 
 
-def as_they_appear(maps: Pixels, drifts: Floats, grid: TrayGrid) -> Pixels:
+def as_they_appear(maps: Pixels, drifts: Floats, grid: TrayGrid, outside: int = 0) -> Pixels:
     """True maps, (n, rows, columns, channels), as cameras with these drifts show them."""
     shown, centre = np.empty_like(maps), (np.array(grid.shape) - 1) / 2
     for true, drift, out in zip(maps, drifts, shown, strict=True):
         stretch = np.eye(2) + drift[:, :2] / REACH_M
         shift = centre - stretch @ centre + drift[:, 2] / STEP_M
         warp = np.column_stack([stretch[::-1, ::-1], shift[::-1]])  # OpenCV has columns first
-        out[:] = cv2.warpAffine(true, warp, grid.shape[::-1]).reshape(out.shape)
+        out[:] = cv2.warpAffine(true, warp, grid.shape[::-1], borderValue=(outside,) * 4).reshape(out.shape)
     return shown

@@ -19,7 +19,10 @@ _MOST_REGRIP_PERIODS = 50
 
 
 class Bin(Task):
-    """A lift is confirmed as the twin does it: hold still at height, then grip again."""
+    """A lift is confirmed as the twin does it: hold still at height, then grip again.
+
+    That is also how a policy with a terminate action learns of a drop before it ends the episode.
+    """
 
     usual = BIN_ACTION, 120, BIN_DECISIONS
     patience = BIN_UNSEEN_DECISIONS
@@ -38,10 +41,10 @@ class Bin(Task):
         state, ends = self.worlds, self.layout.ends(actions)
         out_of_time = self.decisions[worlds] >= self.horizon
         asked = ends | out_of_time | (not self.layout.terminate)
-        confirming = asked & self._carried_high(worlds) & (state.halt[worlds] == 0)
+        confirming = self._carried_high(worlds) & (state.halt[worlds] == 0)
         self._confirm(worlds[confirming])
         unstable, halted = state.unstable[worlds], state.halt[worlds] > 0
-        lifted = confirming & state.lifted[worlds] & ~unstable
+        lifted = asked & confirming & state.lifted[worlds] & ~unstable
         terminal = lifted | halted | ends
         reward = np.where(terminal, lifted, -STEP_PENALTY)
         return Outcome(reward, lifted, halted, terminal, (out_of_time & ~terminal) | unstable)

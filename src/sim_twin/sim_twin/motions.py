@@ -53,8 +53,8 @@ class Motions(Errands):
         return round(MAX_DECISIONS * self._slowness), UNSEEN_DECISIONS
 
     def is_done(self, decision: Decision) -> bool:
-        """Whether the policy has finished; one with a terminate action says so itself."""
-        return decision.terminate if self._layout.terminate else self.carried_high
+        """Whether a lift ends the episode; a policy with a terminate action says so itself."""
+        return decision.terminate or not self._layout.terminate
 
     def next_decision(self, settle: bool) -> Generator[None, None, Decision]:
         """A checked decision; with `settle`, from an image that was triggered after this call."""

@@ -239,9 +239,9 @@ class Supervisor:
                 continue
             yield from motions.carry_out(decision, settle)
             last, lifted = self.decisions >= length, False
-            if motions.carried_high and (last or motions.is_done(decision)):
+            if motions.carried_high:
                 self._reason = "confirming the lift"
-                lifted = yield from motions.confirm_lift()
+                lifted = (yield from motions.confirm_lift()) and (last or motions.is_done(decision))
             endings = lifted, unseen >= patience, decision.terminate, last
             outcome = next((name for name, due in zip(_ENDINGS, endings, strict=True) if due), "")
         self._end(outcome)
