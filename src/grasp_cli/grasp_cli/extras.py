@@ -6,6 +6,7 @@ EXTRAS = {
     "pybullet": "examiner",
     "wandb": "wandb",
     "ray": "ray",
+    **dict.fromkeys(("mujoco_warp", "warp"), "warp"),
     **dict.fromkeys(("coacd", "trimesh"), "meshes"),
     **dict.fromkeys(("onnx", "onnxscript", "onnxruntime"), "onnx"),
 }

@@ -17,6 +17,7 @@ from grasp_core.observation import STATE_NAMES, Crop, Sensor, View
 from grasp_core.settings import check, merged
 from grasp_core.success import Rules
 from grasp_sim.bin import Bin
+from grasp_sim.engines import default_engine
 from grasp_sim.lift import Lift
 from grasp_sim.looks import Look
 from grasp_sim.tasks import make_task
@@ -37,7 +38,7 @@ class Batch:
         image_size: int | None = None,
         crop: Crop = "pick_area",
         sensor: Sensor = "rgb",
-        engine: str = "mujoco",
+        engine: str | None = None,
         threads: int | None = None,
         rules: str | Rules = "cell",
         horizon: int | None = None,
@@ -62,7 +63,7 @@ class Batch:
             layout=layout,
             view=view,
             look=look,
-            engine=engine,
+            engine=engine or (default_engine() if count > 1 else "mujoco"),
             horizon=horizon,
             threads=threads,
         )

@@ -76,6 +76,7 @@ class Task(ABC):
         self.cameras = make_cameras(
             engine, cell, look, self.lens, (self.view.size,) * 2, count, threads
         )
+        self._draw_colour = self.cameras.draw
         self.decisions = np.zeros(count, int)
         self.control_periods = 0
         self.unstable_count = 0
@@ -114,11 +115,15 @@ class Task(ABC):
     def picture(self, worlds: Ints, scenes: Floats, props: Floats | None = None) -> Pixels:
         """Policy images of any scenes, through these worlds' cameras."""
         shot = worlds, scenes, self.worlds.props[worlds] if props is None else props, self.rng
-        images = self.cameras.draw(*shot)
         if self.view.sensor == "rgb":
-            return images
+            return self._draw_colour(*shot)
+        images = self.cameras.draw(*shot)
         depths_m = self.cameras.sound(*shot) + (np.nan if self._blank else 0)
         return self.view.with_depth(images, depths_m, self.cell)
+
+    def leave_images_on_gpu(self) -> None:
+        """From now on, colour images that were drawn there come as torch tensors."""
+        self._draw_colour = getattr(self.cameras, "draw_tensor", self.cameras.draw)
 
     def pictured(self, worlds: Ints) -> Floats:
         """The scenes that the newest images show; a settled arm waits out the capture."""

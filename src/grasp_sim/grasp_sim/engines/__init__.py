@@ -1,5 +1,7 @@
 """An engine steps a batch of worlds. Rewards, success and randomisation live above it."""
 
+from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple, Protocol
 
@@ -18,12 +20,17 @@ class Kind(NamedTuple):
     tray_engine: str = ""
 
 
-EXAMINER = "bullet"
+EXAMINER, WARP = "bullet", "warp"
 ENGINES = {
     "mujoco": Kind(
         "grasp_sim.engines.mujoco_engine:MujocoEngine",
         "grasp_sim.render.camera:Cameras",
         "grasp_sim.engines.mujoco_tray:MujocoTrayEngine",
+    ),
+    WARP: Kind(
+        "grasp_sim.engines.warp_engine:WarpEngine",
+        "grasp_sim.render.warp_camera:WarpCameras",
+        "grasp_sim.engines.warp_engine:WarpTrayEngine",
     ),
     "robosuite": Kind(
         "grasp_sim.engines.robosuite_engine:RobosuiteEngine",
@@ -35,6 +42,7 @@ ENGINES = {
         "grasp_sim.engines.bullet_tray:BulletTrayEngine",
     ),
 }
+_DRIVERS = Path("/dev/nvidiactl"), Path("/dev/dxg")  # Linux and WSL
 
 
 class Trace(NamedTuple):
@@ -67,6 +75,16 @@ class Engine(Protocol):
         """
 
 
+def default_engine() -> str:
+    """`warp` where it is installed and torch has a GPU. Without a driver, torch stays unloaded."""
+    if find_spec("mujoco_warp") and any(path.exists() for path in _DRIVERS):
+        import torch
+
+        if torch.cuda.is_available():
+            return WARP
+    return "mujoco"
+
+
 def find_engine(name: str, look: Look | None = None) -> Kind:
     """The named engine, without importing it, if it can show the look."""
     if name not in ENGINES:
@@ -84,7 +102,7 @@ def find_engine(name: str, look: Look | None = None) -> Kind:
 def make_engine(name: str, cell: Cell, count: int, threads: int, compliant: bool) -> Engine:
     kind = find_engine(name)
     if cell.tray and not kind.tray_engine:
-        raise GraspError(f"the {name} engine has no tray; choose mujoco or {EXAMINER}")
+        raise GraspError(f"the {name} engine has no tray; choose mujoco, warp or {EXAMINER}")
     engine: Engine = resolve_name(kind.tray_engine if cell.tray else kind.engine)(
         cell, count, threads, compliant
     )

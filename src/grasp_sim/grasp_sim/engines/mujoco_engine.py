@@ -1,7 +1,5 @@
-"""The `mujoco` engine: each world has its own small model, and MuJoCo's C loop steps them."""
+"""The `mujoco` engine: each world has its own small model, which follows the paths it is given."""
 
-import copy
-import logging
 from typing import Any
 
 import numpy as np
@@ -16,22 +14,19 @@ from grasp_sim.dynamics import Records, box_inertia
 from grasp_sim.engines import Trace
 from grasp_sim.engines import mujoco_model as layout
 from grasp_sim.engines.mujoco_model import GIVE, PAD_PAIRS, cube_xml
-from grasp_sim.gl import mujoco, rollout
-from grasp_sim.threads import in_slices
+from grasp_sim.engines.mujoco_rollouts import AnyRollouts, Rollouts
+from grasp_sim.gl import mujoco
 
 _FASTEST_M_S = 20.0
 
-# Instability is counted by the caller; by default MuJoCo would also write a log file.
-mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
-
 
 class MujocoEngine:
+    _ROLLOUTS: type[AnyRollouts] = Rollouts
+
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         model = self._compile(cell, compliant)
         self._compliant, self._mount = compliant, cell.tool.frame(0.0)
-        self._models = [copy.copy(model) for _ in range(count)]
-        self._workers = [(rollout.Rollout(nthread=0), mujoco.MjData(model)) for _ in range(threads)]
-        self._sensors, self._scene_size = model.nsensordata, scene.size(cell)
+        self._rollouts, self._scene_size = self._ROLLOUTS(model, count, threads), scene.size(cell)
         # Each row is time, qpos and qvel.
         self._states = np.zeros((count, 1 + model.nq + model.nv))
         self._qpos, self._qvel = slice(1, 1 + model.nq), slice(1 + model.nq, None)
@@ -39,10 +34,7 @@ class MujocoEngine:
         self._fingers, self._objects = slice(first - 2, first), slice(first, None)
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
-        for world, drawn in zip(worlds, dynamics, strict=True):
-            self._fit(model := self._models[world], drawn)
-            mujoco.mj_setConst(model, self._workers[0][1])
-            model.stat.meaninertia = 1.0  # scales the solver's tolerance; the arm's would void it
+        self._rollouts.refit(worlds, dynamics, self._refit)
         self._states[worlds] = 0.0
         self._states[:, self._qpos][worlds, :7] = scenes[:, scene.JOINTS]
         self.put_object(worlds, scenes)
@@ -63,15 +55,7 @@ class MujocoEngine:
         controls[..., :7] = np.diff(speeds, axis=1, prepend=start[:, None, self._qvel][..., :7])
         controls[..., :7] /= CABINET_CYCLE_S
         controls[..., 7] = (STROKE_M - drive_path) / 2
-        states = np.empty((count, cycles, start.shape[1]))
-        sensors = np.empty((count, cycles, self._sensors))
-
-        def work(thread: int, rows: slice) -> None:
-            self._roll(
-                thread, worlds[rows], start[rows], controls[rows], states[rows], sensors[rows]
-            )
-
-        in_slices(work, count, len(self._workers))
+        states, sensors = self._rollouts.roll(worlds, start, controls)
         self._states[worlds] = end = states[:, -1]
         qpos = states[..., self._qpos]
         scenes = np.empty((count, cycles, self._scene_size))
@@ -104,6 +88,11 @@ class MujocoEngine:
         self._pad_pairs = [model.pair(name).id for name in PAD_PAIRS]
         return model
 
+    def _refit(self, model: Any, data: Any, drawn: np.void) -> None:
+        self._fit(model, drawn)
+        mujoco.mj_setConst(model, data)
+        model.stat.meaninertia = 1.0  # scales the solver's tolerance; the arm's would void it
+
     def _fit(self, model: Any, drawn: np.void) -> None:
         """Make a world's model that of its record of dynamics."""
         model.geom_size[self._cube_geom] = drawn["half_size_m"]
@@ -111,15 +100,6 @@ class MujocoEngine:
         model.body_inertia[self._cube_body] = box_inertia(drawn)
         model.pair_friction[self._table_pair, :2] = drawn["table_friction"]
         model.pair_friction[self._pad_pairs, :2] = drawn["pad_friction"]
-
-    def _roll(
-        self, thread: int, worlds: Ints, start: Floats, controls: Floats, *outputs: Floats
-    ) -> None:
-        """Fill the states and the sensor data after each cycle."""
-        runner, data = self._workers[thread]
-        inputs = [self._models[world] for world in worlds.tolist()], [data], start, controls
-        named = dict(zip(("state", "sensordata"), outputs, strict=True))
-        runner.rollout(*inputs, nstep=controls.shape[1], skip_checks=True, **named)
 
     def _contacts(self, sensors: Floats) -> tuple[Bools, Bools]:
         """Rows of `Trace.touches` and `on_tray` from rows of sensor data."""

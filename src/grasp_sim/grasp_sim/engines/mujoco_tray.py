@@ -1,19 +1,16 @@
-"""The `mujoco` engine with a tray. New objects are written over placeholder meshes, not compiled.
-
-Objects at rest sleep and cost nothing, so each world keeps its own `MjData`.
-"""
+"""The `mujoco` engine with a tray. New objects overwrite placeholder meshes, not compiled."""
 
 from typing import Any
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 from grasp_description import parts
 from grasp_description.hulls import CORNERS, PARTS
-from grasp_sim.dynamics import Records
 from grasp_sim.engines.mujoco_engine import MujocoEngine
 from grasp_sim.engines.mujoco_model import ON_OBJECT, OTHER_GEOMS, PAD_PAIRS, model_xml
+from grasp_sim.engines.mujoco_rollouts import AnyRollouts, SleepingRollouts
 from grasp_sim.gl import mujoco
 from grasp_sim.objects import library
 from grasp_sim.scene import IN_A_TRAY
@@ -28,15 +25,11 @@ _SPIN_KG_M2, _SPIN_DAMPING = 1e-4, 1e-3
 
 
 class MujocoTrayEngine(MujocoEngine):
+    _ROLLOUTS: type[AnyRollouts] = SleepingRollouts
+
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         super().__init__(cell, count, threads, compliant)
         self._shapes = library(cell).shapes
-        self._datas = [mujoco.MjData(model) for model in self._models]
-
-    def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
-        super().reset(worlds, dynamics, scenes)
-        for world in worlds:
-            mujoco.mj_resetData(self._models[world], self._datas[world])
 
     def _compile(self, cell: Cell, compliant: bool) -> Any:
         model = mujoco.MjModel.from_xml_string(
@@ -72,6 +65,8 @@ class MujocoTrayEngine(MujocoEngine):
         model.geom_size[self._geoms] = half = np.abs(corners).max(axis=1).clip(1e-4)
         model.geom_aabb[self._geoms] = np.hstack([0 * half, half])
         used = (np.arange(PARTS) < shapes["parts"][:, None]).ravel()
+        # Warp cannot switch a world's geom off, so an unused one hides in its object's first part.
+        model.geom_pos[self._geoms][~used] = centres[::PARTS].repeat(PARTS, axis=0)[~used]
         model.geom_contype[self._geoms] = _OBJECT * used
         model.geom_conaffinity[self._geoms] = (_GRIPPER | _OBJECT) * used
         model.body_mass[self._bodies] = masses_kg = drawn["masses_kg"]
@@ -82,16 +77,6 @@ class MujocoTrayEngine(MujocoEngine):
         x, y, yaw = contents["divider"]
         model.geom_pos[self._divider, :2] = x, y
         model.geom_quat[self._divider] = np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
-
-    def _roll(
-        self, thread: int, worlds: Ints, start: Floats, controls: Floats, *outputs: Floats
-    ) -> None:
-        (states, sensors), runner = outputs, self._workers[thread][0]
-        options = {"nstep": controls.shape[1], "skip_checks": True}
-        for row, world in enumerate(worlds.tolist()):
-            one = slice(row, row + 1)
-            inputs = [self._models[world]], [self._datas[world]], start[one], controls[one]
-            runner.rollout(*inputs, state=states[one], sensordata=sensors[one], **options)
 
     def _contacts(self, sensors: Floats) -> tuple[Bools, Bools]:
         sensors[:, ON_OBJECT] -= sensors[:, _ON_TRAY]

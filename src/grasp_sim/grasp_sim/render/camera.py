@@ -9,7 +9,7 @@ from grasp_core.observation import rays
 from grasp_description import parts
 from grasp_sim.dynamics import Records
 from grasp_sim.looks import Look
-from grasp_sim.render import raster, scenery
+from grasp_sim.render import raster, scenery, shading
 from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M, paint_backdrops
 from grasp_sim.render.geometry import ARM, BACKGROUND, TABLE, geometry, things_in
 from grasp_sim.render.holes import with_holes
@@ -17,7 +17,7 @@ from grasp_sim.render.textures import Textures
 from grasp_sim.styles import STYLE, as_canonical, draw_styles
 from grasp_sim.threads import in_slices
 
-_SHARP_PX = 0.3  # a smaller blur changes nothing
+SHARP_PX = 0.3  # a smaller blur changes nothing
 
 
 class Cameras:
@@ -44,7 +44,7 @@ class Cameras:
             lens=lens,
             styles=self.styles,
             backdrops=np.zeros((count, *shape, 4), np.uint8),
-            curves=np.zeros((count, 3, raster.LEVELS), np.uint8),
+            curves=np.zeros((count, 3, shading.LEVELS), np.uint8),
             noise=np.random.default_rng(0).standard_normal(6 * shape[0] * shape[1], np.float32),
         )
 
@@ -56,10 +56,10 @@ class Cameras:
         self._wear(worlds, as_canonical(styles, self._cell, self._textures))
 
     def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
-        grains = rng.integers(len(self._film.noise) // 2, size=len(worlds))
+        grains = self._grains(rng, len(worlds))
         images = np.empty((len(worlds), *self._shape, 3), np.uint8)
         self._expose(worlds, scenes, props, grains, images)
-        for row in np.flatnonzero(self.styles["blur_px"][worlds] > _SHARP_PX):
+        for row in np.flatnonzero(self.styles["blur_px"][worlds] > SHARP_PX):
             cv2.GaussianBlur(images[row], (5, 5), self.styles["blur_px"][worlds[row]], images[row])
         return images
 
@@ -96,6 +96,10 @@ class Cameras:
     ) -> Floats:
         depths, classes = self.survey(worlds, scenes, props)
         return with_holes(depths, classes == ARM, rng)
+
+    def _grains(self, rng: np.random.Generator, count: int) -> Ints:
+        """Where each image starts in the noise."""
+        return rng.integers(len(self._film.noise) // 2, size=count)
 
     def _wear(self, worlds: Ints, styles: Records) -> None:
         self._textures.make(styles["texture"].ravel())
@@ -135,7 +139,7 @@ class Cameras:
             self._distractors[world] = things = scenery.distractors(style, self._cell, film.lens)
             if things or style["blotches"]:
                 scenery.paint_things(backdrop, things, style)
-        light = np.arange(raster.LEVELS) / 255
+        light = np.arange(shading.LEVELS) / 255
         gamma = styles["gamma"][:, None, None]
         curves = styles["gain"][..., None] ** gamma * light**gamma
         film.curves[worlds] = np.rint(255 * curves.clip(0, 1))

@@ -13,8 +13,15 @@ from grasp_core.kinematics import rotation
 from grasp_description.parts import link_poses
 from grasp_sim import scene
 from grasp_sim.dynamics import Records
+from grasp_sim.render.shading import (
+    SECOND_TONE_X,
+    facet_dice,
+    facet_glare,
+    facet_light,
+    highlight,
+    tone_level,
+)
 
-LEVELS = 512  # entries in a tone curve; light of 1.0 is entry 255
 _NEAR_M = 0.05
 
 
@@ -51,7 +58,7 @@ class Film(NamedTuple):
     lens: Floats  # fx, fy, cx, cy
     styles: Records
     backdrops: Pixels  # (count, height, width, 4)
-    curves: Pixels  # (count, 3, LEVELS)
+    curves: Pixels  # (count, 3, shading.LEVELS)
     noise: Floats  # at least twice an image's values, standard normal
 
 
@@ -76,11 +83,15 @@ def draw(
 ) -> None:
     """Fill `out`, (n, height, width, 3). `grains` says where each image starts in the noise."""
     canvas = _canvas(geometry, things.shape[1], 2 * out.shape[1], 2 * out.shape[2])
+    poses, spots = (
+        shape_poses(scenes, things, geometry),
+        glare_spots(worlds, things, geometry, film),
+    )
     for row, world in enumerate(worlds):
-        _scan(scenes[row], things[row], world, geometry, film, np.bool_(True), canvas)
+        _scan(poses[row], things[row], world, geometry, film, np.bool_(True), canvas)
         develop(film, world, canvas.owner, canvas.colours, film.noise[grains[row] :], out[row])
         if film.styles[world]["glare"]:
-            _add_glare(film, world, geometry, things[row, -1]["shape"], canvas, out[row])
+            _add_glare(film, world, geometry, spots[row], canvas, out[row])
 
 
 @compiled
@@ -92,25 +103,56 @@ def _canvas(geometry: Geometry, things: int, height: int, width: int) -> Canvas:
 
 
 @compiled
+def shape_poses(scenes: Floats, things: Records, geometry: Geometry) -> Floats:
+    """Of the robot's shapes and then the things, (n, shapes, 4, 4)."""
+    robot = len(geometry.links)
+    poses = np.empty((len(scenes), robot + things.shape[1], 4, 4))
+    for row, state in enumerate(scenes):
+        links = link_poses(state[:7], state[scene.OPENING], geometry.mount)
+        for number in range(poses.shape[1]):
+            is_link = number < robot
+            poses[row, number] = (
+                links[geometry.links[number]]
+                if is_link
+                else as_matrix(things[row, number - robot]["pose"])
+            )
+    return poses
+
+
+@compiled
+def glare_spots(worlds: Ints, things: Records, geometry: Geometry, film: Film) -> Floats:
+    """Each highlight's u, v and reach, in samples: half way to a corner of the last thing."""
+    spots, points = np.ones((len(worlds), 3)), np.zeros((geometry.largest[0], 3))
+    height, width = 2 * film.backdrops.shape[1], 2 * film.backdrops.shape[2]
+    for row, world in enumerate(worlds):
+        style, thing = film.styles[world], things[row, -1]
+        if not style["glare"]:
+            continue
+        shape, pose = len(geometry.links) + thing["shape"], as_matrix(thing["pose"])
+        view = _projection(style, 2 * film.lens, 0.0, np.bool_(False))
+        if _project(geometry, shape, pose, thing["scale"].copy(), view, width, height, points):
+            corners = geometry.starts[shape + 1, 0] - geometry.starts[shape, 0]
+            u, v, corner = points[:corners, 0], points[:corners, 1], style["seed"] % corners
+            spots[row, 0], spots[row, 1] = (u.mean() + u[corner]) / 2, (v.mean() + v[corner]) / 2
+            spots[row, 2] = u.std() * (0.45 + style["seed"] % 7 / 8)
+    return spots
+
+
+@compiled
 def _add_glare(
-    film: Film, world: int, geometry: Geometry, shape: int, canvas: Canvas, out: Pixels
+    film: Film, world: int, geometry: Geometry, spot: Floats, canvas: Canvas, out: Pixels
 ) -> None:
-    """A highlight on what can be seen of the last thing, half way to one of its corners."""
-    style, owner, shape = film.styles[world], canvas.owner, shape + len(geometry.links)
-    corners = geometry.starts[shape + 1, 0] - geometry.starts[shape, 0]
-    u, v = canvas.points[:corners, 0], canvas.points[:corners, 1]
-    corner, reach = style["seed"] % len(u), u.std() * (0.45 + style["seed"] % 7 / 8)
-    centre_u, centre_v = (u.mean() + u[corner]) / 2, (v.mean() + v[corner]) / 2
+    """A highlight on what can be seen of the last thing."""
+    glare, owner, (centre_u, centre_v, reach) = film.styles[world]["glare"], canvas.owner, spot
     first_face = len(canvas.colours) - geometry.largest[1]
     for y in range(owner.shape[0]):
         for x in range(owner.shape[1]):
             if owner[y, x] >= first_face:
                 falloff = np.exp(-((x - centre_u) ** 2 + (y - centre_v) ** 2) / (2 * reach**2))
-                for channel in range(3):  # each of a pixel's four samples adds its part
-                    room = max(
-                        float(film.curves[world, channel, -1]) - out[y // 2, x // 2, channel], 0
-                    )
-                    out[y // 2, x // 2, channel] += int(0.45 * style["glare"] * falloff * room)
+                for channel in range(3):
+                    white, value = film.curves[world, channel, -1], out[y // 2, x // 2, channel]
+                    added = highlight(glare, falloff, float(white), float(value))
+                    out[y // 2, x // 2, channel] += int(added)
 
 
 @compiled
@@ -128,8 +170,9 @@ def survey(
     _, height, width = classes.shape
     canvas = _canvas(geometry, things.shape[1], height, width)
     robot_faces = geometry.starts[len(geometry.links), 1]
+    poses = shape_poses(scenes, things, geometry)
     for row, world in enumerate(worlds):
-        _scan(scenes[row], things[row], world, geometry, film, np.bool_(False), canvas)
+        _scan(poses[row], things[row], world, geometry, film, np.bool_(False), canvas)
         for y in range(height):
             for x in range(width):
                 if canvas.owner[y, x] >= 0:
@@ -140,7 +183,7 @@ def survey(
 
 @compiled
 def _scan(
-    state: Floats,
+    poses: Floats,
     things: Records,
     world: int,
     geometry: Geometry,
@@ -152,22 +195,21 @@ def _scan(
     canvas.nearness.fill(0.0)
     canvas.owner.fill(-1)
     (height, width), style, robot = canvas.owner.shape, film.styles[world], len(geometry.links)
-    poses = link_poses(state[:7], state[scene.OPENING], geometry.mount)
     scale, paint = np.ones(3), np.empty((2, 3))
     for shadows in (True, False):
         if shadows and not in_colour:
             continue
         view = _projection(style, (1 + in_colour) * film.lens, geometry.table_height_m, shadows)
         for number in range(robot + len(things)):
+            pose = poses[number]
             if number < robot:
-                shape, pose = number, poses[geometry.links[number]]
-                first = geometry.starts[number, 1]
+                shape, first = number, geometry.starts[number, 1]
                 for i in range(3):
                     paint[0, i] = paint[1, i] = style["paints"][geometry.paints[number], i]
                     scale[i] = 1.0
             else:
                 thing = things[number - robot]
-                shape, pose = robot + thing["shape"], as_matrix(thing["pose"])
+                shape = robot + thing["shape"]
                 first = geometry.starts[robot, 1] + (number - robot) * geometry.largest[1]
                 for i in range(3):
                     paint[0, i], paint[1, i] = thing["colours"][0, i], thing["colours"][1, i]
@@ -189,7 +231,9 @@ def as_matrix(place: Floats) -> Floats:
 
 
 @compiled
-def _projection(style: np.void, lens: Floats, table_m: float, onto_table: bool) -> Floats:
+def _projection(
+    style: np.void, lens: Floats, table_m: float, onto_table: bool | np.bool_
+) -> Floats:
     """Base-frame points to (u·depth, v·depth, depth), (3, 4), or their shadows on the table."""
     camera, light = style["camera"], style["light"]
     view = np.zeros((3, 4))
@@ -261,7 +305,7 @@ def _fill_shape(
         first_face - geometry.starts[shape, 1],
     )
     ambient, lamp, projector, gloss = style["lighting"]
-    mottle = style["mottle"]
+    mottle, seed = style["mottle"], style["seed"]
     to_lamp, to_eye = np.zeros(3), np.zeros(3)  # in the link's frame
     for i in range(3):
         for j in range(3):
@@ -300,12 +344,11 @@ def _fill_shape(
                     nearness[row, column], owner[row, column] = near, face + shift
         if not shadow:
             x, y, z = normals[face, 0], normals[face, 1], normals[face, 2]
-            lit = max(x * to_lamp[0] + y * to_lamp[1] + z * to_lamp[2], 0.0)
-            facing = max(x * to_eye[0] + y * to_eye[1] + z * to_eye[2], 0.0)
-            light, glare = ambient + lamp * lit + projector * facing, gloss * facing**8
-            dice = ((face + style["seed"]) ** 2 * 40503 >> 7 & 1023) / 512 - 1
-            light, glare = light * (1 + mottle * dice), glare + mottle * max(dice, 0.0) ** 8
-            tone = int(vertices[a, 0] + vertices[b, 0] + vertices[c, 0] > 0.3)
+            lit = x * to_lamp[0] + y * to_lamp[1] + z * to_lamp[2]
+            facing, dice = x * to_eye[0] + y * to_eye[1] + z * to_eye[2], facet_dice(face, seed)
+            light = facet_light(ambient, lamp * lit, projector * facing, mottle, dice)
+            glare = facet_glare(gloss, facing, mottle, dice)
+            tone = int(vertices[a, 0] + vertices[b, 0] + vertices[c, 0] > 3 * SECOND_TONE_X)
             for channel in range(3):
                 colours[face + shift, channel] = 255 * (paint[tone, channel] * light + glare)
 
@@ -325,9 +368,9 @@ def develop(
     style, backdrop, curve = film.styles[world], film.backdrops[world], film.curves[world]
     ambient, lamp, projector, _ = style["lighting"]
     lamplight = lamp * style["light"][2]
-    lit = ambient + lamplight + projector * max(-style["camera"][2, 2], 0.0)
+    lit = facet_light(ambient, lamplight, -projector * style["camera"][2, 2], 0.0, 0.0)
     sigma, (across, down) = 255 * style["noise"], style["falloff"]
-    saturation, washed_out = style["saturation"], (1 - style["saturation"]) / 3
+    saturation = style["saturation"]
     for row in range(height):
         for column in range(width):
             red = green = blue = 0.0
@@ -347,9 +390,8 @@ def develop(
             red += share * backdrop[row, column, 0]
             green += share * backdrop[row, column, 1]
             blue += share * backdrop[row, column, 2]
-            grey = (red + green + blue) * washed_out
+            grey = (red + green + blue) * (1 / 3)
             for channel, light in enumerate((red, green, blue)):
-                level = max((saturation * light + grey) * uneven, 0.0)
-                value = curve[channel, np.uint32(min(level, LEVELS - 1))]
+                value = curve[channel, np.uint32(tone_level(light, grey, saturation, uneven))]
                 grain = sigma * noise[np.uint32((row * width + column) * 3 + channel)]
                 out[row, column, channel] = min(max(value + grain + 0.5, 0.0), 255.0)
