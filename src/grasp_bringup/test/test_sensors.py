@@ -48,5 +48,5 @@ def test_the_generated_image_is_published(start_graph, cell_file, tmp_path):
     rig.until(lambda: len(generated) >= 3)
     rig.pause(0.2)
     source = next(each for each in images if each.header.stamp == generated[2].header.stamp)
-    expected = policy.perceive({"image": topics.pixels(source)[None].copy(), "state": np.empty(0)})
-    assert topics.pixels(generated[2]) == pytest.approx(expected["image"][0], abs=1)
+    expected = policy.look(topics.pixels(source)[None].copy())
+    assert topics.pixels(generated[2]) == pytest.approx(expected.numpy()[0], abs=1)

@@ -71,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     option("policy", help=policy_help)
     option("--episodes", type=counts, default=200)
     option("--seed", type=seeds, default=0)
-    option("--engine", default="mujoco")
+    option("--engine", help="(default: warp where it can use a GPU, else mujoco)")
     option("--rules", choices=("cell", "published"), help="(default: those that it was trained by)")
     option("--sample", action="store_true", help="draw a PPO policy's actions, as published")
     option("--objects", help="in a tray: unseen (the default), test, household, train or own")

@@ -53,7 +53,7 @@ class _Glimpse(nn.Module):
         """What is there, (n, _GLIMPSED), and the corrected keypoint, (n, 2)."""
         grid = keypoint[:, None, None].detach() + self._grid
         glimpse = nn.functional.grid_sample(pixels, grid, align_corners=False)
-        with mixed_precision():
+        with mixed_precision(glimpse):
             seen = self.look(glimpse).float()
         return seen, keypoint.detach() + self._pixel * self.correct(seen)
 
@@ -95,7 +95,7 @@ class Network(nn.Module):
         """`image` is (n, size, size, channels) uint8, and `state` (n, 12) as `observe` gives it."""
         pixels = image.permute(0, 3, 1, 2).float().mul_(1 / 64).sub_(2)
         scaled = (state - self.state_mean) / self.state_scale
-        with mixed_precision():
+        with mixed_precision(pixels):
             features = self.trunk(pixels).float()
         logits = self.heat(features)
         scores = logits.flatten(2) + self.expect(scaled).unflatten(1, (KEYPOINTS, -1))

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -42,6 +43,17 @@ class Policy:
         rise = card.action.encode(np.array([[0, 0, _RISE_M, 0, 0, 0]]), np.zeros(1, bool))
         self._rise = torch.from_numpy(rise)
 
+    def to(self, device: torch.device) -> Self:
+        """Compute there from now on. Arrays still come and go through the host."""
+        self._rise = self._rise.to(device)
+        for module in filter(None, (self.network, self.generator)):
+            module.to(device)
+        return self
+
+    def tensor(self, values: ArrayLike | Tensor) -> Tensor:
+        """On the policy's device."""
+        return torch.as_tensor(values, device=self._rise.device)
+
     @classmethod
     def load(cls, policy: str | Path) -> Self:
         """A shipped policy by name, or a folder."""
@@ -66,7 +78,7 @@ class Policy:
 
     def weights(self) -> dict[str, Tensor]:
         generated = self.generator.state_dict(prefix=_GENERATOR) if self.generator else {}
-        return {**self.network.state_dict(), **generated}
+        return {name: each.cpu() for name, each in (self.network.state_dict() | generated).items()}
 
     def set_weights(self, weights: dict[str, Tensor]) -> None:
         rest = dict(weights)
@@ -82,7 +94,7 @@ class Policy:
         return self.decide(observation).actions
 
     def decide(self, observation: Observation) -> Choice:
-        return self.choose(self.perceive(observation))
+        return self.choose(self.look(observation["image"]), observation["state"])
 
     @torch.inference_mode()
     def sample(self, observation: Observation, rng: np.random.Generator) -> Choice:
@@ -90,23 +102,20 @@ class Policy:
         network = self.network
         if not isinstance(network, PublishedNetwork) or not network.action_spread.any():
             raise GraspError("only a PPO policy can sample its actions")
-        mean = network.act(*map(torch.from_numpy, (observation["image"], observation["state"])))
-        actions = rng.normal(mean.numpy(), network.action_spread.numpy()).clip(-1, 1)
+        mean = network.act(*map(self.tensor, (observation["image"], observation["state"])))
+        actions = rng.normal(mean.cpu().numpy(), network.action_spread.cpu().numpy()).clip(-1, 1)
         return Choice(actions, np.zeros(len(actions), bool))
 
-    def perceive(self, observation: Observation) -> Observation:
-        return {"image": self.perceive_images(observation["image"]), "state": observation["state"]}
+    @torch.no_grad()
+    def look(self, images: Pixels | Tensor) -> Tensor:
+        """`network_image` on the policy's device, from images on any."""
+        return self.network_image(self.tensor(images))
 
     @torch.inference_mode()
-    def perceive_images(self, images: Pixels) -> Pixels:
-        return self.network_image(torch.from_numpy(images)).numpy()
-
-    @torch.inference_mode()
-    def choose(self, perceived: Observation) -> Choice:
-        image, state = torch.from_numpy(perceived["image"]), torch.from_numpy(perceived["state"])
-        first, second = (each.numpy() for each in self.outputs(image, state))
+    def choose(self, looked: Tensor, state: Floats) -> Choice:
+        first, second = (each.cpu().numpy() for each in self.outputs(looked, self.tensor(state)))
         if isinstance(self.network, GraspMaps):
-            return Choice(*self.picker.act(first, second, perceived["state"]))
+            return Choice(*self.picker.act(first, second, state))
         return Choice(first, second)
 
     def network_image(self, image: Tensor) -> Tensor:

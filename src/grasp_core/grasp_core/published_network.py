@@ -33,7 +33,7 @@ class Encoder(nn.Module):
             first = (self.first.weight / 255).contiguous(memory_format=torch.channels_last)
             second = self.second.weight.contiguous(memory_format=torch.channels_last)
             maps = []
-            with mixed_precision() as kind:
+            with mixed_precision(images) as kind:
                 for chunk in images.split(_CPU_CHUNK if images.is_cpu else len(images)):
                     coarse = torch.conv2d(chunk.to(kind), first, self.first.bias, 4).relu_()
                     coarser = torch.conv2d(coarse, second, self.second.bias, 2).relu_()

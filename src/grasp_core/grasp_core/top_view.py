@@ -50,7 +50,7 @@ class TopView(nn.Module):
         Height becomes two channels: from the median, which is the floor's, and where it is known.
         Any `drifts` are undone.
         """
-        places = self._places if drifts is None else self._places_after(drifts)
+        places = self._places if drifts is None else self._places_after(drifts).to(image.device)
         pixels, places = image.permute(0, 3, 1, 2).float(), places.expand(len(image), -1, -1, -1)
         if self._with_depth:
             pixels = torch.cat([pixels, (pixels[:, -1:] > 0).float()], 1)
@@ -77,7 +77,7 @@ class TopView(nn.Module):
                 functional.pad(mean, more, value=_LEVEL),
                 functional.pad(scale, more, value=_UNIT),
             )
-        with mixed_precision():
+        with mixed_precision(pixels):
             fine = self.fine((pixels - mean) / scale)
             middle = self.middle(fine)
             coarse = self.coarse(middle)

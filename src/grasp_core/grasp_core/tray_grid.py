@@ -23,8 +23,9 @@ _Array = TypeVar("_Array", bound=Any)
 
 def drifted(points_m: _Array, drifts: _Array) -> _Array:
     """Where points (..., k, 2) appear under drifts (..., 2, 3); arrays or tensors."""
-    shown: _Array = points_m + points_m @ drifts[..., :2].swapaxes(-1, -2) / REACH_M
-    return shown + drifts[..., None, :, 2]
+    stretches = points_m @ drifts[..., :2].swapaxes(-1, -2) / REACH_M
+    shown: _Array = points_m + stretches + drifts[..., None, :, 2]
+    return shown
 
 
 def grasp_scores(grip: _Array, landing: _Array) -> _Array:

@@ -1,4 +1,4 @@
-"""A ring of the newest samples. Images stay uint8."""
+"""A ring of the newest samples, on the learner's GPU if they fit. Images stay uint8."""
 
 from typing import Any
 
@@ -6,43 +6,60 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from grasp_learn.gpu import Batch, learner_device, storage_device
 from grasp_learn.trainer import State
 
-Samples = dict[str, NDArray[Any]]
+#: Arrays or tensors, with a row for each sample.
+Samples = dict[str, Any]
 
 
 class Buffer:
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._added = capacity, 0
-        self._columns: Samples = {}
+        self._capacity, self._added, self._device = capacity, 0, learner_device()
+        self._columns: Batch = {}
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
     def add(self, samples: Samples) -> None:
-        count = len(next(iter(samples.values())))
-        rows = np.arange(self._added, self._added + count) % self._capacity
-        for name, values in samples.items():
+        new = {name: torch.as_tensor(values)[-self._capacity :] for name, values in samples.items()}
+        count, start = len(next(iter(new.values()))), self._added % self._capacity
+        before_the_end = min(count, self._capacity - start)
+        row_bytes = sum(each.element_size() * each.shape[1:].numel() for each in new.values())
+        for name, values in new.items():
             if name not in self._columns:
-                self._columns[name] = np.empty((self._capacity, *values.shape[1:]), values.dtype)
-            self._columns[name][rows] = values
-        self._added += len(rows)
+                first = next(iter(self._columns.values()), None)
+                device = (
+                    storage_device(self._capacity * row_bytes) if first is None else first.device
+                )
+                shape = self._capacity, *values.shape[1:]
+                self._columns[name] = torch.empty(shape, dtype=values.dtype, device=device)
+            self._columns[name][start : start + before_the_end] = values[:before_the_end]
+            self._columns[name][: count - before_the_end] = values[before_the_end:]
+        self._added += count
 
-    def draw(self, count: int, rng: np.random.Generator) -> dict[str, torch.Tensor]:
-        return self._take(rng.integers(len(self), size=count))
+    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+        """On the learner's device."""
+        return self._take(rng.integers(len(self), size=count), list(self._columns))
 
-    def _take(self, rows: NDArray[np.int64]) -> dict[str, torch.Tensor]:
-        return {name: torch.from_numpy(values[rows]) for name, values in self._columns.items()}
+    def _take(self, rows: NDArray[np.int64], names: list[str]) -> Batch:
+        index = torch.as_tensor(rows, device=self._columns[names[0]].device)
+        return {name: self._columns[name].index_select(0, index).to(self._device) for name in names}
 
     def cut(self) -> None:
         """The episodes that are under way will not go on; here no sample depends on that."""
 
     def state(self) -> State:
-        filled = {name: torch.from_numpy(rows[: len(self)]) for name, rows in self._columns.items()}
+        filled = {name: _first_rows(rows, len(self)) for name, rows in self._columns.items()}
         return {"added": self._added, "columns": filled}
 
     def restore(self, state: State) -> None:
         if state["columns"]:
-            self.add({name: rows.numpy() for name, rows in state["columns"].items()})
+            self.add(state["columns"])
         if len(self) == self._capacity:
             self._added = state["added"]
+
+
+def _first_rows(rows: torch.Tensor, count: int) -> torch.Tensor:
+    """By way of NumPy, because torch would save a slice with all of its storage."""
+    return torch.from_numpy(rows[:count].numpy(force=True))

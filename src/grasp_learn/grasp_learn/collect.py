@@ -1,7 +1,5 @@
 """On-policy experience: the student drives, and the teacher labels every state that it reaches."""
 
-from typing import Any
-
 import numpy as np
 
 from grasp_core.policy import Policy
@@ -28,9 +26,11 @@ class Collector:
         """One decision in each world. The teacher drives that share of the episodes."""
         task, rng, count = self._task, self._task.rng, len(self._task.all)
         task.restyle_some(self._recipe.restyle_rate)
-        observation = self._student.perceive(task.observe(task.all))
+        seen = task.observe(task.all)
+        looked, state = self._student.look(seen["image"]), seen["state"]
         labels = teacher.teach(task, task.all)
-        samples: dict[str, Any] = {**observation, "action": labels, **truth(task, task.all)}
+        samples: Samples = {"image": looked, "state": state, "action": labels}
+        samples |= truth(task, task.all)
         keep = ~task.worlds.lifted & (
             rng.random(count) < np.where(task.worlds.rise_m > 0.01, _KEEP_WHILE_CARRYING, 1)
         )
@@ -38,7 +38,7 @@ class Collector:
         actions = labels.copy()
         if teacher_drives < 1:
             student = self._dice >= teacher_drives
-            actions[student] = self._student.choose(observation).actions[student]
+            actions[student] = self._student.choose(looked, state).actions[student]
         if self._recipe.empty_share:
             self._empty_some(samples)
         outcome = task.step(
@@ -58,7 +58,4 @@ class Collector:
         empty = task.all[is_open & (rng.random(len(task.all)) < self._recipe.empty_share)]
         if len(empty):
             images = task.picture(empty, scene.without_object(task.pictured(empty)))
-            samples["image"][empty], samples["present"][empty] = (
-                self._student.perceive_images(images),
-                0,
-            )
+            samples["image"][empty], samples["present"][empty] = self._student.look(images), 0

@@ -37,7 +37,7 @@ class Distillation(GatheringTrainer):
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         policy = self._policy
         if samples := cube_labels(attempt, policy.card):
-            samples["image"] = policy.perceive_images(samples["image"])
+            samples["image"] = policy.look(samples["image"])
             self._lessons.add_real(
                 samples, lambda b: cube_losses(policy.network(b["image"], b["state"]), b), share
             )

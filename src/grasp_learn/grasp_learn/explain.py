@@ -18,12 +18,12 @@ def object_position(policy: Policy, seen: Observation) -> Floats | None:
     """In the base frame (m), (3,); None if it sees none, or its network makes no estimate."""
     if not isinstance(policy.network, Network | GraspMaps) or policy.decide(seen).no_object[0]:
         return None
-    image, state = policy.perceive(seen)["image"], seen["state"]
+    image, state = policy.look(seen["image"]), seen["state"]
     if isinstance(policy.network, GraspMaps):
-        chances, drift = policy.outputs(torch.from_numpy(image), torch.from_numpy(state))
+        chances, drift = policy.outputs(image, torch.from_numpy(state))
         best = policy.picker.best(chances.numpy(), drift.numpy(), state_poses(state))
         return np.append(best.places_m[0], policy.card.cell.floor_height_m)
-    estimate = policy.network(torch.from_numpy(image), torch.from_numpy(state)).estimate
+    estimate = policy.network(image, torch.from_numpy(state)).estimate
     return np.asarray(state[0, :3] + OFFSET_UNIT_M * estimate[0, :3].numpy(), float)
 
 

@@ -19,6 +19,7 @@ from grasp_learn.gathering import GatheringTrainer
 from grasp_learn.hindsight import beside_cube
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import find_trainer
+from grasp_sim.engines import default_engine
 from grasp_sim.looks import load_look
 from grasp_sim.objects import for_objects
 
@@ -58,7 +59,7 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
     changes = {
         "method": _METHODS[card.network.kind][0],
         "network": card.network,
-        "engine": "mujoco",
+        "engine": default_engine(),
         "actors": 0,
         "buffer": _BUFFER,
         "teacher_share": 0.0,

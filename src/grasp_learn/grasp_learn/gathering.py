@@ -1,5 +1,6 @@
 """Trainers that learn from a buffer. Their worlds can be spread over Ray actors."""
 
+import copy
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable
@@ -36,6 +37,7 @@ class GatheringTrainer(Trainer):
     ) -> None:
         super().__init__(recipe, cell, seed, samples, start)
         self.task = task_for(self._policy.card, recipe.worlds, recipe.look, recipe.engine, self.rng)
+        self.task.leave_images_on_gpu()
         self._recent: deque[tuple[bool, bool]] = deque(maxlen=200)
         self._actors: Actors | None = None
         #: The worlds of the whole run, also in an actor that has only some.
@@ -91,7 +93,7 @@ class GatheringTrainer(Trainer):
             self._lessons.buffer.cut()
         self.task.control_periods += sum(periods)
         self.task.unstable_count += sum(unstable)
-        return list(gathered)
+        return copy.deepcopy(list(gathered))  # Ray's arrays are read-only
 
     def _maker(self, worlds: int) -> Callable[[], "GatheringTrainer"]:
         recipe, card = self.recipe.model_copy(update={"worlds": worlds}), self._policy.card
@@ -110,4 +112,6 @@ def _gather(
     (weights, trainer.samples, trainer.round_rows), task = order, trainer.task
     trainer.policy().set_weights({name: torch.tensor(each) for name, each in weights.items()})
     task.control_periods = task.unstable_count = 0
-    return trainer.gather(), is_new, task.control_periods, task.unstable_count
+    samples, endings = trainer.gather()
+    arrays = {name: torch.as_tensor(each).numpy(force=True) for name, each in samples.items()}
+    return Gathered(arrays, endings), is_new, task.control_periods, task.unstable_count

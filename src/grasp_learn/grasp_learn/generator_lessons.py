@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from grasp_core.arrays import Pixels
-from grasp_core.generator import CLASSES, Generator, as_pixels
+from grasp_core.generator import CLASSES, Canonical, Generator, as_pixels
 from grasp_core.observation import for_people
 from grasp_learn.buffer import Buffer
+from grasp_learn.gpu import learner_device
 from grasp_learn.lessons import rate_share
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State
@@ -54,7 +55,10 @@ def pairwise_error(predicted: Tensor, wanted: Tensor) -> Tensor:
 class GeneratorLessons:
     def __init__(self, generator: Generator, recipe: Recipe, task: Task) -> None:
         self._generator, self._recipe, self._task, cell = generator, recipe, task, task.cell
-        self._discriminator, self._pairs = Discriminator(), Buffer(recipe.rcan.buffer)
+        self._discriminator, self._pairs = (
+            Discriminator().to(learner_device()),
+            Buffer(recipe.rcan.buffer),
+        )
         self._optimisers = [
             torch.optim.Adam(network.parameters(), betas=(0.7, 0.99), fused=True)
             for network in (generator, self._discriminator)
@@ -93,7 +97,8 @@ class GeneratorLessons:
             return None
         batch = self._pairs.draw(10, np.random.default_rng(seed))
         with torch.inference_mode():
-            made = self._generator(batch["source"])
+            made = Canonical(*(each.cpu() for each in self._generator(batch["source"])))
+        batch = {name: each.cpu() for name, each in batch.items()}
         colour, mask, depth = as_pixels(made.colour), made.mask.argmax(1), as_pixels(made.depth)
         rows = [batch["source"].numpy(), colour.numpy(), batch["colour"].numpy()]
         rows += [_PALETTE[mask.numpy()], _PALETTE[batch["mask"].numpy()]]
@@ -139,7 +144,7 @@ class GeneratorLessons:
     def _update(self, batch: dict[str, Tensor]) -> Figures:
         weights, made = self._recipe.rcan, self._generator(batch["source"])
         colour, depth = (batch[name].permute(0, 3, 1, 2) / 255 for name in ("colour", "depth"))
-        mask = torch.eye(CLASSES)[batch["mask"].long()].permute(0, 3, 1, 2)
+        mask = torch.eye(CLASSES, device=colour.device)[batch["mask"].long()].permute(0, 3, 1, 2)
         judged = max(len(colour) // _JUDGED_SHARE, 1)
         fake = self._discriminator(made.colour[:judged])
         # MPSE is blind to an image's mean, which the policy is not.

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from grasp_core.arrays import Bools, Floats, Pixels
+from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 from grasp_core.kinematics import heading
 from grasp_core.network import OFFSET_UNIT_M, Prediction, cell_centres
@@ -94,11 +94,11 @@ def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples 
 
 
 @torch.no_grad()
-def settled_drifts(network: TopView, images: Pixels) -> Floats:
+def settled_drifts(network: TopView, images: Tensor) -> Floats:
     """A large drift is underestimated. Undoing what was found and looking again closes in."""
     drifts = np.zeros((len(images), 2, 3), np.float32)
     for _ in range(_LOOKS):
-        drifts += network(network.lay_flat(torch.from_numpy(images), drifts))[1].numpy()
+        drifts += network(network.lay_flat(images, drifts))[1].cpu().numpy()
     return drifts
 
 

@@ -20,6 +20,7 @@ from grasp_core.network import BELIEF_SIZE, Network
 from grasp_core.success import LIFT_HEIGHT_M
 from grasp_learn import sight
 from grasp_learn.blunders import Blunders
+from grasp_learn.gpu import learner_device
 from grasp_learn.lessons import Lessons
 from grasp_learn.recipe import Recipe
 from grasp_learn.sac import SacTrainer
@@ -37,18 +38,22 @@ class _Beliefs(LiftVecEnv):
     def __init__(self, count: int, network: Network, lessons: Lessons, **options: Any) -> None:
         super().__init__(count, **options)
         self._network, self._lessons = network, lessons
+        self.task.leave_images_on_gpu()
         size = 2 * BELIEF_SIZE + _HIDDEN_SIZE
         self.observation_space = spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def observe(self, worlds: Ints) -> Floats:
         assert isinstance(self.task, Lift)
         seen, true = self.task.observe(worlds), sight.truth(self.task, worlds)
-        self._lessons.buffer.add({**seen, **true})  # type: ignore[dict-item]
-        image, state = torch.from_numpy(seen["image"]), torch.from_numpy(seen["state"])
+        self._lessons.buffer.add({**seen, **true})
+        image, state, estimate = (
+            torch.as_tensor(each, device=learner_device())
+            for each in (seen["image"], seen["state"], true["estimate"])
+        )
         believed = self._network(image, state).belief
-        known = self._network.believe(torch.from_numpy(true["estimate"]), state)
-        return np.hstack([believed, known, self._hidden(worlds)], dtype=np.float32)
+        beliefs = torch.cat([believed, self._network.believe(estimate, state)], 1)
+        return np.hstack([beliefs.cpu().numpy(), self._hidden(worlds)], dtype=np.float32)
 
     def _hidden(self, worlds: Ints) -> Floats:
         state = self.task.worlds

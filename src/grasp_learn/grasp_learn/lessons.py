@@ -5,29 +5,46 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from grasp_learn.buffer import Buffer, Samples
+from grasp_learn.gpu import Batch, Graphed, learner_device
 from grasp_learn.recipe import Sight
 from grasp_learn.trainer import Figures, State
 
-Losses = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+Losses = Callable[[Batch], Batch]
 _WARM_UP_SHARE = 0.03
 _MOST_REAL = 50_000
 
 
 class Lessons:
     def __init__(
-        self, network: nn.Module, settings: Sight, losses: Losses, buffer: Buffer | None = None
+        self,
+        network: nn.Module,
+        settings: Sight,
+        losses: Losses,
+        buffer: Buffer | None = None,
+        fixed_shapes: bool = True,
     ) -> None:
-        """`losses` gives the named losses of a batch from `buffer`."""
+        """`losses` gives the named losses of a batch from `buffer`.
+
+        With `fixed_shapes` they must suit `Graphed`.
+        """
         self._network, self._settings, self._losses, self._owed = network, settings, losses, 0.0
         self._figures: Figures = {}
         self._real: tuple[Buffer, Losses, float] | None = None
         self.buffer = Buffer(settings.buffer) if buffer is None else buffer
+        device = learner_device()
+        graphed = fixed_shapes and device.type == "cuda"
         self._optimiser = torch.optim.AdamW(
-            network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
+            network.parameters(),
+            lr=torch.zeros((), device=device),  # a graph reads it anew each time
+            betas=(0.9, 0.98),
+            weight_decay=0.02,
+            fused=True,
+            capturable=graphed,
         )
+        self._fast_update = Graphed(self._update) if graphed else self._update
 
     def add_real(self, samples: Samples, losses: Losses, share: float) -> None:
         """Each update from now on has that share of a batch of these as well."""
@@ -40,22 +57,29 @@ class Lessons:
         """Make the updates that so many samples earn, when that share of the run is `done`."""
         settings, network = self._settings, self._network
         self._owed += new_samples * settings.replay / settings.batch
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * rate_share(done)
+        self._optimiser.param_groups[0]["lr"].fill_(settings.learning_rate * rate_share(done))
         network.train(not self._real)  # a few real images would skew the normalisation
+        losses: Batch = {}
         while self._owed >= 1:
-            losses = self._losses(self.buffer.draw(settings.batch, rng))
+            batch = self.buffer.draw(settings.batch, rng)
             if self._real:
                 buffer, real_losses, share = self._real
                 found = real_losses(buffer.draw(max(round(share * settings.batch), 2), rng))
-                losses |= {f"real_{name}": loss for name, loss in found.items()}
-            self._optimiser.zero_grad()
-            torch.autograd.backward(torch.stack(list(losses.values())).sum())
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
-            self._optimiser.step()
-            self._figures = {f"loss/{name}": loss.item() for name, loss in losses.items()}
+                losses = self._update(batch, {f"real_{name}": found[name] for name in found})
+            else:
+                losses = self._fast_update(batch)
             self._owed -= 1
         network.eval()
-        return self._figures
+        self._figures |= {f"loss/{name}": loss.item() for name, loss in losses.items()}
+        return self._figures.copy()
+
+    def _update(self, batch: Batch, more_losses: Batch | None = None) -> Batch:
+        losses = self._losses(batch) | (more_losses or {})
+        self._optimiser.zero_grad()
+        torch.autograd.backward(torch.stack(list(losses.values())).sum())
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0, foreach=True)
+        self._optimiser.step()
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def state(self) -> State:
         return {
@@ -66,7 +90,9 @@ class Lessons:
 
     def restore(self, state: State) -> None:
         self._network.load_state_dict(state["network"])
-        self._optimiser.load_state_dict(copy.deepcopy(state["optimiser"]))
+        # The settings stay this optimiser's own, since the run may have come from another device.
+        moments = {"state": copy.deepcopy(state["optimiser"]["state"])}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | moments)
         self.buffer.restore(state["buffer"])
 
 

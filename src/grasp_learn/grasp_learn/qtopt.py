@@ -64,7 +64,9 @@ class QtOpt(GatheringTrainer):
         self._replay = Replay(recipe.buffer)
         if recipe.qtopt.offline:
             self._replay = Replay.load(Path(recipe.qtopt.offline).expanduser(), self._layout)
-        self._lessons = Lessons(self._network, recipe.learning, self._losses, self._replay)
+        self._lessons = Lessons(
+            self._network, recipe.learning, self._losses, self._replay, fixed_shapes=False
+        )
         self._generating = None
         if recipe.qtopt.generator_share and self._policy.generator:
             self._generating = GeneratorLessons(self._policy.generator, recipe, self.task)
@@ -111,12 +113,12 @@ class QtOpt(GatheringTrainer):
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         if not (count := len(attempt.states)):
             return
-        images = torch.from_numpy(self._policy.perceive_images(attempt.images))
+        images = self._policy.look(attempt.images)
         options = as_options(torch.from_numpy(attempt.actions), torch.from_numpy(attempt.states))
         lifted, ahead = np.zeros(count, bool), np.ones(count, int)
         lifted[-1], ahead[-1] = attempt.lifted, CUT_SHORT if attempt.outcome == "timeout" else ENDED
-        known = {"flat": self._network.trunk.lay_flat(images).numpy(), "state": attempt.states}
-        results = {"option": options.numpy(), "lifted": lifted, "ahead": ahead}
+        known = {"flat": self._network.trunk.lay_flat(images), "state": attempt.states}
+        results = {"option": options, "lifted": lifted, "ahead": ahead}
         self._lessons.add_real(known | results, lambda batch: {"q": self._bellman(batch)[0]}, share)
 
     def leave(self, folder: Path) -> None:
@@ -145,8 +147,8 @@ class QtOpt(GatheringTrainer):
     def gather(self) -> Gathered:
         task, rng, worlds = self.task, self.rng, self.task.worlds
         task.restyle_some(self.recipe.restyle_rate)
-        seen, drifts = self._policy.perceive(task.observe(task.all)), true_drifts(task, self._grid)
-        flat = self._network.trunk.lay_flat(torch.from_numpy(seen["image"]))
+        seen, drifts = task.observe(task.all), true_drifts(task, self._grid)
+        flat = self._network.trunk.lay_flat(self._policy.look(seen["image"]))
         relief = as_they_appear(
             self._relief.coarse(worlds.scenes, worlds.props), drifts, self._grid
         )
@@ -154,9 +156,9 @@ class QtOpt(GatheringTrainer):
         if self.recipe.network.grasp_maps:
             truth["grasps"] = as_they_appear(self._true_grasps(), drifts, self._grid, _NEITHER)
         scripted = self._dice < 2 - 2 * self._done / max(self.recipe.qtopt.scripted_share, 1e-9)
-        state = torch.from_numpy(seen["state"])
+        state = self._policy.tensor(seen["state"])
         options = self._explore(flat, state, scripted, seen)
-        outcome = task.step(task.all, as_actions(options, state).numpy())
+        outcome = task.step(task.all, as_actions(options, state).cpu().numpy())
         ended = outcome.terminal | self._is_back(seen["state"])
         ahead = np.select([ended, outcome.cut_short], [ENDED, CUT_SHORT], self.round_rows)
         over = outcome.over | ended
@@ -164,7 +166,7 @@ class QtOpt(GatheringTrainer):
         endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over] = rng.random(over.sum())
-        known = {"flat": flat.numpy(), "state": seen["state"], "option": options.numpy()}
+        known = {"flat": flat, "state": state, "option": options}
         results = {"lifted": outcome.lifted, "ahead": ahead}
         return Gathered(known | results | truth, endings)
 
@@ -192,13 +194,13 @@ class QtOpt(GatheringTrainer):
     def _explore(self, flat: Tensor, state: Tensor, scripted: Bools, seen: Observation) -> Tensor:
         """The script's option in its worlds and the best one in the others; now and then any."""
         rng, count = self.rng, len(state)
-        holding = state.clone()
+        holding = seen["state"].copy()
         holding[:, CLOSING + 1] = holding[:, CLOSING]  # the script rises whatever it has gripped
-        script = grasp_at_random(self._policy.picker, rng, seen | {"state": holding.numpy()})
-        options = as_options(torch.from_numpy(script), state)
+        script = grasp_at_random(self._policy.picker, rng, seen | {"state": holding})
+        options = as_options(self._policy.tensor(script), state)
         jitter = state.new_tensor(rng.normal(0, _SCRIPT_JITTER, (count, 4)))
         options[:, MOVE] += jitter * (options[:, MOVE].abs() < 0.1) * options[:, MOVE].any(1, True)
-        if len(greedy := torch.from_numpy(np.flatnonzero(~scripted))):
+        if len(greedy := self._policy.tensor(np.flatnonzero(~scripted))):
             value = partial(average := self._targets[0], average.see(flat[greedy]), state[greedy])
             options[greedy] = best_options(value, self._noise(len(greedy), _EXPLORING_CEM))[:, 0]
         kinds, anything = rng.choice(3, count, p=_RANDOM_KINDS), np.zeros((count, OPTION_SIZE))
@@ -210,7 +212,7 @@ class QtOpt(GatheringTrainer):
         )
 
     def _noise(self, count: int, cem: tuple[int, int]) -> Tensor:
-        return torch.from_numpy(self.rng.standard_normal((cem[0], count, cem[1], 4), np.float32))
+        return self._policy.tensor(self.rng.standard_normal((cem[0], count, cem[1], 4), np.float32))
 
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         self._follow()

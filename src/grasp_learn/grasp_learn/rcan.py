@@ -9,6 +9,7 @@ from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_learn.distil import Distillation
 from grasp_learn.generator_lessons import GeneratorLessons
+from grasp_learn.gpu import learner_device
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State
 
@@ -18,7 +19,7 @@ class Rcan(Distillation):
         super().__init__(
             recipe.model_copy(update={"look": "canonical", "method": "distil"}), cell, seed, samples
         )
-        self._whole = Policy(recipe.card(cell))
+        self._whole = Policy(recipe.card(cell)).to(learner_device())
         assert self._whole.generator
         self._generating = GeneratorLessons(self._whole.generator, recipe, self.task)
 

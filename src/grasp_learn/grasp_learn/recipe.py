@@ -13,7 +13,7 @@ from grasp_core.observation import Crop, Observed, Sensor, View
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
 from grasp_core.settings import Settings, check, find_shipped, merged, overridden, read_yaml
 from grasp_core.success import MAX_DECISIONS, Rules
-from grasp_sim.engines import EXAMINER
+from grasp_sim.engines import EXAMINER, WARP, default_engine
 from grasp_sim.looks import HELD_OUT
 
 MAX_BASES = 8
@@ -96,7 +96,7 @@ class Recipe(Settings):
     format: Literal[1] = 1
     base: str = Field("", exclude=True)
     method: Literal["distil", "ppo", "sac", "rcan", "maps", "qtopt"] = "distil"
-    engine: str = "mujoco"
+    engine: str = Field(default_factory=default_engine)
     rules: Rules = Rules()
     cell: dict[str, Any] = Field(default_factory=dict)
     look: str = "random"
@@ -147,6 +147,8 @@ class Recipe(Settings):
             raise ValueError("stacked needs a generator: the folder of a grasp train rcan")
         if self.empty_share and self.method not in ("distil", "rcan"):
             raise ValueError("empty_share needs method distil or rcan")
+        if self.actors and self.engine == WARP:
+            raise ValueError(f"actors have no GPU; set engine to mujoco, not {WARP}")
         if self.actors > self.worlds:
             raise ValueError("each actor needs a world; lower actors")
         if self.actors and (self.method, self.network.kind) in (

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.torch import save_file
 from torch import Tensor
 
 from grasp_core.errors import GraspError
@@ -19,30 +18,28 @@ ENDED, CUT_SHORT = 0, -1
 class Replay(Buffer):
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
         """With `next_flat` and `next_state` for those of the rows that have not ended."""
-        rows = rng.integers(len(self), size=4 * count)
-        ahead = self._columns["ahead"][rows]
-        rows = rows[(ahead != CUT_SHORT) & (ahead <= self._age(rows))][:count]
-        ahead = self._columns["ahead"][rows]
-        following = (rows + ahead)[ahead > 0] % self._capacity
-        then = {f"next_{name}": self._columns[name][following] for name in ("flat", "state")}
-        return self._take(rows) | {name: torch.from_numpy(each) for name, each in then.items()}
+        rows, ahead = rng.integers(len(self), size=4 * count), self._ahead.numpy(force=True)
+        rows = rows[(ahead[rows] != CUT_SHORT) & (ahead[rows] <= self._age(rows))][:count]
+        following = (rows + ahead[rows])[ahead[rows] > 0] % self._capacity
+        then = self._take(following, ["flat", "state"])
+        return self._take(rows, list(self._columns)) | {f"next_{name}": then[name] for name in then}
 
     def cut(self) -> None:
         if len(self):
-            ahead = self._columns["ahead"][: len(self)]
-            ahead[ahead > self._age(np.arange(len(self)))] = CUT_SHORT
+            ages = self._ahead.new_tensor(self._age(np.arange(len(self))))
+            self._ahead.masked_fill_(self._ahead > ages, CUT_SHORT)
 
     def save(self, folder: Path, card_json: str) -> None:
         self.cut()
         about = {"format": FORMAT, "added": str(self._added), "card": card_json}
         draft = folder / f".{FILE}.partial"
-        save_file({name: rows[: len(self)] for name, rows in self._columns.items()}, draft, about)
+        save_file(self.state()["columns"], draft, about)
         draft.replace(folder / FILE)
 
     @classmethod
     def load(cls, folder: Path, card_json: str) -> "Replay":
         try:
-            with safe_open(path := folder / FILE, "numpy") as file:
+            with safe_open(path := folder / FILE, "pt") as file:
                 about = file.metadata() or {}
                 if about.get("format") != FORMAT:
                     raise GraspError(f"{path} is not a replay buffer of format {FORMAT}")
@@ -52,8 +49,12 @@ class Replay(Buffer):
         except (OSError, SafetensorError):
             raise GraspError(f"{path} is missing or damaged; qtopt.save_buffer writes it") from None
         loaded = cls(len(columns["ahead"]))
-        loaded._columns, loaded._added = columns, int(about["added"])
+        loaded.restore({"columns": columns, "added": int(about["added"])})
         return loaded
+
+    @property
+    def _ahead(self) -> Tensor:
+        return self._columns["ahead"][: len(self)]
 
     def _age(self, rows: np.typing.NDArray[np.int64]) -> np.typing.NDArray[np.int64]:
         """How many rows have been added after each."""

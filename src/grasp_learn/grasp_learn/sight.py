@@ -1,5 +1,7 @@
 """Teaches the `keypoints` network where the cube and the gripper are, from simulated truth."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -49,27 +51,25 @@ def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
 
 
 def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
-    presence = functional.binary_cross_entropy_with_logits(predicted.presence, wanted["present"])
-    if not (there := wanted["present"] > 0).all():
-        if not there.any():
-            return {"presence": presence}
-        predicted = Prediction(*(each[there] for each in predicted))
-        wanted = {name: each[there] for name, each in wanted.items() if name != "image"}
+    """Only the presence counts where the table is empty."""
     side, points, estimate = predicted.heat.shape[-1], wanted["keypoints"], wanted["estimate"]
     # Bilinear weights on the cells around each true keypoint, whose mean is that keypoint.
     apart = (cell_centres(side, points.device) - points[:, :, None]).abs()
     weights = (1 - apart * side / 2).clamp(min=0).prod(dim=-1)
-    distance = functional.smooth_l1_loss
+    distance = partial(functional.smooth_l1_loss, reduction="none")
+    log_loss = partial(functional.binary_cross_entropy_with_logits, reduction="none")
     losses = {
-        "heat": -0.2 * (weights * predicted.heat.flatten(2)).sum(2).mean(),
+        "heat": -0.2 * (weights * predicted.heat.flatten(2)).sum(2),
         "keypoints": 10 * distance(predicted.keypoints, points, beta=0.01),
         "offset": 2 * distance(predicted.estimate[:, :3], estimate[:, :3], beta=0.1),
-        "yaw": functional.mse_loss(predicted.estimate[:, 3:], estimate[:, 3:]),
+        "yaw": (predicted.estimate[:, 3:] - estimate[:, 3:]).square(),
     }
-    if presence.requires_grad:
-        losses["presence"] = presence
     if (action := wanted.get("action")) is not None:
-        close = predicted.action[:, -1], (action[:, -1] > 0).float()
+        close = predicted.action[:, -1:], (action[:, -1:] > 0).float()
         losses["move"] = 2 * distance(predicted.action[:, :-1], action[:, :-1], beta=0.3)
-        losses["gripper"] = functional.binary_cross_entropy_with_logits(*close)
+        losses["gripper"] = log_loss(*close)
+    shares = wanted["present"] / wanted["present"].sum().clamp(min=1)
+    losses = {name: each.flatten(1).mean(dim=1) @ shares for name, each in losses.items()}
+    if predicted.presence.requires_grad:
+        losses["presence"] = log_loss(predicted.presence, wanted["present"]).mean()
     return losses

@@ -16,6 +16,7 @@ from grasp_core.settings import Settings, check, parse_yaml, read_json
 from grasp_learn.cluster import MOST_LOSSES, connected, use_cores
 from grasp_learn.recipe import load_recipe
 from grasp_learn.run_folder import plan_run, read_run
+from grasp_sim.engines import WARP
 
 FILE, MAX_RUNS = "sweep.json", 500
 
@@ -74,7 +75,11 @@ def carry_out(runs: Sequence[Path], address: str | None, cores: int) -> Iterator
         if most and cores > most:
             raise GraspError(f"--cores is {cores}, and the largest Ray node has {most:g}")
         task = ray.remote(num_cpus=cores, max_retries=MOST_LOSSES, max_calls=1)(_finish)
-        calls = {task.remote(run.resolve(), cores): run for run in left}
+        gpus = min(ray.cluster_resources().get("GPU", 0), 1)
+        wanted = {run: gpus * (read_run(run).recipe.engine == WARP) for run in left}
+        calls = {
+            task.options(num_gpus=wanted[run]).remote(run.resolve(), cores): run for run in left
+        }
         while calls:
             for call in ray.wait(list(calls), timeout=1)[0]:
                 try:

@@ -12,6 +12,7 @@ import torch
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
+from grasp_learn.gpu import learner_device
 from grasp_learn.recipe import Recipe
 from grasp_learn.seeds import training_rng
 from grasp_sim.task import Task
@@ -47,7 +48,7 @@ class Trainer(ABC):
         #: Called with the samples so far, also in the middle of a long round.
         self.on_progress: Callable[[int], None] = lambda samples: None
         torch.manual_seed(seed)
-        self._policy = start or Policy(recipe.card(cell))
+        self._policy = (start or Policy(recipe.card(cell))).to(learner_device())
         if recipe.generator and self._policy.generator and not (samples or start):
             source = Policy.load(recipe.generator).generator
             assert source

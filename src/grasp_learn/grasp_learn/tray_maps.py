@@ -2,9 +2,7 @@
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor
-from torch.nn import functional
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
@@ -56,9 +54,7 @@ class MapTrainer(GatheringTrainer):
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         network, grid = self._network, self._grid
         if samples := grasp_labels(attempt, self._policy.card, self._policy.picker):
-            samples["drift"] = settled_drifts(
-                network, self._policy.perceive_images(samples["image"])
-            )
+            samples["drift"] = settled_drifts(network, self._policy.look(samples["image"]))
             samples["flat"] = self._flat(samples.pop("image"))
             self._lessons.add_real(
                 samples, lambda b: grasp_losses(network(b["flat"]), b, grid), share
@@ -87,10 +83,8 @@ class MapTrainer(GatheringTrainer):
             images[rng.random(len(images)) < _WITHOUT_DEPTH, ..., 3:] = 0
         return {"flat": self._flat(images), "drift": drifts, "maps": maps}
 
-    def _flat(self, images: Pixels) -> Pixels:
-        return self._network.lay_flat(
-            torch.from_numpy(self._policy.perceive_images(images))
-        ).numpy()
+    def _flat(self, images: Pixels) -> Tensor:
+        return self._network.lay_flat(self._policy.look(images))
 
     def _vantage(self, maps: Pixels) -> Floats:
         """Joints from which a policy might look at a tray with these grasps."""
@@ -128,5 +122,7 @@ def as_they_appear(maps: Pixels, drifts: Floats, grid: TrayGrid, outside: int = 
         stretch = np.eye(2) + drift[:, :2] / REACH_M
         shift = centre - stretch @ centre + drift[:, 2] / STEP_M
         warp = np.column_stack([stretch[::-1, ::-1], shift[::-1]])  # OpenCV has columns first
-        out[:] = cv2.warpAffine(true, warp, grid.shape[::-1], borderValue=(outside,) * 4).reshape(out.shape)
+        out[:] = cv2.warpAffine(true, warp, grid.shape[::-1], borderValue=(outside,) * 4).reshape(
+            out.shape
+        )
     return shown

@@ -89,7 +89,7 @@ def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
     policy = Policy.load(tmp_path / "a")
     (task := task_for(policy.card, 2, "heavy", "mujoco", np.random.default_rng(0))).reset(task.all)
     seen = task.observe(task.all)
-    assert np.array_equal(policy.perceive(seen)["image"][..., 3:], seen["image"])
+    assert np.array_equal(policy.look(seen["image"])[..., 3:], seen["image"])
     assert policy.act(seen).shape == (2, 6) and np.array_equal(policy.act(seen), policy.act(seen))
 
     offline = [

@@ -51,8 +51,8 @@ def test_a_generator_travels_with_the_policies_behind_it(tmp_path):
     train(load_recipe("lift-quick", behind), CELL, 0, tmp_path / "stacked")
     alone, stacked = (Policy.load(tmp_path / name) for name in ("rcan", "stacked"))
     seen = started(alone).observe(np.arange(2))
-    both = np.concatenate([alone.perceive(seen)["image"], seen["image"]], axis=-1)
-    assert np.array_equal(stacked.perceive(seen)["image"], both)
+    both = np.concatenate([alone.look(seen["image"]), seen["image"]], axis=-1)
+    assert np.array_equal(stacked.look(seen["image"]), both)
 
 
 @pytest.mark.parametrize(("sensor", "uses_colour"), [("rgbd", True), ("depth", False)])

@@ -84,15 +84,15 @@ def decide(
 ) -> tuple[Action | None, Pixels]:
     """The policy's action as a message, or None if it is not finite; and the network's image."""
     gripper = topics.gripper_reading(state.gripper)
-    seen = policy.perceive(observe(image[None].copy(), np.array([state.joints]), gripper, tool))
-    actions, no_object = policy.choose(seen)
+    seen = observe(image[None].copy(), np.array([state.joints]), gripper, tool)
+    actions, no_object = policy.choose(looked := policy.look(seen["image"]), seen["state"])
     if not np.isfinite(actions).all():
-        return None, seen["image"][0]
+        return None, looked[0].numpy()
     changes, close = policy.card.action.decode(actions)
     move, turn = (Vector3(x=x, y=y, z=z) for x, y, z in changes.reshape(2, 3).tolist())
     flags = {"close": bool(close[0]), "no_object": bool(no_object[0])}
     flags["terminate"] = bool(policy.card.action.ends(actions)[0])
-    return Action(move=move, turn=turn, state=seen["state"][0].tolist(), **flags), seen["image"][0]
+    return Action(move=move, turn=turn, state=seen["state"][0].tolist(), **flags), looked[0].numpy()
 
 
 def main() -> None:

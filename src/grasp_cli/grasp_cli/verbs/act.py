@@ -68,7 +68,7 @@ def _picture(policy: Policy, seen: Observation, place: Floats | None, cell: Cell
     panels = {"What it sees, and where it puts the object": marked}
     panels["What its action depends on"] = enlarged(lit, times)
     if policy.generator:
-        panels["Generated"] = enlarged(policy.perceive(seen)["image"][0, ..., :3], times)
+        panels["Generated"] = enlarged(policy.look(seen["image"])[0, ..., :3].numpy(), times)
     return np.hstack([labelled(panel, label) for label, panel in panels.items()])
 
 

@@ -12,6 +12,8 @@ from grasp_core.observation import Observation
 from grasp_core.policy import Policy
 from grasp_core.success import Rules, describe_lifts
 from grasp_learn.evaluate import evaluate
+from grasp_learn.gpu import learner_device
+from grasp_sim.engines import default_engine
 from grasp_sim.objects import for_objects
 from grasp_sim.render.video import Filming
 from grasp_sim.task import Task
@@ -20,7 +22,7 @@ _FILMED = 5  # episodes of each look
 
 
 def run(arguments: Namespace) -> Result:
-    policy = Policy.load(arguments.policy)
+    policy = Policy.load(arguments.policy).to(learner_device())
     card = policy.card
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     if arguments.video and arguments.video.exists():
@@ -44,7 +46,7 @@ def run(arguments: Namespace) -> Result:
         if arguments.rules not in (None, card.rules.name)
         else None,
         looks=list(dict.fromkeys(arguments.look or ())),
-        engine=arguments.engine,
+        engine=arguments.engine or default_engine(),
         sample=arguments.sample,
         objects=objects,
         at_random=arguments.random,
