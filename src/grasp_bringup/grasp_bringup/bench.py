@@ -9,10 +9,11 @@ from grasp_bringup.client import SILENT_S, Client
 from grasp_bringup.judges import OperatorJudge, PausedError, find_judge, get_home
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.kinematics import Place
 from grasp_core.observation import STATE_NAMES
 from grasp_core.policy_card import PolicyCard
 from grasp_interfaces.msg import Action
-from grasp_learn.attempts import Attempt, Place
+from grasp_learn.attempts import Attempt
 from grasp_learn.finetune import FaultedError
 from grasp_ros import topics
 

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from grasp_core.cell import Cell
-from grasp_core.errors import GraspError
 
 Protocol = Literal["random", "grid", "clear"]
 GRID_EPISODES = 20
@@ -15,10 +14,8 @@ MOST_MISSES = 3
 
 
 def require_protocol(cell: Cell, protocol: Protocol) -> None:
-    if protocol == ("grid" if cell.tray else "clear"):
-        raise GraspError(
-            f"the {protocol} protocol needs a cell with{'out' * bool(cell.tray)} a tray"
-        )
+    if protocol != "random":
+        cell.require_tray(protocol == "clear", f"the {protocol} protocol")
 
 
 def placement(

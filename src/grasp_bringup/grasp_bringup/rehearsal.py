@@ -10,11 +10,12 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.kinematics import Place
 from grasp_core.observation import STATE_NAMES
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robotiq import STROKE_M, GripperReading
-from grasp_learn.attempts import Attempt, Place
+from grasp_learn.attempts import Attempt
 from grasp_learn.finetune import FaultedError
 from grasp_sim.tasks import make_task
 from grasp_sim.world import Halt, TrayWorlds
@@ -37,7 +38,7 @@ class Rehearsal:
         self.task = make_task(
             card.rules, actual, 1, options.objects, engine=options.world, threads=1, **shown
         )
-        self._policy, self._steps = Policy(card), list[tuple[Floats, ...]]()
+        self._steps: list[tuple[Floats, ...]] = []
 
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
         self._policy, self._steps = Policy.load(policy), []

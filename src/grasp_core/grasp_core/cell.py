@@ -240,6 +240,10 @@ class Cell(Settings):
         """The start joints, (7,), rad."""
         return np.array(self.arm.home_rad)
 
+    def require_tray(self, wanted: bool, needed_by: str) -> None:
+        if bool(self.tray) != wanted:
+            raise GraspError(f"{needed_by} needs a cell with{'' if wanted else 'out'} a tray")
+
     def limits(self, speed_scale: float = 1.0) -> Limits:
         """The limits on one control period's motion, optionally slowed further."""
         arm, space, period_s = self.arm, self.workspace, self.control_period_s * speed_scale

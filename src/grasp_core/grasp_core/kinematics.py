@@ -5,6 +5,8 @@ import numpy as np
 from grasp_core.arrays import Floats, compiled
 from grasp_core.iiwa import JOINT_AXES, JOINT_HEIGHT_M
 
+Place = tuple[float, float, float]  # x and y (m) and yaw (rad), in the base frame
+
 # Joint 3 stays put: the elbow cannot drift, and a pose always gives the same posture.
 _MOVED = (0, 1, 3, 4, 5, 6)
 _DAMPING = 1e-6

@@ -19,6 +19,7 @@ STATE_NAMES = (
     *("approach_x", "approach_y", "approach_z"),
     *("opening", "closing", "holding"),
 )
+CLOSING, HOLDING = STATE_NAMES.index("closing"), STATE_NAMES.index("holding")
 _VIEW_MARGIN_M = 0.06  # half an open gripper
 _VIEW_HEIGHT_M = 0.14
 _BEYOND_RIM_M = 0.01
@@ -135,8 +136,13 @@ class View(Settings):
         camera = cell.camera.to_base
         rise = rays(camera, self.lens(cell.camera), (self.size, self.size))[2]
         lowest_m = cell.table.height_m + LOWEST_HEIGHT_M - float(camera[2, 3])
-        steps = ((depths_m * rise - lowest_m) / HEIGHT_STEP_M + 1.5).clip(1, 255)
-        return np.concatenate([images, np.nan_to_num(steps)[..., None].astype(np.uint8)], axis=-1)
+        steps = depths_m * (rise / HEIGHT_STEP_M)
+        steps += 1.5 - lowest_m / HEIGHT_STEP_M
+        rows = np.ascontiguousarray(images).reshape(-1, self.size, 3)
+        both = cv2.cvtColor(rows, cv2.COLOR_RGB2RGBA) if len(rows) else rows  # NumPy is far slower
+        result = np.asarray(both, np.uint8).reshape(*images.shape[:-1], 4)
+        result[..., 3] = np.fmax(steps.clip(1, 255, out=steps), 0, out=steps)  # NaN becomes 0
+        return result
 
 
 def for_people(image: Pixels) -> list[Pixels]:

@@ -11,14 +11,13 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats
 from grasp_core.kinematics import heading, tool_pose
 from grasp_core.limits import lowest_point
-from grasp_core.observation import STATE_NAMES, state_poses
+from grasp_core.observation import CLOSING, HOLDING, state_poses
 from grasp_core.success import CARRY_HEIGHT_M
 from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid, drifted, grasp_scores
 
-_CLOSING, _HOLDING = STATE_NAMES.index("closing"), STATE_NAMES.index("holding")
 #: Above the slow zone: where it hovers, and where it rises to after an empty grasp.
 HOVER_M, RETREAT_M = 0.005, 0.05
-_AT_M = 0.004
+AT_M = 0.004  # how near a height counts as there
 _LINED_UP_M, _LINED_UP_RAD = 0.012, 0.3
 _NEAR_M = 0.02
 _KEEP, _SHUN = 0.6, 0.8  # shares of a score, for a grasp that near
@@ -48,7 +47,7 @@ class Picker:
     def act(self, chances: Floats, drifts: Floats, state: Floats) -> tuple[Floats, Bools]:
         """Actions and whether no grasp is in sight, from `GraspMaps`' output as chances."""
         best = self.best(chances, drifts, poses := state_poses(state))
-        looking = (poses[:, 2, 3] > self.hover_m - _AT_M) & (state[:, _CLOSING] == 0)
+        looking = (poses[:, 2, 3] > self.hover_m - AT_M) & (state[:, CLOSING] == 0)
         return self.toward(best, state), looking & (best.scores < _LEAST_SCORE)
 
     def best(self, chances: Floats, drifts: Floats, poses: Floats) -> Grasps:
@@ -59,7 +58,7 @@ class Picker:
         apart = np.square(grid.centres() - here[:, None]).sum(axis=-1, dtype=np.float32)
         turns = np.sin(grid.headings - heading(poses)[:, None]).astype(np.float32) ** 2
         over_m = poses[:, 2, 3] - self.hover_m
-        liking = _KEEP * (np.abs(over_m) < _AT_M) - _SHUN * (np.abs(over_m - RETREAT_M) < _AT_M)
+        liking = _KEEP * (np.abs(over_m) < AT_M) - _SHUN * (np.abs(over_m - RETREAT_M) < AT_M)
         near = (liking[:, None, None] * np.exp(-apart / _NEAR_M**2 / 2)).astype(np.float32)
         turns = turns[..., None, None]
         liked = scores * (1 - 0.1 * turns + near[:, None] * (1 - turns))
@@ -84,21 +83,21 @@ class Picker:
         way_m = np.where(unseen[:, None], tray.drop_zone_m, grasps.places_m) - place
         turn = self._turn(grasps, heading(poses)) * ~unseen
         lined_up = (np.linalg.norm(way_m, axis=1) < _LINED_UP_M) & (np.abs(turn) < _LINED_UP_RAD)
-        closing, holding = state[:, _CLOSING] > 0, state[:, _HOLDING] > 0
+        closing, holding = state[:, CLOSING] > 0, state[:, HOLDING] > 0
         steps = (
             (holding, self._carry_m, False),
             (closing, self.hover_m + RETREAT_M, False),
-            (at_floor := self._room_m(poses) < _AT_M, height_m, False),
-            (height_m < self.hover_m - _AT_M, self.hover_m, False),
+            (at_floor := self._room_m(poses) < AT_M, height_m, False),
+            (height_m < self.hover_m - AT_M, self.hover_m, False),
             (unseen, self._carry_m, True),
-            (lined_up & (height_m < self.hover_m + _AT_M), self._limits.floor_m, True),
+            (lined_up & (height_m < self.hover_m + AT_M), self._limits.floor_m, True),
         )
         due, heights_m, travels = zip(*steps, strict=True)
         travel = np.select(due, travels, True)
         changes = np.zeros((len(state), 6))
         changes[:, :2], changes[:, 5] = way_m * travel[:, None], turn * travel
         changes[:, 2] = np.select(due, heights_m, self.hover_m) - height_m
-        carried = holding & (height_m > self._carry_m - _AT_M)
+        carried = holding & (height_m > self._carry_m - AT_M)
         return self._layout.encode(changes, holding | (at_floor & ~closing), carried)
 
     def _room_m(self, poses: Floats) -> Floats:

@@ -16,7 +16,7 @@ from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
 from grasp_core.generator import Generator, as_pixels
 from grasp_core.network import Network
-from grasp_core.observation import STATE_NAMES, Observation
+from grasp_core.observation import CLOSING, Observation
 from grasp_core.picking import Picker
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
 from grasp_core.published_network import PublishedNetwork
@@ -25,7 +25,6 @@ from grasp_core.top_view import GraspMaps
 from grasp_core.tray_grid import TrayGrid
 
 _GENERATOR = "generator."  # before the names of its weights
-_CLOSING = STATE_NAMES.index("closing")
 _RISE_M = 0.003  # a decision, while no object is in sight: it may be behind the gripper
 
 
@@ -144,7 +143,7 @@ class Policy:
             predicted = network(image, state)
             wishes, no_object = (
                 predicted.action,
-                (predicted.presence < 0) & (state[:, _CLOSING] == 0),
+                (predicted.presence < 0) & (state[:, CLOSING] == 0),
             )
         actions = wishes.tanh() if self.card.squash else wishes.clamp(-1, 1)
         return torch.where(no_object[:, None], self._rise, actions), no_object

@@ -71,10 +71,7 @@ class PolicyCard(Settings):
         if self.network.kind == "published" and (sensor != "rgb" or self.generator):
             raise ValueError("depth and generators need network.kind keypoints")
         kind, action = self.network.kind, self.action
-        if (kind in ("maps", "q")) != bool(self.cell.tray):
-            raise ValueError(
-                f"network.kind {kind} needs a cell with{'out' * bool(self.cell.tray)} a tray"
-            )
+        self.cell.require_tray(kind in ("maps", "q"), f"network.kind {kind}")
         if self.cell.tray and (action.axes, action.step_mode, action.grip_steps) != (
             4,
             "settle",

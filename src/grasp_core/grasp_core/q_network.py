@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from grasp_core.actions import ActionLayout
-from grasp_core.observation import STATE_NAMES, View
+from grasp_core.observation import CLOSING, STATE_NAMES, View
 from grasp_core.policy_card import NetworkShape
 from grasp_core.top_view import TopView
 from grasp_core.tray_grid import ANGLES, TrayGrid, drifted, grasp_scores
@@ -23,7 +23,6 @@ from grasp_core.tray_grid import ANGLES, TrayGrid, drifted, grasp_scores
 MOVE, TOGGLE, END, OPTION_SIZE = slice(0, 4), 4, 5, 6
 _ELITES = 6
 _ACTING_ROUNDS, _ACTING_SAMPLES = 3, 512
-CLOSING = STATE_NAMES.index("closing")
 _GRIPPER = slice(STATE_NAMES.index("opening"), None)
 _FEATURES, _SCALARS, _GRASP_VALUES = 4, 15, 6
 # Where the maps are read, in the frame of the gripper at its goal: across the pads, and between.

@@ -10,9 +10,9 @@ import numpy as np
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
+from grasp_core.kinematics import Place
 
 FORMAT = 1
-Place = tuple[float, float, float]  # x and y (m) and yaw (rad)
 
 
 class Attempt(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.kinematics import heading, tool_pose
+from grasp_core.kinematics import Place, heading, tool_pose
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy import Policy
 from grasp_core.policy_card import CARD_FILE, PolicyCard
 from grasp_core.settings import check
-from grasp_learn.attempts import Attempt, Place
+from grasp_learn.attempts import Attempt
 from grasp_learn.finetune_folder import FinetuneFolder
 from grasp_learn.gathering import GatheringTrainer
 from grasp_learn.hindsight import beside_cube

@@ -9,15 +9,14 @@ from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 from grasp_core.kinematics import heading
 from grasp_core.network import OFFSET_UNIT_M, Prediction, cell_centres
-from grasp_core.observation import STATE_NAMES, project, state_poses
-from grasp_core.picking import Picker
+from grasp_core.observation import CLOSING, project, state_poses
+from grasp_core.picking import AT_M, Picker
 from grasp_core.policy_card import PolicyCard
 from grasp_core.top_view import TopView, drift_loss
 from grasp_core.tray_grid import ANGLES, TrayGrid, drifted
 from grasp_learn.attempts import Attempt
 from grasp_learn.buffer import Samples
 
-_CLOSING = STATE_NAMES.index("closing")
 _GRIPPER_REACH_M = 0.065  # sideways from the grip point
 _SHOVE_M = 0.02  # of sideways travel beside the cube, after which it may have been moved
 _NEAR = 0.1  # of half the image: how well a cube's place in it is known
@@ -37,7 +36,7 @@ def beside_cube(attempt: Attempt, cell: Cell) -> Bools:
 def cube_labels(attempt: Attempt, card: PolicyCard) -> Samples | None:
     """The decisions before the cube can have moved, with where it lay from the gripper."""
     cell, states, poses = card.cell, attempt.states, state_poses(attempt.states)
-    closing = states[:, _CLOSING] > 0
+    closing = states[:, CLOSING] > 0
     if not attempt.place and attempt.lifted and (np.diff(closing.astype(int)) > 0).sum() == 1:
         gripped = poses[closing.argmax()]  # a single grip that held says where it lay, too
         attempt = attempt._replace(place=(gripped[0, 3], gripped[1, 3], float(heading(gripped))))
@@ -73,9 +72,9 @@ def cube_losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, T
 def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples | None:
     """Each image from above, with the grasp that followed it and how that ended."""
     poses, (changes, closes) = state_poses(attempt.states), card.action.decode(attempt.actions)
-    hovering = poses[:, 2, 3] > picker.hover_m - 0.004
+    hovering = poses[:, 2, 3] > picker.hover_m - AT_M
     descents = np.flatnonzero(hovering & (poses[:, 2, 3] + changes[:, 2] < picker.hover_m - 0.02))
-    frames = np.flatnonzero(hovering & (attempt.states[:, _CLOSING] == 0))
+    frames = np.flatnonzero(hovering & (attempt.states[:, CLOSING] == 0))
     frames = frames[frames <= descents.max(initial=-1)]
     if not len(frames):
         return None

@@ -11,10 +11,9 @@ from torch.nn import functional
 
 from grasp_core.arrays import Bools, Floats, Pixels
 from grasp_core.cell import Cell
-from grasp_core.observation import STATE_NAMES, Observation
+from grasp_core.observation import CLOSING, HOLDING, STATE_NAMES, Observation
 from grasp_core.policy import Policy
 from grasp_core.q_network import (
-    CLOSING,
     END,
     MOVE,
     OPTION_SIZE,
@@ -195,7 +194,7 @@ class QtOpt(GatheringTrainer):
         """The script's option in its worlds and the best one in the others; now and then any."""
         rng, count = self.rng, len(state)
         holding = seen["state"].copy()
-        holding[:, CLOSING + 1] = holding[:, CLOSING]  # the script rises whatever it has gripped
+        holding[:, HOLDING] = holding[:, CLOSING]  # the script rises whatever it has gripped
         script = grasp_at_random(self._policy.picker, rng, seen | {"state": holding})
         options = as_options(self._policy.tensor(script), state)
         jitter = state.new_tensor(rng.normal(0, _SCRIPT_JITTER, (count, 4)))

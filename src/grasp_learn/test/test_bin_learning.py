@@ -5,7 +5,8 @@ import torch
 from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_core.q_network import END, TOGGLE, as_actions, as_options, best_options
+from grasp_core.q_network import END, TOGGLE, Seen, as_actions, as_options, best_options
+from grasp_core.tray_grid import ANGLES, TrayGrid
 from grasp_learn import runs
 from grasp_learn.evaluate import evaluate, task_for
 from grasp_learn.qtopt import QtOpt
@@ -68,6 +69,23 @@ def test_targets_take_the_smaller_of_two_lagged_values():
     targets = np.array([0.96 * 0.3 - 0.01, 1, 0])
     assert trainer._network.head[-1].bias.grad.item() == pytest.approx(
         (0.5 - targets).sum(), abs=1e-4
+    )
+
+
+def test_the_head_reads_the_grasp_map_at_the_options_place_and_heading():
+    network, grid = Policy(load_recipe("bin-qtopt").card(CELL)).network, TrayGrid(CELL)
+    grasps = torch.full((1, 2 * ANGLES, *grid.shape), -8.0)
+    grasps[0, 9, 12:15, 29:32] = 8.0
+    seen = Seen(torch.zeros(1, 4, *grid.shape), torch.zeros(1, 2, 3), grasps, 0 * grasps[:, :1])
+    state = torch.tensor([[*grid.to_base(grid.centres()[13, 20]), 0.2, 0, 1, 0, 0, 0, -1, 1, 0, 0]])
+    there = [0, (0.1 / 0.25) ** (1 / 3), 0, -((np.pi / 4 / 1.6) ** 0.5), 0, 0]  # 135° is -45°
+    options = torch.tensor([there]) * torch.tensor(
+        [[1, 1, 1, s, 1, 1] for s in (1, -1)] + [[1, 0, 1, 1, 1, 1]]
+    )
+    network.head = torch.nn.Identity()
+    network.head.register_forward_hook(lambda _, inputs, __: inputs[0][..., -6:])  # the grip first
+    assert network(seen, state.float(), options[None].float())[0].tolist() == pytest.approx(
+        [5, -3, -3], abs=0.01
     )
 
 

@@ -12,7 +12,6 @@ from gymnasium.vector.utils import batch_space
 from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import BIN_CELL, Cell, load_cell
-from grasp_core.errors import GraspError
 from grasp_core.observation import STATE_NAMES, Crop, Sensor, View
 from grasp_core.settings import check, merged
 from grasp_core.success import Rules
@@ -48,8 +47,7 @@ class Batch:
         in_a_tray, name = task == "bin", f"grasp/{task.title()}-v0"
         if not isinstance(cell, Cell):
             cell = load_cell(cell or (BIN_CELL if in_a_tray else None))
-        if bool(cell.tray) != in_a_tray:
-            raise GraspError(f"{name} needs a cell with{'' if in_a_tray else 'out'} a tray")
+        cell.require_tray(in_a_tray, name)
         usual_layout, usual_size, _ = (Bin if in_a_tray else Lift).usual
         layout = check(ActionLayout, merged(usual_layout.model_dump(), action, name), name)
         view = View.of(cell, image_size or usual_size, crop, sensor)

@@ -9,7 +9,6 @@ from grasp_core.cell import Cell
 from grasp_core.follower import Follower
 from grasp_core.iiwa import CABINET_CYCLE_S
 from grasp_core.robotiq import STROKE_M
-from grasp_core.robotiq_protocol import Detection
 from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_sim import scene
 from grasp_sim.dynamics import DYNAMICS, Records, draw_dynamics
@@ -129,14 +128,15 @@ class Worlds:
         self.touches[worlds] = trace.touches
         self.unstable[worlds] |= trace.unstable
 
-        halt = np.where(trace.force_n > self.cell.arm.collision_force_n, Halt.OBJECT, Halt.NONE)
-        halt[trace.on_tray & (self.fingers.detection[worlds] == Detection.STOPPED_CLOSING)] = (
-            Halt.TRAY
-        )
-        halt[trace.hit_table] = Halt.TABLE
-        halt[(np.abs(path) > self._joint_limits).any(axis=(1, 2))] = Halt.JOINT_LIMIT
-        halt[trace.unstable] = Halt.NONE
-        self.halt[worlds] = np.where(self.halt[worlds], self.halt[worlds], halt)
+        causes = {  # each overrules those before it
+            Halt.OBJECT: trace.force_n > self.cell.arm.collision_force_n,
+            Halt.TRAY: trace.on_tray & self.fingers.holding(worlds),
+            Halt.TABLE: trace.hit_table,
+            Halt.JOINT_LIMIT: (np.abs(path) > self._joint_limits).any(axis=(1, 2)),
+        }
+        running = (self.halt[worlds] == 0) & ~trace.unstable
+        for halt, due in causes.items():
+            self.halt[worlds[due & running]] = halt.value
         aloft = self.gripped[worlds] & (self.rise_m[worlds] >= LIFT_HEIGHT_M)
         self._cycles_aloft[worlds] = (self._cycles_aloft[worlds] + cycles) * aloft
 

@@ -9,6 +9,7 @@ from grasp_core.errors import GraspError
 from grasp_core.guard import Guard
 from grasp_core.kinematics import pointing_down, solve
 from grasp_core.picking import Grasps, Picker
+from grasp_core.policy import Policy
 from grasp_core.settings import merged
 from grasp_core.tray_grid import ANGLES, REACH_M, TrayGrid
 from grasp_sim import scene
@@ -63,6 +64,19 @@ def test_the_environment_keeps_gymnasiums_rules_and_ends_within_20_decisions():
     assert [env.step(stay)[3] for _ in range(20)] == [False] * 19 + [True]
     env.reset()
     assert env.step(stay * (1, 1, 1, 1, -1, 1))[1:4] == (0, True, False)
+
+
+def test_a_policy_that_ends_its_episodes_feels_a_drop_at_height():
+    env = gymnasium.make("grasp/Bin-v0", terminate=True, sensor="rgbd", look="plain")
+    seen, policy, task = env.reset(seed=0)[0], Policy.load("bin"), env.unwrapped.task
+    in_the_tray, stay = task.worlds.scenes.copy(), np.array([0, 0, 0, 0, -1, 1], np.float32)
+    while not task.worlds.lifted[0]:
+        action = policy.act({name: each[None] for name, each in seen.items()})[0]
+        seen, _, *over, _ = env.step(np.insert(action, 4, -1))
+        assert not any(over)
+    assert env.step(stay)[0]["state"][-1] == 1
+    task.worlds.engine.put_object(task.all, in_the_tray)
+    assert env.step(stay)[0]["state"][-1] == 0
 
 
 def test_a_seed_gives_the_same_run_on_any_number_of_threads():

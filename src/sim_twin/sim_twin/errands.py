@@ -8,7 +8,7 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.guard import Guard
-from grasp_core.kinematics import difference, pointing_down, solve, tool_pose
+from grasp_core.kinematics import Place, difference, pointing_down, solve, tool_pose
 from grasp_core.limits import BOARD_CLEARANCE_M, Limits, lowest_point
 from grasp_core.robotiq import STROKE_M, WIDE_OPEN
 from grasp_core.success import (
@@ -18,7 +18,6 @@ from grasp_core.success import (
 from grasp_core.translation import MAX_SETTLE_S, Translator, fingertip_heights, step_toward
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
-Place = tuple[float, float, float]  # x and y (m) and the gripper's yaw (rad)
 ARM = np.zeros(1, int)
 _HOME_RAD = 0.002
 _LET_GO_M = 0.02  # over a tray's slow zone: whatever lies below, a held object cannot press on it

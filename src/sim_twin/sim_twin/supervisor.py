@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
-from sim_twin.errands import Place
+from grasp_core.kinematics import Place
 from sim_twin.motions import Motions
 from sim_twin.robot import FaultError, Grip, Robot
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from grasp_cli.verbs import Result
 from grasp_core.cell import BIN_CELL, load_cell
-from grasp_core.errors import GraspError
 from grasp_core.folders import dated_folder
 from grasp_learn.transfer import WORLDS, fill_table
 
@@ -14,10 +13,8 @@ _HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks"
 
 def run(arguments: Namespace) -> Result:
     cell = load_cell(arguments.cell or (BIN_CELL if arguments.task == "bin" else None))
-    if arguments.task not in (None, "bin" if cell.tray else "lift"):
-        raise GraspError(
-            f"the {arguments.task} task needs a cell with{'out' * bool(cell.tray)} a tray"
-        )
+    if arguments.task:
+        cell.require_tray(arguments.task == "bin", f"the {arguments.task} task")
     out = arguments.out or dated_folder("transfer")
     print(f"If this is stopped, run it again with --out {out} to go on.", flush=True)
     table = fill_table(out, cell, arguments.seed, arguments.episodes, arguments.set)

@@ -68,7 +68,7 @@ class MujocoEngine:
             joints = _given_way(joint_path[:, -1].copy(), qpos[:, -1, GIVE].copy(), self._mount)
             scenes[:, -1, scene.JOINTS] = self._states[:, self._qpos][worlds, :7] = joints
             self._states[:, self._qpos][worlds, GIVE] = 0.0
-        on_time = np.isclose(end[:, 0], 1.0 + cycles * CABINET_CYCLE_S)
+        on_time = np.abs(end[:, 0] - 1.0 - cycles * CABINET_CYCLE_S) < 1e-5
         twists = end[:, self._qvel][:, self._objects].reshape(count, self._scene_size // 7 - 1, 6)
         sane = (np.abs(twists[..., :3]) < _FASTEST_M_S).all(axis=(1, 2))
         touches, on_tray = self._contacts(sensors[:, -1])

@@ -5,6 +5,7 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints, Pixels, compiled
 from grasp_core.limits import Walls, wall_height
 from grasp_sim.dynamics import Records
+from grasp_sim.render.geometry import BACKGROUND, TABLE
 
 FLOOR_BELOW_TABLE_M = 0.8
 
@@ -33,10 +34,7 @@ def paint_backdrops(
         for row in range(out.shape[1]):
             down = (row + 0.5 - lens[3]) * per_y
             for column in range(out.shape[2]):
-                right = (column + 0.5 - lens[2]) * per_x
-                x = camera[0, 0] * right + camera[0, 1] * down + camera[0, 2]
-                y = camera[1, 0] * right + camera[1, 1] * down + camera[1, 2]
-                z = camera[2, 0] * right + camera[2, 1] * down + camera[2, 2]
+                x, y, z = _way(camera, (column + 0.5 - lens[2]) * per_x, down)
                 per_z = 1 / min(z, -1e-3)
                 surface, way = 0, (table[0] - eye_z) * per_z
                 a, b = eye_x + way * x, eye_y + way * y
@@ -56,3 +54,41 @@ def paint_backdrops(
                     texel = textures[texture[surface], i, j, channel]
                     out[world, row, column, channel] = 255 * low + (high - low) * texel
                 out[world, row, column, 3] = surface in (0, 3)
+
+
+@compiled
+def survey_backdrops(
+    worlds: Ints,
+    styles: Records,
+    lens: Floats,
+    table: Floats,
+    walls: Walls,
+    depths_m: Floats,
+    classes: Pixels,
+) -> None:
+    """Fill both, (n, height, width). With a tray, only its floor is of class TABLE."""
+    for n, world in enumerate(worlds):
+        camera, zoom = styles[world]["camera"], styles[world]["zoom"]
+        per_x, per_y, above_m = 1 / (lens[0] * zoom), 1 / (lens[1] * zoom), camera[2, 3] - table[0]
+        for row in range(classes.shape[1]):
+            for column in range(classes.shape[2]):
+                x, y, z = _way(
+                    camera, (column + 0.5 - lens[2]) * per_x, (row + 0.5 - lens[3]) * per_y
+                )
+                per_z = 1 / max(-z, 0.05)
+                a, b = camera[0, 3] + x * above_m * per_z, camera[1, 3] + y * above_m * per_z
+                on_table = table[1] < a < table[3] and table[2] < b < table[4]
+                depths_m[n, row, column] = (above_m + FLOOR_BELOW_TABLE_M * (not on_table)) * per_z
+                classes[n, row, column] = (
+                    TABLE if on_table and not wall_height(a, b, walls) else BACKGROUND
+                )
+
+
+@compiled
+def _way(camera: Floats, right: float, down: float) -> tuple[float, float, float]:
+    """A ray's way in the base frame for a metre of depth."""
+    return (
+        camera[0, 0] * right + camera[0, 1] * down + camera[0, 2],
+        camera[1, 0] * right + camera[1, 1] * down + camera[1, 2],
+        camera[2, 0] * right + camera[2, 1] * down + camera[2, 2],
+    )

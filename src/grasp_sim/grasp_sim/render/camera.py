@@ -5,13 +5,12 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
-from grasp_core.observation import rays
 from grasp_description import parts
 from grasp_sim.dynamics import Records
 from grasp_sim.looks import Look
 from grasp_sim.render import raster, scenery, shading
-from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M, paint_backdrops
-from grasp_sim.render.geometry import ARM, BACKGROUND, TABLE, geometry, things_in
+from grasp_sim.render.backdrop import paint_backdrops, survey_backdrops
+from grasp_sim.render.geometry import ARM, geometry, things_in
 from grasp_sim.render.holes import with_holes
 from grasp_sim.render.textures import Textures
 from grasp_sim.styles import STYLE, as_canonical, draw_styles
@@ -65,23 +64,13 @@ class Cameras:
 
     def survey(self, worlds: Ints, scenes: Floats, props: Floats) -> tuple[Floats, Pixels]:
         """The true depth (m) and the index into CLASSES, each (n, height, width)."""
-        film, styles, (top, *bounds) = self._film, self.styles[worlds], self._table
-        things = things_in(self._cell, scenes, props, styles)
+        film, things = self._film, things_in(self._cell, scenes, props, self.styles[worlds])
         depths = np.empty((len(worlds), *self._shape), np.float32)
         classes = np.empty(depths.shape, np.uint8)
-        for style, depth_m, kinds in zip(styles, depths, classes, strict=True):
-            eye = style["camera"][:3, 3].astype(np.float32)
-            ways = rays(style["camera"], film.lens * (*[style["zoom"]] * 2, 1, 1), self._shape)
-            down = np.maximum(-ways[2], 0.05)
-            x, y = eye[:2, None, None] + ways[:2] * (eye[2] - top) / down
-            on_table = (bounds[0] < x) & (bounds[1] < y) & (x < bounds[2]) & (y < bounds[3])
-            depth_m[:] = (eye[2] - top + FLOOR_BELOW_TABLE_M * ~on_table) / down
-            if self._cell.tray:
-                off_centre_m = np.abs(self._cell.object.from_centre(np.dstack([x, y])))
-                on_table = (2 * off_centre_m < self._cell.object.area_size_m).all(axis=-1)
-            kinds[:] = np.where(on_table, TABLE, BACKGROUND)
 
         def work(_: int, rows: slice) -> None:
+            still = worlds[rows], self.styles, film.lens, self._table, self._walls
+            survey_backdrops(*still, depths[rows], classes[rows])
             self._prepare(worlds[rows])
             for world, depth_m in zip(worlds[rows], depths[rows], strict=True):
                 scenery.paint_depths(depth_m, self._distractors[world])
