@@ -1,2 +1,4 @@
-# A working policy in about a minute on two cores.
-samples: 48000
+# A working policy in half a minute on two cores.
+samples: 24000
+batch: 64
+learning_rate: 0.008
