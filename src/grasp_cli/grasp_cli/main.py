@@ -229,8 +229,14 @@ def _parser() -> argparse.ArgumentParser:
     option("policy", help=policy_help)
     option("--out", type=Path, required=True, metavar="FILE", help="a new file")
 
-    option = add("bench", "Time the simulation beside stock robosuite.", "--seconds 30")
-    option("--seconds", type=_whole(1, 3600), default=9, help="for each measurement")
+    option = add("bench", "Time every feature, and stock robosuite beside them.", "peer")
+    option(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help="peer, simulation, learning, commands or graph (default: all)",
+    )
+    option("--seconds", type=_whole(1, 3600), default=3, help="for each repeated measurement")
     return parser
 
 

@@ -1,12 +1,17 @@
 import json
+import time
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
+from grasp_cli.benchmarks import timing
+from grasp_cli.benchmarks.timing import timed_loop
 from grasp_cli.main import main
 from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
 from grasp_core.observation import View, full_lens, project
 from grasp_learn import transfer
 from grasp_sim.looks import Look
@@ -106,16 +111,31 @@ def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeyp
 
 
 def test_bench_compares_with_robosuite(grasp):
-    figures = grasp("bench --seconds 1")
+    figures = grasp("bench peer --seconds 1")
     rates = figures["steps_per_s"]
     assert figures["times_robosuite_a_core"] == pytest.approx(
         rates["one_core"] / rates["robosuite"], rel=0.03
     )
 
 
+def test_a_benchmark_tells_the_bare_libraries_from_the_rest():
+    def step():
+        torch.ones(8).sum()
+        time.sleep(0.001)
+        return 2
+
+    row = timed_loop("a nap", "half", lambda: step, 0.05)
+    assert row.bare_seconds > 0 and row.seconds >= 0.0005
+    assert timed_loop("a nap", "call", lambda: lambda: 1, 0.01).bare_seconds == 0
+    assert b"usage: grasp" in timing.grasp("--help").output
+    with pytest.raises(GraspError, match="did you mean 'lift'"):
+        timing.grasp("train", "lfit")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        ("bench per", "did you mean 'peer'"),
         ("eval lfit", "did you mean 'lift'"),
         ("eval lift --cell nothing.yaml", "cannot read nothing.yaml"),
         ("train lift-quik", "did you mean 'lift-quick'"),

@@ -1,144 +1,48 @@
-"""`grasp bench`: control steps a second with the camera, beside stock robosuite in the same run."""
+"""`grasp bench`: every feature's speed, and how far that is from the bare libraries'."""
 
-import logging
-import time
 from argparse import Namespace
-from collections import deque
-from collections.abc import Callable
-from itertools import cycle
-from statistics import median
-from typing import Any
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import gymnasium
-import numpy as np
-
+from grasp_cli.benchmarks import Bench, Row
+from grasp_cli.extras import to_install
 from grasp_cli.verbs import Result
-from grasp_core.cell import Cell, load_cell
-from grasp_core.errors import GraspError
-from grasp_core.picking import Picker
-from grasp_core.tray_grid import TrayGrid
-from grasp_learn.random_grasps import grasp_at_random
-from grasp_sim import gl
-from grasp_sim.teacher import teach
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError, suggest
 from grasp_sim.threads import cores
 
-_WORLDS = 256
-_ROUNDS = 3
-Stepper = Callable[[], int]  # takes one step, and says how many control steps that was
+PARTS = ("peer", "simulation", "learning", "commands", "graph")
 
 
 def run(arguments: Namespace) -> Result:
-    cell = load_cell(arguments.cell)
-    rows = {
-        "robosuite": ("stock robosuite Lift, one core", _robosuite()),
-        "single": ("gymnasium.make, one core", _single(cell)),
-        "one_core": (f"make_vec, {_WORLDS} worlds, one core", _batched(cell, 1)),
-        "all_cores": (f"make_vec, {_WORLDS} worlds, {cores()} cores", _batched(cell, cores())),
-        "one_core_grasping": (
-            "the same while grasping, one core",
-            _batched(cell, 1, grasping=True),
-        ),
-        "one_core_heavy": ("the heavy look, one core", _batched(cell, 1, look="heavy")),
-        "one_core_bin": ("grasp/Bin-v0, blind grasps, one core", _bin()),
-    }
-    # Taking turns spreads any drift of the machine's speed over all rows alike.
-    rounds = [
-        [_rate(step, arguments.seconds / _ROUNDS) for _, step in rows.values()]
-        for _ in range(_ROUNDS)
-    ]
-    rates = dict(zip(rows, map(median, zip(*rounds, strict=True)), strict=True))
-    figures: dict[str, Any] = {
-        "steps_per_s": {name: round(rate, 1) for name, rate in rates.items()},
-        "times_robosuite_a_core": round(rates["one_core"] / rates["robosuite"], 1),
-        "cores": cores(),
-        "scaling": round(rates["all_cores"] / rates["one_core"], 2),
-        "robosuite_2000_steps_s": round(2000 / rates["robosuite"], 1),
-    }
-    lines = ["Control steps a second with an 84×84 camera:"]
-    lines += [
-        f"  {label:38}{rates[name]:9,.1f}{rates[name] / rates['robosuite']:7.0f}×"
-        for name, (label, _) in rows.items()
-    ]
-    lines.append(f"{cores()} cores give {figures['scaling']} times one.")
+    for part in arguments.parts:
+        if part not in PARTS:
+            raise GraspError(f"the benchmark has no part '{part}'; {suggest(part, PARTS)}")
+    parts: dict[str, list[Row]] = {}
+    skipped: dict[str, str] = {}
+    with TemporaryDirectory(prefix="grasp-") as scratch:
+        bench = Bench(load_cell(arguments.cell), arguments.seconds, Path(scratch))
+        for part in (each for each in PARTS if each in (arguments.parts or PARTS)):
+            print(f"Timing: {part}…", flush=True)
+            try:
+                parts[part] = list(import_module(f"grasp_cli.benchmarks.{part}").measure(bench))
+            except ModuleNotFoundError as error:
+                if arguments.parts:
+                    raise
+                skipped[part] = f"needs {to_install(error.name or '')}"
+    lines = [f"{'':40}{'Time':>10}{'':12}{'× bare':>7}{'Memory':>9}"]
+    for part, rows in parts.items():
+        lines += [part, *map(_line, rows)]
+    lines += [f"{part} {why}" for part, why in skipped.items()]
+    measured = {part: [row._asdict() for row in rows] for part, rows in parts.items()}
+    figures = bench.figures | {"cores": cores(), "parts": measured, "skipped": skipped}
     return Result("\n".join(lines), figures)
 
 
-def _rate(step: Stepper, seconds: float) -> float:
-    step()
-    started, steps = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < seconds:
-        steps += step()
-    return steps / elapsed
-
-
-def _robosuite() -> Stepper:
-    """Its resets are left out of the timing, which favours it; ours are counted."""
-    if gl.headless_backend() == "disable":
-        raise GraspError("robosuite needs a GL library to draw with; install libosmesa6")
-    logging.disable(logging.WARNING)
-    import robosuite
-
-    env = robosuite.make(
-        "Lift",
-        robots="IIWA",
-        gripper_types="Robotiq85Gripper",
-        control_freq=10,
-        camera_heights=84,
-        camera_widths=84,
-        ignore_done=True,
-        # A hard reset leaves a GL context behind. Once that is collected, robosuite stops drawing.
-        hard_reset=False,
-    )
-    env.reset()
-    logging.disable(logging.NOTSET)
-    moves = np.random.default_rng(0).uniform(-1, 1, (50, env.action_dim))
-    actions = cycle(sign * move for move in moves for sign in (1, -1))  # stays in the picture
-    pictures = deque[bytes](maxlen=30)
-
-    def step() -> int:
-        observation = env.step(next(actions))[0]
-        pictures.append(observation["agentview_image"][2:].tobytes())
-        if pictures.count(pictures[0]) == pictures.maxlen:
-            raise GraspError("robosuite's camera has stopped drawing, so its speed means nothing")
-        return 1
-
-    return step
-
-
-def _single(cell: Cell) -> Stepper:
-    env = gymnasium.make("grasp/Lift-v0", cell=cell)
-    env.reset(seed=0)
-
-    def step() -> int:
-        if any(env.step(env.action_space.sample())[2:4]):
-            env.reset()
-        return 1
-
-    return step
-
-
-def _bin() -> Stepper:
-    """A decision has one image and many control periods; those are what is counted."""
-    envs: Any = gymnasium.make_vec("grasp/Bin-v0", _WORLDS // 4, threads=1)
-    task, seen = envs.task, envs.reset(seed=0)[0]
-    picker = Picker(TrayGrid(task.cell), task.layout)
-
-    def step() -> int:
-        before = task.control_periods
-        seen.update(envs.step(grasp_at_random(picker, task.rng, seen))[0])
-        return int(task.control_periods - before)
-
-    return step
-
-
-def _batched(cell: Cell, threads: int, grasping: bool = False, look: str = "random") -> Stepper:
-    envs: Any = gymnasium.make_vec("grasp/Lift-v0", _WORLDS, cell=cell, threads=threads, look=look)
-    envs.reset(seed=0)
-    task = envs.task
-
-    def step() -> int:
-        before = task.control_periods
-        envs.step(teach(task, task.all) if grasping else envs.action_space.sample())
-        return int(task.control_periods - before)
-
-    return step
+def _line(row: Row) -> str:
+    scale, unit = next((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (0, "µs")) if row.seconds >= s)
+    time = f"{row.seconds / (scale or 1e-6):.3g} {unit}"
+    gap = f"{row.seconds / row.bare_seconds:.1f}" if row.bare_seconds else ""
+    memory = f"{row.megabytes:,.0f} MB" if row.megabytes else ""
+    return f"  {row.name:38}{time:>10}{' / ' + row.unit:12}{gap:>7}{memory:>9}  {row.note}".rstrip()

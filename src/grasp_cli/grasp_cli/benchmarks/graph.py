@@ -1,0 +1,55 @@
+"""The emulated graph's start and loop, and the verbs that read a trial's folder."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from grasp_bringup.client import Client
+from grasp_bringup.graph import Graph
+from grasp_bringup.options import read_options
+from grasp_bringup.processes import Processes
+from grasp_bringup.trial import Trial
+from grasp_bringup.trial_log import Plan, TrialLog
+from grasp_cli.benchmarks import Bench, Row
+from grasp_cli.benchmarks.timing import at_two_sizes, python
+
+_EPISODES = 3
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    plan = Plan(protocol="random", episodes=_EPISODES, seed=0, attach=False, arguments={})
+    log, started = TrialLog.create(bench.scratch / "trial", plan), time.perf_counter()
+    graph = Graph(read_options("sim_only", {"page": "off", "autostart": False}))
+    with (
+        Processes(graph, log.folder / "graph.log") as processes,
+        Client(graph.environment, processes.check) as client,
+    ):
+        client.wait_for_graph(attached=False)
+        ready_s = time.perf_counter() - started
+        list(Trial(client, log, attached=False).run())
+    yield Row("a ready graph", "start", ready_s, python("-c", "import torch, rclpy").seconds)
+    for share in (50, 99):
+        if latency_ms := log.summary()[f"latency_ms_p{share}"]:
+            yield Row(f"frame to command, p{share}", "step", latency_ms / 1000)
+
+    folders = {count: _repeated(log, count) for count in (20, 200)}
+    yield from at_two_sizes(
+        "grasp replay, {} episodes", lambda count: ["replay", folders[count]], "torch, rosbags"
+    )
+    yield from at_two_sizes(
+        "a trial's report, {} episodes",
+        lambda count: ["trial", "--resume", folders[count]],
+        "rclpy, numba, cv2",
+    )
+
+
+def _repeated(log: TrialLog, count: int) -> Path:
+    """A finished trial of that many episodes, which are those of the log over and over."""
+    plan = log.plan.model_copy(update={"episodes": count})
+    longer = TrialLog.create(log.folder.with_name(f"trial{count}"), plan)
+    for number in range(1, count + 1):
+        record, bag = log.records[number % len(log.records)], f"episode_{number:04d}"
+        shutil.copytree(log.folder / "recording" / record.bag, longer.folder / "recording" / bag)
+        longer.add(record.model_copy(update={"episode": number, "bag": bag}))
+    return longer.folder

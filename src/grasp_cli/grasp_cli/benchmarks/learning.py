@@ -1,0 +1,70 @@
+"""Each learner by the sample, with its simulation, on all cores; and the shipped policies."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+
+from grasp_cli.benchmarks import Bench, Row
+from grasp_cli.benchmarks.simulation import WORLDS
+from grasp_cli.benchmarks.timing import Stepper, rate, timed_loop
+from grasp_core.cell import Cell
+from grasp_core.memory import keep_freed_memory
+from grasp_core.policy import Policy
+from grasp_learn.evaluate import task_for
+from grasp_learn.recipe import Recipe, load_recipe
+from grasp_learn.trainer import find_trainer
+
+# Each recipe, and what brings its usual work into its first rounds.
+_RECIPES: dict[str, list[str]] = {
+    "lift-quick": [],
+    "lift": [],
+    "rcan": [],
+    "lift-rl": ["sac.random_samples=0"],
+    "thesis-cal": ["ppo.steps=16"],
+    "bin": [],
+    "bin-qtopt": ["worlds=32", "qtopt.scripted_share=0"],
+}
+_WARM_UP_ROUNDS = 4
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    keep_freed_memory()
+    for name, changes in _RECIPES.items():
+        recipe = load_recipe(name, changes)
+        if recipe.method in ("ppo", "sac") and not find_spec("stable_baselines3"):
+            continue
+        cell = recipe.load_cell(None)
+        training = partial(_rounds, recipe, cell if cell.tray else recipe.changed(bench.cell))
+        yield timed_loop(f"train {name}", "sample", training, bench.seconds)
+    for name in ("lift", "bin"):
+        yield Row(f"load {name}", "call", 1 / rate(partial(_load, name), bench.seconds / 6))
+        for count in (1, WORLDS):
+            acting = partial(_actions, Policy.load(name), count)
+            yield timed_loop(f"{name} acts, {count} at once", "image", acting, bench.seconds / 3)
+
+
+def _rounds(recipe: Recipe, cell: Cell) -> Stepper:
+    trainer = find_trainer(recipe)(recipe, cell, 0)
+
+    def step() -> int:
+        before = trainer.samples
+        trainer.round()
+        return trainer.samples - before
+
+    for _ in range(_WARM_UP_ROUNDS * (recipe.method == "qtopt")):
+        step()
+    return step
+
+
+def _load(name: str) -> int:
+    Policy.load(name)
+    return 1
+
+
+def _actions(policy: Policy, count: int) -> Stepper:
+    task = task_for(policy.card, count, "random", "mujoco", np.random.default_rng(0))
+    task.reset(task.all)
+    seen = task.observe(task.all)
+    return lambda: len(policy.act(seen))
