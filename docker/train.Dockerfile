@@ -11,7 +11,7 @@ COPY . /src
 # hadolint ignore=DL3013
 RUN python3 -m venv /opt/grasp \
  && /opt/grasp/bin/pip install --no-cache-dir --constraint /src/requirements/python.lock \
-      "/src[examiner,meshes,onnx,ray,sb3]"
+      "/src[examiner,meshes,onnx,ray,sb3,warp]"
 
 ENV PATH=/opt/grasp/bin:$PATH NUMBA_CACHE_DIR=/tmp/numba
 WORKDIR /data

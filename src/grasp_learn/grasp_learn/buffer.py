@@ -25,15 +25,9 @@ class Buffer:
         new = {name: torch.as_tensor(values)[-self._capacity :] for name, values in samples.items()}
         count, start = len(next(iter(new.values()))), self._added % self._capacity
         before_the_end = min(count, self._capacity - start)
-        row_bytes = sum(each.element_size() * each.shape[1:].numel() for each in new.values())
+        if not self._columns:
+            self._make_room(new)
         for name, values in new.items():
-            if name not in self._columns:
-                first = next(iter(self._columns.values()), None)
-                device = (
-                    storage_device(self._capacity * row_bytes) if first is None else first.device
-                )
-                shape = self._capacity, *values.shape[1:]
-                self._columns[name] = torch.empty(shape, dtype=values.dtype, device=device)
             self._columns[name][start : start + before_the_end] = values[:before_the_end]
             self._columns[name][: count - before_the_end] = values[before_the_end:]
         self._added += count
@@ -41,6 +35,13 @@ class Buffer:
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
         """On the learner's device."""
         return self._take(rng.integers(len(self), size=count), list(self._columns))
+
+    def _make_room(self, like: Batch) -> None:
+        row_bytes = sum(each.element_size() * each.shape[1:].numel() for each in like.values())
+        device = storage_device(self._capacity * row_bytes)
+        for name, each in like.items():
+            shape = self._capacity, *each.shape[1:]
+            self._columns[name] = torch.empty(shape, dtype=each.dtype, device=device)
 
     def _take(self, rows: NDArray[np.int64], names: list[str]) -> Batch:
         index = torch.as_tensor(rows, device=self._columns[names[0]].device)

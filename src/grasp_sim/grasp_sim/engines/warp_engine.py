@@ -26,14 +26,14 @@ class WarpRollouts:
     """Every world is stepped each time, since that costs a GPU no more than some do."""
 
     def __init__(self, model: Any, count: int, threads: int) -> None:
+        # MuJoCo Warp has neither of these flags.
         model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
         model.stat.meaninertia = 1.0
         self._scratch = model, (data := mujoco.MjData(model))
         mujoco.mj_kinematics(model, data)
-        contacts = _CONTACTS + _CONTACTS_A_BODY * int(
-            (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).sum()
-        )
+        bodies = int((model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).sum())
+        contacts = _CONTACTS + _CONTACTS_A_BODY * bodies
         self._model = mujoco_warp.put_model(model)
         self._data = mujoco_warp.make_data(
             model, count, nconmax=contacts, njmax=_ROWS_A_CONTACT * contacts
@@ -72,21 +72,21 @@ class WarpRollouts:
         data.qacc_warmstart.zero_()
         every = np.zeros((steps, data.nworld, actuators), np.float32)
         every[:, worlds] = controls.swapaxes(0, 1)
-        given, watched = (
-            warp.array(every),
-            (data.qpos, data.qvel, data.sensordata, data.nefc, data.nacon),
-        )
+        given = warp.array(every)
+        watched = data.qpos, data.qvel, data.sensordata, data.nefc, data.nacon, data.ncollision
         logs = [warp.empty((steps, *each.shape), each.dtype) for each in watched]
         for step in range(steps):
             warp.copy(data.ctrl, given[step])
             self._step()
             for log, each in zip(logs, watched, strict=True):
                 warp.copy(log[step], each)
-        *found, contacts = (log.numpy().swapaxes(0, 1) for log in logs)
+        *found, contacts, pairs = (log.numpy().swapaxes(0, 1) for log in logs)
         qpos, qvel, sensors, rows = (each[worlds] for each in found)
         times = start[:, :1] + model.opt.timestep * np.arange(1, steps + 1)
         # Warp drops what it has no room for. A wrong time tells the engine that the physics failed.
-        times[(rows > data.njmax).any(axis=1) | (contacts > data.naconmax).any()] = np.nan
+        times[
+            (rows > data.njmax).any(axis=1) | (max(contacts.max(), pairs.max()) > data.naconmax)
+        ] = np.nan
         return np.dstack([times, qpos, qvel]), sensors.astype(float)
 
     def _own_meshes(self, model: Any, count: int) -> None:
