@@ -1,6 +1,8 @@
 """The `grasp` command."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import signal
@@ -259,6 +261,7 @@ def main(words: Sequence[str] | None = None) -> int:
     os.environ.setdefault(
         "OPENBLAS_NUM_THREADS", "1"
     )  # our matrices are tiny; its threads only spin
+    atexit.register(gc.freeze)  # or Python spends half a second on collecting torch's modules
     try:
         with redirect_stdout(sys.stderr):
             result = import_module(f"grasp_cli.verbs.{arguments.verb}").run(arguments)

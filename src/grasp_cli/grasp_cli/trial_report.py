@@ -2,6 +2,7 @@
 
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from grasp_core.cell import Cell
 from grasp_core.recordings import read_episode
 from grasp_core.success import wilson_interval
 from grasp_sim.render.video import Filming
+from grasp_sim.threads import cores
 
 
 def write_report(log: TrialLog, cell: Cell, most_videos: int) -> dict[str, Any]:
@@ -43,17 +45,18 @@ def write_report(log: TrialLog, cell: Cell, most_videos: int) -> dict[str, Any]:
 
 
 def _film(folder: Path, records: list[Record], cell: Cell) -> dict[int, Path]:
-    filming, videos = Filming(cell), {}
-    for record in records:
-        path, bag = (
-            folder / "videos" / f"episode_{record.episode:04d}.mp4",
-            folder / "recording" / record.bag,
-        )
+    paths = {
+        each.episode: folder / "videos" / f"episode_{each.episode:04d}.mp4" for each in records
+    }
+
+    def film(record: Record) -> None:
+        path, bag = paths[record.episode], folder / "recording" / record.bag
         if record.bag and bag.exists() and not path.exists():
-            episode = read_episode(bag)
+            episode, filming = read_episode(bag), Filming(cell)
             scenes = [None] * len(episode.images) if episode.scenes is None else episode.scenes
             shots = zip(episode.images, scenes, strict=True)
             filming.write(path, (filming.frame(*shot, episode.props) for shot in shots))
-        if path.exists():
-            videos[record.episode] = path
-    return videos
+
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(film, records))
+    return {number: path for number, path in paths.items() if path.exists()}

@@ -16,6 +16,8 @@ FORMAT = 1
 FORMAT_KEY, VIEW_KEY = "grasp_format", "grasp_view"
 UNFINISHED = "unfinished"
 _READ = ("/policy/image", "/policy/action", "/twin/status", "/emulator/truth")
+# Making a message's decoder takes longer than reading a bag, so bags share them.
+_TYPESTORES: dict[frozenset[tuple[str, str]], Any] = {}
 
 
 class Episode(NamedTuple):
@@ -58,6 +60,8 @@ def read_episode(bag: Path) -> Episode:
         view = check(View, parse_yaml(custom[VIEW_KEY], bag), bag)
         with AnyReader([bag]) as reader:
             wanted = [each for each in reader.connections if each.topic in _READ]
+            definitions = frozenset((each.msgtype, each.msgdef.data) for each in wanted)
+            reader.typestore = _TYPESTORES.setdefault(definitions, reader.typestore)
             for connection, _, data in reader.messages(wanted):
                 messages[connection.topic].append(reader.deserialize(data, connection.msgtype))
     except (AnyReaderError, OSError, KeyError, TypeError) as error:

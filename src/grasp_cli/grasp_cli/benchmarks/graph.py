@@ -28,6 +28,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         client.wait_for_graph(attached=False)
         ready_s = time.perf_counter() - started
         list(Trial(client, log, attached=False).run())
+    ready_s += python("-c", "import grasp_cli.verbs.up").seconds  # which this process had done
     yield Row("a ready graph", "start", ready_s, python("-c", "import torch, rclpy").seconds)
     for share in (50, 99):
         if latency_ms := log.summary()[f"latency_ms_p{share}"]:

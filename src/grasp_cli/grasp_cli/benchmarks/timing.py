@@ -2,20 +2,21 @@
 
 import cProfile
 import json
-import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
+import psutil
+
 from grasp_cli.benchmarks import Row
 from grasp_core.errors import GraspError
 
 Stepper = Callable[[], int]  # does some work, and says how many units that was
 
+_POLL_S = 0.005
 # As a profile names them: MuJoCo's C loop and torch's kernels; the renderers and Bullet's callers.
 _BARE_BUILT_INS = re.compile(r"mujoco\.|torch[._]")
 _BARE_FUNCTIONS = re.compile(
@@ -64,8 +65,12 @@ def python(*words: object) -> Finished:
     """A new interpreter, from its start to its end."""
     with TemporaryFile() as output, TemporaryFile() as errors:
         started, line = time.perf_counter(), [sys.executable, *map(str, words)]
-        with subprocess.Popen(line, stdout=output, stderr=errors) as process:
-            _, status, usage = os.wait4(process.pid, 0)
+        # The kernel's own figure for the peak would count the memory of this process too.
+        with psutil.Popen(line, stdout=output, stderr=errors) as process:
+            peak_bytes = 0
+            while (status := process.poll()) is None:
+                time.sleep(_POLL_S)
+                peak_bytes = max(peak_bytes, process.memory_info().rss)
         seconds = time.perf_counter() - started
         for file in (output, errors):
             file.seek(0)
@@ -73,7 +78,7 @@ def python(*words: object) -> Finished:
             raise GraspError(
                 f"{' '.join(line[1:])} failed: {errors.read()[-500:].decode(errors='replace')}"
             )
-        return Finished(seconds, usage.ru_maxrss / 1e3, output.read())
+        return Finished(seconds, peak_bytes / 1e6, output.read())
 
 
 def grasp(*words: object) -> Finished:

@@ -13,7 +13,7 @@ from grasp_bringup.trial_log import Plan, TrialLog
 from grasp_cli.trial_report import write_report
 from grasp_cli.verbs import Result
 from grasp_cli.verbs.up import graph_arguments
-from grasp_core.cell import load_cell
+from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.folders import dated_folder
 from grasp_core.success import describe_lifts
@@ -46,24 +46,13 @@ def run(arguments: Namespace) -> Result:
         graph = Graph(options)
     log = log or TrialLog.create(arguments.out or dated_folder("trial"), plan)
 
-    with ExitStack() as stack:
-        if graph:
-            print("Starting the graph…", *graph.notes[:-1], sep="\n", flush=True)
-            processes = stack.enter_context(Processes(graph, log.folder / "graph.log"))
-            client = stack.enter_context(Client(graph.environment, processes.check))
-        else:
-            client = stack.enter_context(Client())
-        trial = Trial(client, log, plan.attach)
-        with suppress(KeyboardInterrupt), closing(trial.run()) as records:
-            for record in records:
-                verdict = "lifted" if record.lifted else f"not lifted ({record.why_it_ended})"
-                print(
-                    f"episode {record.episode}/{plan.episodes}: {verdict}, "
-                    f"{record.last_step} decisions",
-                    flush=True,
-                )
+    if graph and len(log.records) >= plan.episodes:  # only the report is left to write
+        graph.close()
+        cell = graph.cell
+    else:
+        cell = _run_episodes(log, graph)
 
-    figures = write_report(log, trial.cell, arguments.videos)
+    figures = write_report(log, cell, arguments.videos)
     lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
     if "trays" in figures:
         lines.append(
@@ -83,3 +72,25 @@ def run(arguments: Namespace) -> Result:
     if figures["episodes"] < plan.episodes:
         lines.append(f"Paused. Continue with: grasp trial --resume {log.folder}")
     return Result("\n".join(lines), figures)
+
+
+def _run_episodes(log: TrialLog, graph: Graph | None) -> Cell:
+    """On that graph, or else on the one that runs; and the cell that it has."""
+    plan = log.plan
+    with ExitStack() as stack:
+        if graph:
+            print("Starting the graph…", *graph.notes[:-1], sep="\n", flush=True)
+            processes = stack.enter_context(Processes(graph, log.folder / "graph.log"))
+            client = stack.enter_context(Client(graph.environment, processes.check))
+        else:
+            client = stack.enter_context(Client())
+        trial = Trial(client, log, plan.attach)
+        with suppress(KeyboardInterrupt), closing(trial.run()) as records:
+            for record in records:
+                verdict = "lifted" if record.lifted else f"not lifted ({record.why_it_ended})"
+                print(
+                    f"episode {record.episode}/{plan.episodes}: {verdict}, "
+                    f"{record.last_step} decisions",
+                    flush=True,
+                )
+    return trial.cell
