@@ -25,8 +25,13 @@ _PANELS = (
 def read_curves(run: RunFolder) -> Curves:
     """What a run logged, without the stretches that were done again after a resume."""
     curves: Curves = {}
-    for path in sorted((run.path / LOG).glob("*tfevents*")):
-        for event in LegacyEventFileLoader(str(path)).Load():
+    files = (
+        list(LegacyEventFileLoader(str(each)).Load())
+        for each in (run.path / LOG).glob("*tfevents*")
+    )
+    # Their names tell only the second in which each began.
+    for events in sorted(filter(None, files), key=lambda each: each[0].wall_time):
+        for event in events:
             if event.HasField("session_log"):
                 curves = {
                     name: {at: value for at, value in points.items() if at < event.step}

@@ -167,5 +167,5 @@ def test_looking_again_finds_a_drift_that_training_never_had():
     policy = Policy.load("bin")
     (task := rehearsal("bin").task).cameras.restyle(task.all, task.rng)
     task.cameras.styles["camera"][0, 1, 3] += 0.08
-    (drift,) = settled_drifts(policy.network, task.observe(task.all)["image"])
+    (drift,) = settled_drifts(policy.network, policy.look(task.observe(task.all)["image"]))
     assert drift[:, 2] == pytest.approx([0, -0.08], abs=0.005)

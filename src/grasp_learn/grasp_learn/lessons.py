@@ -93,6 +93,9 @@ class Lessons:
         # The settings stay this optimiser's own, since the run may have come from another device.
         moments = {"state": copy.deepcopy(state["optimiser"]["state"])}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | moments)
+        self._optimiser.param_groups[0]["lr"].fill_(
+            float(state["optimiser"]["param_groups"][0]["lr"])
+        )
         self.buffer.restore(state["buffer"])
 
 
