@@ -1,4 +1,4 @@
 # A working policy in half a minute on two cores.
-samples: 24000
+samples: 21000
 batch: 64
 learning_rate: 0.008

@@ -39,9 +39,10 @@ def measure(bench: Bench) -> Iterator[Row]:
         training = partial(_rounds, recipe, cell if cell.tray else recipe.changed(bench.cell))
         yield timed_loop(f"train {name}", "sample", training, bench.seconds)
     for name in ("lift", "bin"):
+        policy = Policy.load(name)  # the first time also imports parts of torch
         yield Row(f"load {name}", "call", 1 / rate(partial(_load, name), bench.seconds / 6))
         for count in (1, WORLDS):
-            acting = partial(_actions, Policy.load(name), count)
+            acting = partial(_actions, policy, count)
             yield timed_loop(f"{name} acts, {count} at once", "image", acting, bench.seconds / 3)
 
 
