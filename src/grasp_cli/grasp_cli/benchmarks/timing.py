@@ -85,12 +85,10 @@ def grasp(*words: object) -> Finished:
     return python("-m", "grasp_cli", *words)
 
 
-def timed_command(name: str, words: Sequence[object], imports: str, note: str = "") -> Row:
+def timed_command(name: str, words: Sequence[object], imports: str) -> Row:
     """Its bare time is that of importing the libraries that it cannot do without."""
     done = grasp(*words)
-    return Row(
-        name, "run", done.seconds, python("-c", f"import {imports}").seconds, done.megabytes, note
-    )
+    return Row(name, "run", done.seconds, python("-c", f"import {imports}").seconds, done.megabytes)
 
 
 def at_two_sizes(name: str, words: Callable[[int], Sequence[object]], imports: str) -> list[Row]:

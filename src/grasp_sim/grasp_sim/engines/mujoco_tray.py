@@ -1,4 +1,4 @@
-"""The `mujoco` engine with a tray. New objects overwrite placeholder meshes, not compiled."""
+"""The `mujoco` engine with a tray. New objects overwrite placeholder meshes; nothing recompiles."""
 
 from typing import Any
 
