@@ -15,9 +15,12 @@ _CPU_CHUNK = 32  # images whose activations stay in the cache; twice as fast as 
 class Encoder(nn.Module):
     """What the actor and the critic share."""
 
+    _columns: Tensor
+
     def __init__(self, image_size: int, observed: Observed) -> None:
         super().__init__()
-        self._size, self._columns = image_size, observed.columns
+        self._size = image_size
+        self.register_buffer("_columns", torch.tensor(observed.columns).long(), persistent=False)
         if observed.image:
             side = ((image_size - 8) // 4 + 1 - 4) // 2 + 1
             self.first, self.second = nn.Conv2d(3, 16, 8, 4), nn.Conv2d(16, 32, 4, 2)
@@ -27,7 +30,7 @@ class Encoder(nn.Module):
 
     def forward(self, image: Tensor, state: Tensor) -> Tensor:
         """`image` has size × size × 3 values from 0 to 255 a row; `state` is normalised."""
-        inputs = [state[:, self._columns]]
+        inputs = [state.index_select(1, self._columns)]
         if self._sees:
             images = image.view(-1, self._size, self._size, 3).permute(0, 3, 1, 2)
             first = (self.first.weight / 255).contiguous(memory_format=torch.channels_last)

@@ -36,6 +36,7 @@ class Seen(NamedTuple):
     drift: Tensor
     grasps: Tensor  # logits as from `GraspMaps`; none without `NetworkShape.grasp_maps`
     promise: Tensor  # (n, 1, rows, columns), the best score of those near each cell
+    best: Tensor  # (n, 1), the best of all
 
 
 class QNetwork(nn.Module):
@@ -43,6 +44,9 @@ class QNetwork(nn.Module):
 
     _probes: Tensor
     _draws: Tensor
+    _full_move: Tensor
+    _centre_m: Tensor
+    _half_m: Tensor
 
     def __init__(
         self, shape: NetworkShape, grid: TrayGrid, view: View, layout: ActionLayout, channels: int
@@ -62,9 +66,16 @@ class QNetwork(nn.Module):
         )
         # An optimistic start would make waiting look better than any grasp, for a long time.
         nn.init.constant_(last.bias, -3.0)
-        self.register_buffer("_probes", torch.tensor(_PROBES_M), persistent=False)
         draws = np.random.default_rng(0).standard_normal((_ACTING_ROUNDS, 1, _ACTING_SAMPLES, 4))
-        self.register_buffer("_draws", torch.from_numpy(draws).float(), persistent=False)
+        constants = {
+            "_probes": _PROBES_M,
+            "_draws": draws,
+            "_full_move": [layout.move_m] * 3 + [1.0],
+            "_centre_m": grid.cell.object.area_centre_m,
+            "_half_m": grid.half_m,
+        }
+        for name, values in constants.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
         self._grid, self._layout, self._limits = grid, layout, grid.cell.limits()
 
     def see(self, flat: Tensor) -> Seen:
@@ -73,7 +84,7 @@ class QNetwork(nn.Module):
         if grasps.shape[1]:
             scores = grasp_scores(promise[:, :ANGLES], promise[:, ANGLES:]).amax(1, keepdim=True)
             promise = functional.max_pool2d(scores, 3, 1, 1)
-        return Seen(maps[:, :_FEATURES], drift, grasps, promise)
+        return Seen(maps[:, :_FEATURES], drift, grasps, promise, promise.amax((2, 3)))
 
     def choose(self, flat: Tensor, state: Tensor) -> Tensor:
         """The best options, (n, OPTION_SIZE). CEM's draws are the same at every call."""
@@ -83,14 +94,12 @@ class QNetwork(nn.Module):
     def forward(self, seen: Seen, state: Tensor, options: Tensor) -> Tensor:
         """The logit of Q, (n, k), for options (n, k, OPTION_SIZE)."""
         grid, limits, area = self._grid, self._limits, self._grid.cell.object
-        move = _raised(options[..., MOVE]) * state.new_tensor([self._layout.move_m] * 3 + [1.0])
+        move = _raised(options[..., MOVE]) * self._full_move
         turn, (cos, sin) = (
             move[..., 3] * self._layout.turn_rad,
             (limits.walls.cos, limits.walls.sin),
         )
-        x, y = (state[:, None, :2] + move[..., :2] - state.new_tensor(area.area_centre_m)).unbind(
-            -1
-        )
+        x, y = (state[:, None, :2] + move[..., :2] - self._centre_m).unbind(-1)
         x, y = cos * x + sin * y, cos * y - sin * x
         heading = torch.atan2(-state[:, 3:4], state[:, 4:5]) + turn
         cosine, sine = (each(heading - grid.yaw_rad)[..., None] for each in (torch.cos, torch.sin))
@@ -103,7 +112,7 @@ class QNetwork(nn.Module):
             -1,
         ).flatten(1, 2)
         points = drifted(points, seen.drift.detach())
-        places = (points / state.new_tensor(grid.half_m)).flip(-1).unflatten(1, (x.shape[1], -1))
+        places = (points / self._half_m).flip(-1).unflatten(1, (x.shape[1], -1))
         probed = functional.grid_sample(seen.maps, places, align_corners=False)
 
         height = state[:, 2:3].expand_as(x) - limits.table_m - limits.tip_m
@@ -137,10 +146,11 @@ def _grasp_values(seen: Seen, places: Tensor, headings: Tensor) -> list[Tensor]:
         functional.grid_sample(each, places, padding_mode="border", align_corners=False)[..., 0]
         for each in (seen.grasps.detach(), seen.promise)
     )
-    steps = headings[:, None] * ANGLES / torch.pi - torch.arange(ANGLES).to(headings)[:, None]
+    angles = torch.arange(ANGLES, device=headings.device)[:, None]
+    steps = headings[:, None] * ANGLES / torch.pi - angles
     weights = (1 - (steps - ANGLES * (steps / ANGLES).round()).abs()).clamp(min=0)
     logits = (logits.unflatten(1, (2, ANGLES)) * weights[:, None]).sum(2)
-    (grip, landing), best = logits.sigmoid().unbind(1), seen.promise.amax((2, 3))
+    (grip, landing), best = logits.sigmoid().unbind(1), seen.best
     scores = grasp_scores(grip, landing), near[:, 0], best.expand_as(grip)
     return [*(logits / 2 + 1).unbind(1), 4 * landing, *(6 * each.sqrt() - 2 for each in scores)]
 

@@ -1,7 +1,7 @@
 """What the Stable-Baselines3 trainers share: the environment, stepping, state and export."""
 
-import copy
 from collections import deque
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,13 @@ from torch import Tensor, nn
 from grasp_core.network import Network
 from grasp_core.observation import Observed
 from grasp_core.published_network import FEATURES, STATE_CLIP, Encoder, PublishedNetwork
+from grasp_learn.gpu import restore
 from grasp_learn.spread_envs import SpreadVecEnv
 from grasp_learn.trainer import Figures, State, Trainer
 from grasp_sim.sb3 import LiftVecEnv
+
+# Its checks wait for the GPU, which a CUDA graph cannot.
+torch.distributions.Distribution.set_default_validate_args(False)
 
 
 class Episodes(VecEnvWrapper):
@@ -84,7 +88,8 @@ class BaselinesTrainer(Trainer):
         return state
 
     def restore(self, state: State) -> None:
-        self._model.set_parameters(copy.deepcopy(state["parameters"]))
+        for name, saved in state["parameters"].items():
+            restore(attrgetter(name)(self._model), saved)
         self._model.num_timesteps = self.samples
         if normaliser := self._model.get_vec_normalize_env():
             for each, saved in zip(_statistics(normaliser), state["normalisation"], strict=True):
@@ -105,8 +110,9 @@ class BaselinesTrainer(Trainer):
             return SpreadVecEnv(self.recipe.actor_worlds, self.rng, **self._env_options())
         return LiftVecEnv(self.recipe.worlds, **self._env_options())
 
-    def _use(self, envs: LiftVecEnv) -> None:
-        self.task, self._episodes = envs.task, Episodes(envs)
+    def _use(self, envs: VecEnv) -> None:
+        assert isinstance(envs.unwrapped, LiftVecEnv)
+        self.task, self._episodes = envs.unwrapped.task, Episodes(envs)
 
     def _start(self, model: BaseAlgorithm) -> None:
         self._model = model

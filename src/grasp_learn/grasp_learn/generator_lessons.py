@@ -1,7 +1,5 @@
 """Teaches RCAN's generator on a task's states, each drawn in a random look and canonical."""
 
-import copy
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +9,7 @@ from grasp_core.arrays import Pixels
 from grasp_core.generator import CLASSES, Canonical, Generator, as_pixels
 from grasp_core.observation import for_people
 from grasp_learn.buffer import Buffer
-from grasp_learn.gpu import learner_device
+from grasp_learn.gpu import Batch, graphed, learner_device, restore, set_rate
 from grasp_learn.lessons import rate_share
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State
@@ -60,9 +58,10 @@ class GeneratorLessons:
             Buffer(recipe.rcan.buffer),
         )
         self._optimisers = [
-            torch.optim.Adam(network.parameters(), betas=(0.7, 0.99), fused=True)
+            torch.optim.Adam(network.parameters(), betas=(0.7, 0.99))
             for network in (generator, self._discriminator)
         ]
+        self._fast_update = graphed(self._update, *self._optimisers)
         self._random, self._canonical = (
             Cameras(cell, load_look(look), task.lens, task.view.shape[:2], recipe.worlds, cores())
             for look in (recipe.look, "canonical")
@@ -82,10 +81,12 @@ class GeneratorLessons:
         settings = self._recipe.rcan
         self._owed += self._add_pairs() * settings.replay / settings.batch
         for optimiser, scale in zip(self._optimisers, (1.0, 0.1), strict=True):
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * rate_share(done) * scale
+            set_rate(optimiser, settings.learning_rate * rate_share(done) * scale)
+        losses: Batch = {}
         while self._owed >= 1:
-            self._figures = self._update(self._pairs.draw(settings.batch, self._task.rng))
+            losses = self._fast_update(self._pairs.draw(settings.batch, self._task.rng))
             self._owed -= 1
+        self._figures |= {f"rcan/{name}": loss.item() for name, loss in losses.items()}
         return self._figures
 
     def forget_pairs(self) -> None:
@@ -113,8 +114,8 @@ class GeneratorLessons:
         }
 
     def restore(self, state: State) -> None:
-        for each, saved in zip(self._learners(), copy.deepcopy(state["rcan"]), strict=True):
-            each.load_state_dict(saved)
+        for each, saved in zip(self._learners(), state["rcan"], strict=True):
+            restore(each, saved)
         self._pairs.restore(state["pairs"])
 
     def _learners(self) -> list[nn.Module | torch.optim.Optimizer]:
@@ -141,7 +142,7 @@ class GeneratorLessons:
         self._pairs.add(pairs)
         return len(worlds)
 
-    def _update(self, batch: dict[str, Tensor]) -> Figures:
+    def _update(self, batch: Batch) -> Batch:
         weights, made = self._recipe.rcan, self._generator(batch["source"])
         colour, depth = (batch[name].permute(0, 3, 1, 2) / 255 for name in ("colour", "depth"))
         mask = torch.eye(CLASSES, device=colour.device)[batch["mask"].long()].permute(0, 3, 1, 2)
@@ -168,4 +169,4 @@ class GeneratorLessons:
             )
         for optimiser in self._optimisers:
             optimiser.step()
-        return {f"rcan/{name}": loss.item() for name, loss in (losses | {"judge": judging}).items()}
+        return {name: loss.detach() for name, loss in (losses | {"judge": judging}).items()}

@@ -1,18 +1,14 @@
 """Supervised learning from a buffer, a few updates for each new sample."""
 
-import copy
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import nn
 
 from grasp_learn.buffer import Buffer, Samples
-from grasp_learn.gpu import Batch, Graphed, learner_device
+from grasp_learn.gpu import Batch, Step, graphed, restore, set_rate
 from grasp_learn.recipe import Sight
 from grasp_learn.trainer import Figures, State
 
-Losses = Callable[[Batch], Batch]
 _WARM_UP_SHARE = 0.03
 _MOST_REAL = 50_000
 
@@ -22,31 +18,25 @@ class Lessons:
         self,
         network: nn.Module,
         settings: Sight,
-        losses: Losses,
+        losses: Step,
         buffer: Buffer | None = None,
-        fixed_shapes: bool = True,
+        prepare: Step = dict,
     ) -> None:
-        """`losses` gives the named losses of a batch from `buffer`.
+        """`losses` gives the named losses of a batch from `buffer`, and must suit `graphed`.
 
-        With `fixed_shapes` they must suit `Graphed`.
+        `prepare` has each batch before that, and may do anything.
         """
         self._network, self._settings, self._losses, self._owed = network, settings, losses, 0.0
         self._figures: Figures = {}
-        self._real: tuple[Buffer, Losses, float] | None = None
+        self._real: tuple[Buffer, Step, float] | None = None
         self.buffer = Buffer(settings.buffer) if buffer is None else buffer
-        device = learner_device()
-        graphed = fixed_shapes and device.type == "cuda"
+        self._prepare = prepare
         self._optimiser = torch.optim.AdamW(
-            network.parameters(),
-            lr=torch.zeros((), device=device),  # a graph reads it anew each time
-            betas=(0.9, 0.98),
-            weight_decay=0.02,
-            fused=True,
-            capturable=graphed,
+            network.parameters(), betas=(0.9, 0.98), weight_decay=0.02
         )
-        self._fast_update = Graphed(self._update) if graphed else self._update
+        self._fast_update = graphed(self._update, self._optimiser)
 
-    def add_real(self, samples: Samples, losses: Losses, share: float) -> None:
+    def add_real(self, samples: Samples, losses: Step, share: float) -> None:
         """Each update from now on has that share of a batch of these as well."""
         if len(next(iter(samples.values()))):
             buffer = self._real[0] if self._real else type(self.buffer)(_MOST_REAL)
@@ -57,11 +47,11 @@ class Lessons:
         """Make the updates that so many samples earn, when that share of the run is `done`."""
         settings, network = self._settings, self._network
         self._owed += new_samples * settings.replay / settings.batch
-        self._optimiser.param_groups[0]["lr"].fill_(settings.learning_rate * rate_share(done))
+        set_rate(self._optimiser, settings.learning_rate * rate_share(done))
         network.train(not self._real)  # a few real images would skew the normalisation
         losses: Batch = {}
         while self._owed >= 1:
-            batch = self.buffer.draw(settings.batch, rng)
+            batch = self._prepare(self.buffer.draw(settings.batch, rng))
             if self._real:
                 buffer, real_losses, share = self._real
                 found = real_losses(buffer.draw(max(round(share * settings.batch), 2), rng))
@@ -90,12 +80,7 @@ class Lessons:
 
     def restore(self, state: State) -> None:
         self._network.load_state_dict(state["network"])
-        # The settings stay this optimiser's own, since the run may have come from another device.
-        moments = {"state": copy.deepcopy(state["optimiser"]["state"])}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | moments)
-        self._optimiser.param_groups[0]["lr"].fill_(
-            float(state["optimiser"]["param_groups"][0]["lr"])
-        )
+        restore(self._optimiser, state["optimiser"])
         self.buffer.restore(state["buffer"])
 
 

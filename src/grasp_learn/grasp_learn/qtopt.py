@@ -29,6 +29,7 @@ from grasp_core.tray_grid import ANGLES, TrayGrid
 from grasp_learn.attempts import Attempt
 from grasp_learn.gathering import Gathered, GatheringTrainer
 from grasp_learn.generator_lessons import GeneratorLessons
+from grasp_learn.gpu import Batch
 from grasp_learn.lessons import Lessons
 from grasp_learn.random_grasps import grasp_at_random
 from grasp_learn.recipe import Recipe
@@ -64,7 +65,7 @@ class QtOpt(GatheringTrainer):
         if recipe.qtopt.offline:
             self._replay = Replay.load(Path(recipe.qtopt.offline).expanduser(), self._layout)
         self._lessons = Lessons(
-            self._network, recipe.learning, self._losses, self._replay, fixed_shapes=False
+            self._network, recipe.learning, self._losses, self._replay, self._before_update
         )
         self._generating = None
         if recipe.qtopt.generator_share and self._policy.generator:
@@ -118,7 +119,9 @@ class QtOpt(GatheringTrainer):
         lifted[-1], ahead[-1] = attempt.lifted, CUT_SHORT if attempt.outcome == "timeout" else ENDED
         known = {"flat": self._network.trunk.lay_flat(images), "state": attempt.states}
         results = {"option": options, "lifted": lifted, "ahead": ahead}
-        self._lessons.add_real(known | results, lambda batch: {"q": self._bellman(batch)[0]}, share)
+        self._lessons.add_real(
+            known | results, lambda batch: {"q": self._bellman(self._with_noise(batch))[0]}, share
+        )
 
     def leave(self, folder: Path) -> None:
         if self.recipe.qtopt.save_buffer:
@@ -213,8 +216,14 @@ class QtOpt(GatheringTrainer):
     def _noise(self, count: int, cem: tuple[int, int]) -> Tensor:
         return self._policy.tensor(self.rng.standard_normal((cem[0], count, cem[1], 4), np.float32))
 
-    def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _with_noise(self, batch: Batch) -> Batch:
+        return batch | {"noise": self._noise(len(batch["state"]), _TARGET_CEM)}
+
+    def _before_update(self, batch: Batch) -> Batch:
         self._follow()
+        return self._with_noise(batch)
+
+    def _losses(self, batch: Batch) -> Batch:
         (loss, seen), weight = self._bellman(batch), self.recipe.qtopt.truth
         relief = batch["relief"].permute(0, 3, 1, 2) / 255
         truths = {
@@ -226,17 +235,15 @@ class QtOpt(GatheringTrainer):
             truths |= grasp_map_losses(seen.grasps, torch.cat([signed, -signed], 1).relu())
         return {"q": loss} | {name: weight * each for name, each in truths.items()}
 
-    def _bellman(self, batch: dict[str, Tensor]) -> tuple[Tensor, Seen]:
-        wanted, (first, second) = batch["lifted"].float(), self._targets
-        if len(state := batch["next_state"]):
-            values = [
-                partial(each, each.see(batch["next_flat"]), state) for each in (first, second)
-            ]
-            best = best_options(values[0], self._noise(len(state), _TARGET_CEM))
-            smaller = torch.minimum(values[0](best), values[1](best))[:, 0].sigmoid()
-            wanted[batch["ahead"] > 0] = (
-                self.recipe.discount * smaller - self.recipe.qtopt.step_penalty
-            )
+    def _bellman(self, batch: Batch) -> tuple[Tensor, Seen]:
+        first, second = (
+            partial(each, each.see(batch["next_flat"]), batch["next_state"])
+            for each in self._targets
+        )
+        best = best_options(first, batch["noise"])
+        smaller = torch.minimum(first(best), second(best))[:, 0].sigmoid()
+        later = self.recipe.discount * smaller - self.recipe.qtopt.step_penalty
+        wanted = torch.where(batch["ahead"] > 0, later, batch["lifted"].float())
         seen = self._network.see(batch["flat"])
         logits = self._network(seen, batch["state"], batch["option"][:, None])[:, 0]
         return 3 * functional.binary_cross_entropy_with_logits(logits, wanted.clamp(0, 1)), seen

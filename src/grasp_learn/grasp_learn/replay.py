@@ -17,10 +17,10 @@ ENDED, CUT_SHORT = 0, -1
 
 class Replay(Buffer):
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
-        """With `next_flat` and `next_state` for those of the rows that have not ended."""
+        """With `next_flat` and `next_state`; a row that has ended has its own there."""
         rows, ahead = rng.integers(len(self), size=4 * count), self._ahead.numpy(force=True)
         rows = rows[(ahead[rows] != CUT_SHORT) & (ahead[rows] <= self._age(rows))][:count]
-        following = (rows + ahead[rows])[ahead[rows] > 0] % self._capacity
+        following = (rows + ahead[rows]) % self._capacity
         then = self._take(following, ["flat", "state"])
         return self._take(rows, list(self._columns)) | {f"next_{name}": then[name] for name in then}
 

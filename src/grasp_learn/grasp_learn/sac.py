@@ -1,11 +1,9 @@
 """Stable-Baselines3's SAC. A round is one decision in each world, and the updates that it earns."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3 import SAC
 from stable_baselines3.common.vec_env import VecEnv
 
 from grasp_core.arrays import Floats
@@ -13,23 +11,15 @@ from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_core.published_network import HEAD
 from grasp_learn.baselines import BaselinesTrainer
+from grasp_learn.graphed_sac import GraphedSac
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import Figures, State
-
-
-class _Sac(SAC):
-    explore: Callable[[Floats], Floats]
-
-    def _sample_action(self, *arguments: Any, **options: Any) -> tuple[Floats, Floats]:
-        """For the environment and for the buffer; both run from -1 to 1."""
-        actions = self.explore(super()._sample_action(*arguments, **options)[0])
-        return actions, actions
 
 
 class SacTrainer(BaselinesTrainer):
     """Subclasses call `_start_sac`."""
 
-    _model: SAC
+    _model: GraphedSac
 
     def round(self) -> Figures:
         recipe = self.recipe
@@ -65,7 +55,7 @@ class SacTrainer(BaselinesTrainer):
 
     def _start_sac(self, policy: Any, envs: VecEnv, return_steps: int, **network: Any) -> None:
         recipe, sac = self.recipe, self.recipe.sac
-        model = _Sac(
+        model = GraphedSac(
             policy,
             envs,
             learning_rate=lambda _: self._learning_rate(),
@@ -77,7 +67,7 @@ class SacTrainer(BaselinesTrainer):
             n_steps=return_steps,
             ent_coef=f"auto_{sac.temperature}",
             target_entropy=sac.entropy * recipe.action.size,
-            policy_kwargs=network | {"optimizer_kwargs": {"fused": True}},
+            policy_kwargs=network,
             seed=self._seed(),
         )
         model.explore = self._explore

@@ -22,9 +22,9 @@ CHANGES = {
     "lift": ["empty_share=0.3"],
     "rcan": RCAN,
     "lift-rl": ["sac.random_samples=8", "sight.batch=8"],
-    "thesis-cal": ["ppo.steps=3", "ppo.epochs=1"],
+    "thesis-cal": ["ppo.steps=3", "ppo.epochs=2"],
     "bin": ["network.channels=4"],
-    "bin-qtopt-rcan": [*RCAN, "network.channels=4"],
+    "bin-qtopt-rcan": [*RCAN, "network.channels=4", "samples=72", "rcan.replay=2"],
 }
 _CROSSING = {"copy_", "__setitem__", "__set__", "_has_compatible_shallow_copy_type", "_parse_to"}
 _WAITING = {"item", "tolist", "__bool__", "__float__", "nonzero", "cpu", "numpy"}
@@ -157,7 +157,7 @@ def test_each_method_learns_the_same_on_a_gpu(name, tmp_path):
     runs.train(recipe, cell := recipe.load_cell(None), 0, tmp_path / "cpu")
     with pretended_gpu() as gpu:
         runs.train(recipe, cell, 0, tmp_path / "gpu")
-    assert bool(gpu.replays) == (name in ("lift", "rcan", "lift-rl", "bin"))
+    assert gpu.replays
     torch.testing.assert_close(*(Policy.load(tmp_path / each).weights() for each in ("cpu", "gpu")))
 
 

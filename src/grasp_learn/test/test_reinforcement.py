@@ -3,13 +3,17 @@ import copy
 import numpy as np
 import pytest
 import torch
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.utils import obs_as_tensor, set_random_seed
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_learn.checkpoints import load_checkpoint, save_checkpoint
 from grasp_learn.recipe import load_recipe
+from grasp_learn.shelf import Shelf
 from grasp_learn.trainer import InterruptedRoundError, find_trainer
+from grasp_sim.sb3 import LiftVecEnv
 
 CELL = load_cell()
 SMALL = ["worlds=4", "batch=8", "samples=400", "horizon=3", "image_size=36"]
@@ -44,12 +48,14 @@ def test_an_exported_policy_acts_as_stable_baselines_does(name, tmp_path):
     model, task, rng = trainer._model, trainer.task, copy.deepcopy(trainer.task.rng)
     seen, task.rng = task.observe(task.all), rng  # so that the next image has the same noise
     if normaliser := model.get_vec_normalize_env():
-        theirs = normaliser.normalize_obs(seen | {"image": seen["image"].reshape(4, -1)})
+        images = seen["image"].reshape(4, -1)
+        theirs = normaliser.normalize_obs(seen | {"image": images})
     else:
         theirs = model.env.unwrapped.observe(task.all)
-    expected = model.predict(theirs, deterministic=True)[0]
-    assert Policy.load(tmp_path).act(seen) == pytest.approx(expected, abs=1e-6)
-    assert np.ptp(expected, axis=0).min() > 1e-5
+    with torch.no_grad():
+        expected = model.policy._predict(obs_as_tensor(theirs, "cpu"), True).clamp(-1, 1)
+    assert Policy.load(tmp_path).act(seen) == pytest.approx(expected.numpy(), abs=1e-6)
+    assert np.ptp(expected.numpy(), axis=0).min() > 1e-5
 
 
 def test_only_a_ppo_policy_samples_and_it_has_the_trainers_spread(tmp_path):
@@ -79,16 +85,51 @@ def test_a_seed_gives_one_run_and_a_checkpoint_brings_all_of_it_back(name, tmp_p
     assert rates[0] == rates[1] and first.samples == resumed.samples
 
 
-def test_ppo_keeps_uint8_images_and_lets_its_rate_fall():
+@pytest.mark.parametrize("name", ["ppo", "sac", "lift-rl"])
+def test_an_update_is_that_of_stable_baselines(name, monkeypatch):
+    monkeypatch.setattr("grasp_core.precision._IS_NATIVE", False)
+    changes = {"batch": 16, "learning_rate": 0.003}  # all of a rollout, so its order is no matter
+    models = [trained(RECIPES[name].model_copy(update=changes))._model for _ in range(2)]
+    stock, arguments = (PPO, ()) if name == "ppo" else (SAC, (1, 8))
+    before = copy.deepcopy(models[0].policy.state_dict())
+    for model, kind in zip(models, (type(models[0]), stock), strict=True):
+        set_random_seed(0)
+        for _ in range(3):
+            kind.train(model, *arguments)
+    ours, theirs = (model.policy.state_dict() for model in models)
+    torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=0)
+    assert max((ours[key] - before[key]).abs().max() for key in ours) > 2e-3
+    logs = [model.logger.name_to_value for model in models]
+    for key in logs[0].keys() - {"train/loss", "train/approx_kl"}:  # its are of the last epoch
+        assert logs[0][key] == pytest.approx(logs[1][key], abs=1e-4), key
+
+
+def test_a_ticket_gives_back_its_image_for_a_whole_rollout():
+    plain, other = (LiftVecEnv(3, image_size=36, horizon=2) for _ in range(2))
+    shelf, actions, kept = Shelf(other, 4), np.full((3, 5), -0.5), []
+    plain.seed(0), other.seed(0)
+    kept.append((plain.reset(), shelf.reset()))
+    for _ in range(7):
+        (seen, _, ended, infos), (ticketed, _, _, others) = plain.step(actions), shelf.step(actions)
+        kept.append((seen, ticketed))
+        lasts = [
+            [each[world]["terminal_observation"] for each in (infos, others)]
+            for world in np.flatnonzero(ended)
+        ]
+        for seen, ticketed in kept[-5:] + lasts:
+            images = shelf.fetch(torch.from_numpy(ticketed["image"]).view(-1, 1))
+            assert np.array_equal(images.squeeze(), seen["image"])
+
+
+def test_ppo_lets_its_rate_fall():
     trainer = trained(RECIPES["ppo"], rounds=1)
-    assert trainer._model.rollout_buffer.observations["image"].dtype == np.uint8
     assert trainer.round()["train/learning_rate"] == pytest.approx(1e-4 * (1 - 16 / 400))
 
 
 def test_an_update_that_is_given_up_leaves_no_trace():
     trainer, batches = trained(RECIPES["ppo"], rounds=1), iter([False, True])
-    before, check = copy.deepcopy(trainer.state()), trainer._model.rollout_buffer.before_batch
-    trainer._model.rollout_buffer.before_batch = lambda: (
+    before, check = copy.deepcopy(trainer.state()), trainer._model.before_batch
+    trainer._model.before_batch = lambda: (
         next(batches) and trainer.stopping.set(),
         check(),
     )

@@ -12,12 +12,13 @@ from grasp_core.cell import Cell
 from grasp_core.iiwa import CABINET_CYCLE_S
 from grasp_core.limits import Limits
 from grasp_core.observation import Observation, View, observe
+from grasp_core.robotiq import GripperReading
 from grasp_core.success import MAX_DECISIONS, UNSEEN_DECISIONS
 from grasp_core.translation import MAX_SETTLE_S, Translator, settled
 from grasp_sim.cameras import make_cameras
 from grasp_sim.dynamics import Records
 from grasp_sim.looks import Look, load_look
-from grasp_sim.threads import cores, in_slices
+from grasp_sim.threads import LEAST_QUICK_ROWS, cores, in_slices
 from grasp_sim.world import worlds_of
 
 
@@ -153,13 +154,13 @@ class Task(ABC):
         """The result of a decision that has been carried out."""
 
     def _targets(self, worlds: Ints, joints: Floats) -> Floats:
-        targets = np.empty_like(joints)
+        targets, reading = np.empty_like(joints), self.worlds.fingers.read(worlds)
 
         def work(_: int, rows: slice) -> None:
-            gripper = self.worlds.fingers.read(worlds[rows])
+            gripper = GripperReading._make(each[rows] for each in reading)
             targets[rows] = self._translator.step(worlds[rows], joints[rows], gripper)
 
-        in_slices(work, len(worlds), self._threads)
+        in_slices(work, len(worlds), self._threads, LEAST_QUICK_ROWS)
         return targets
 
     def _move(self, worlds: Ints, asked: Floats) -> None:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
 from grasp_core.follower import Follower
 from grasp_core.iiwa import CABINET_CYCLE_S
@@ -122,8 +122,7 @@ class Worlds:
         cycles = path.shape[1]
         trace = self.engine.step(worlds, path, self.fingers.drive(worlds, cycles), asked)
         trace.scenes[trace.unstable] = self.scenes[worlds[trace.unstable], None]
-        past = np.concatenate([self._past[worlds, cycles:], trace.scenes], axis=1)
-        self._past[worlds] = past[:, -self._past.shape[1] :]
+        _append(self._past, worlds, trace.scenes)
         self.fingers.sense(worlds, trace.scenes[:, -1, scene.OPENING])
         self.touches[worlds] = trace.touches
         self.unstable[worlds] |= trace.unstable
@@ -132,7 +131,7 @@ class Worlds:
             Halt.OBJECT: trace.force_n > self.cell.arm.collision_force_n,
             Halt.TRAY: trace.on_tray & self.fingers.holding(worlds),
             Halt.TABLE: trace.hit_table,
-            Halt.JOINT_LIMIT: (np.abs(path) > self._joint_limits).any(axis=(1, 2)),
+            Halt.JOINT_LIMIT: _go_past(path, self._joint_limits),
         }
         running = (self.halt[worlds] == 0) & ~trace.unstable
         for halt, due in causes.items():
@@ -187,3 +186,22 @@ class TrayWorlds(Worlds):
 
 def worlds_of(cell: Cell) -> type[Worlds]:
     return TrayWorlds if cell.tray else Worlds
+
+
+@compiled
+def _append(past: Floats, worlds: Ints, scenes: Floats) -> None:
+    """Move those worlds' past on by some new scenes, (n, cycles, size)."""
+    kept = past.shape[1] - scenes.shape[1]
+    for row, world in enumerate(worlds):
+        for cycle in range(past.shape[1]):
+            source = past[world, cycle - kept] if cycle < kept else scenes[row, cycle - kept]
+            for i in range(len(source)):
+                past[world, cycle, i] = source[i]
+
+
+@compiled
+def _go_past(paths: Floats, limits_rad: Floats) -> Bools:
+    found = np.zeros(len(paths), np.bool_)
+    for row, cycle, joint in np.ndindex(paths.shape):
+        found[row] |= abs(paths[row, cycle, joint]) > limits_rad[joint]
+    return found

@@ -31,7 +31,7 @@ class MujocoEngine:
         self._states = np.zeros((count, 1 + model.nq + model.nv))
         self._qpos, self._qvel = slice(1, 1 + model.nq), slice(1 + model.nq, None)
         first = model.joint("right").qposadr[0] + 1  # in qvel too
-        self._fingers, self._objects = slice(first - 2, first), slice(first, None)
+        self._objects = slice(first, None)
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         self._rollouts.refit(worlds, dynamics, self._refit)
@@ -49,34 +49,26 @@ class MujocoEngine:
         count, cycles = drive_path.shape
         start = self._states[worlds]
         start[:, 0] = 1.0  # MuJoCo's own reset of a diverged world then shows in the time
-        speeds = np.diff(joint_path, axis=1, prepend=start[:, None, self._qpos][..., :7])
-        speeds /= CABINET_CYCLE_S
-        controls = np.empty((count, cycles, 8))
-        controls[..., :7] = np.diff(speeds, axis=1, prepend=start[:, None, self._qvel][..., :7])
-        controls[..., :7] /= CABINET_CYCLE_S
-        controls[..., 7] = (STROKE_M - drive_path) / 2
+        controls = _controls(start, self._qvel.start, joint_path, drive_path)
         states, sensors = self._rollouts.roll(worlds, start, controls)
         self._states[worlds] = end = states[:, -1]
-        qpos = states[..., self._qpos]
-        scenes = np.empty((count, cycles, self._scene_size))
-        scenes[..., scene.JOINTS] = joint_path
-        scenes[..., scene.OPENING] = (STROKE_M - qpos[..., self._fingers].sum(axis=-1)).clip(
-            0, STROKE_M
-        )
-        scenes[..., scene.OBJECTS] = qpos[..., self._objects]
+        qpos, scenes = states[..., self._qpos], np.empty((count, cycles, self._scene_size))
+        force_n, hit_table = _sum_up(joint_path, qpos, self._objects.start, sensors, scenes)
         if self._compliant:
-            joints = _given_way(joint_path[:, -1].copy(), qpos[:, -1, GIVE].copy(), self._mount)
+            joints = _given_way(
+                joint_path[:, -1].copy(), qpos[:, -1, GIVE].astype(float), self._mount
+            )
             scenes[:, -1, scene.JOINTS] = self._states[:, self._qpos][worlds, :7] = joints
             self._states[:, self._qpos][worlds, GIVE] = 0.0
         on_time = np.abs(end[:, 0] - 1.0 - cycles * CABINET_CYCLE_S) < 1e-5
         twists = end[:, self._qvel][:, self._objects].reshape(count, self._scene_size // 7 - 1, 6)
         sane = (np.abs(twists[..., :3]) < _FASTEST_M_S).all(axis=(1, 2))
-        touches, on_tray = self._contacts(sensors[:, -1])
+        touches, on_tray = self._contacts(sensors[:, -1].astype(float))
         return Trace(
             scenes=scenes,
             touches=touches,
-            force_n=np.sqrt((sensors[..., layout.FORCE] ** 2).sum(axis=-1).max(axis=1)),
-            hit_table=(sensors[..., layout.ON_TABLE] > 0).any(axis=1),
+            force_n=force_n,
+            hit_table=hit_table,
             on_tray=on_tray,
             unstable=~(on_time & sane),
         )
@@ -109,6 +101,42 @@ class MujocoEngine:
         inside, bottom = along[..., 0] * (-1, 1) > 0.7, along[..., 1] > 0.7
         others = sensors[:, layout.ON_OBJECT] > (pads[..., 0] * (inside | bottom)).sum(axis=1)
         return np.column_stack([inside, bottom.any(axis=1), others]), np.zeros(len(sensors), bool)
+
+
+@compiled
+def _controls(states: Floats, speeds_at: int, joint_path: Floats, drive_path: Floats) -> Floats:
+    """The accelerations that keep the arm on its path, and each finger's goal, (n, cycles, 8)."""
+    controls = np.empty((*drive_path.shape, 8))
+    for row in range(len(states)):
+        for i in range(7):
+            joint, speed = states[row, 1 + i], states[row, speeds_at + i]
+            for cycle in range(drive_path.shape[1]):
+                needed = (joint_path[row, cycle, i] - joint) / CABINET_CYCLE_S
+                controls[row, cycle, i] = (needed - speed) / CABINET_CYCLE_S
+                joint, speed = joint_path[row, cycle, i], needed
+        for cycle in range(drive_path.shape[1]):
+            controls[row, cycle, 7] = (STROKE_M - drive_path[row, cycle]) / 2
+    return controls
+
+
+@compiled
+def _sum_up(
+    joint_path: Floats, qpos: Floats, objects_at: int, sensors: Floats, scenes: Floats
+) -> tuple[Floats, Bools]:
+    """Fill `scenes`, and return the rows of `Trace.force_n` and `hit_table`."""
+    squares, hit_table = np.zeros(len(scenes)), np.zeros(len(scenes), np.bool_)
+    for row, cycle in np.ndindex(scenes.shape[:2]):
+        now, found, sensed = scenes[row, cycle], qpos[row, cycle], sensors[row, cycle]
+        for i in range(7):
+            now[i] = joint_path[row, cycle, i]
+        travel_m = found[objects_at - 2] + found[objects_at - 1]
+        now[scene.OPENING] = min(max(STROKE_M - travel_m, 0.0), STROKE_M)
+        for i in range(len(found) - objects_at):
+            now[scene.OPENING + 1 + i] = found[objects_at + i]
+        x, y, z = sensed[layout.FORCE], sensed[layout.FORCE + 1], sensed[layout.FORCE + 2]
+        squares[row] = max(squares[row], x * x + y * y + z * z)
+        hit_table[row] |= sensed[layout.ON_TABLE] > 0
+    return np.sqrt(squares), hit_table
 
 
 @compiled

@@ -17,7 +17,7 @@ _GIVING_KG = 6.0
 # qpos holds the arm, a compliant arm's give, the fingers' reach, their inward travel, the objects.
 GIVE = 7
 # Columns of the sensor data; each pad has a count and a normal that points at what it touches.
-FORCE, ON_TABLE, ON_OBJECT, PADS, AXES = slice(0, 3), 3, 4, slice(5, 13), slice(13, 19)
+FORCE, ON_TABLE, ON_OBJECT, PADS, AXES = 0, 3, 4, slice(5, 13), slice(13, 19)
 PAD_PAIRS, OTHER_GEOMS = ("left_pad", "right_pad"), ("left_linkage", "right_linkage", "palm")
 
 

@@ -1,16 +1,18 @@
 """The `warp` engine: the models of the `mujoco` engine, stepped together by MuJoCo Warp."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, no_type_check
 
 import numpy as np
+import torch
 
 from grasp_core.arrays import Floats, Ints
 from grasp_sim.dynamics import Records
 from grasp_sim.engines.mujoco_engine import MujocoEngine
 from grasp_sim.engines.mujoco_rollouts import Fit
 from grasp_sim.engines.mujoco_tray import MujocoTrayEngine
-from grasp_sim.warp_device import as_graph, mujoco, mujoco_warp, warp
+from grasp_sim.warp_device import DEVICE, as_graph, mujoco, mujoco_warp, to_host, warp
 
 # What a fit may change. MuJoCo Warp never moves a geom that is fixed to the world, hence its pose.
 _OF_A_MODEL = (
@@ -20,6 +22,40 @@ _OF_A_MODEL = (
 )
 _OF_A_DATA = ("geom_xpos", "geom_xmat")
 _CONTACTS, _CONTACTS_A_BODY, _ROWS_A_CONTACT = 24, 10, 3  # room for each world
+
+
+@warp.kernel
+@no_type_check
+def _record(
+    time: warp.array[float],
+    qpos: warp.array2d[float],
+    qvel: warp.array2d[float],
+    sensors: warp.array2d[float],
+    rows: warp.array[int],
+    most_rows: int,
+    contacts: warp.array[int],
+    pairs: warp.array[int],
+    most_contacts: int,
+    out: warp.array2d[float],
+):
+    world, column = warp.tid()
+    first_speed = 1 + qpos.shape[1]
+    first_sensor = first_speed + qvel.shape[1]
+    if column >= first_sensor:
+        out[world, column] = sensors[world, column - first_sensor]
+    elif column >= first_speed:
+        out[world, column] = qvel[world, column - first_speed]
+    elif column:
+        out[world, column] = qpos[world, column - 1]
+    else:
+        # Warp drops what it has no room for. A wrong time tells the engine that the physics failed.
+        if rows[world] > most_rows or warp.max(contacts[0], pairs[0]) > most_contacts:
+            time[world] = -1.0
+        out[world, 0] = time[world]
+
+
+def _sent(values: Floats) -> torch.Tensor:
+    return torch.from_numpy(values).to(DEVICE).float()
 
 
 class WarpRollouts:
@@ -38,56 +74,56 @@ class WarpRollouts:
         self._data = mujoco_warp.make_data(
             model, count, nconmax=contacts, njmax=_ROWS_A_CONTACT * contacts
         )
-        #: Each world's values of a field, where a fit leaves them, and where Warp reads them.
-        self._fields = [
-            (np.repeat([getattr(source, name)], count, 0).astype(np.float32), source, name, target)
-            for source, target, names in (
-                (model, self._model, _OF_A_MODEL),
-                (data, self._data, _OF_A_DATA),
-            )
-            for name in names
-            if getattr(source, name).size
-        ]
-        for values, _, name, target in self._fields:
-            like = getattr(target, name)
-            shape = (count * len(like),) if name == "mesh_vert" else (count, *like.shape[1:])
-            setattr(target, name, warp.array(values, like.dtype, shape))
+        #: Where a fit leaves each field, and each world's values of it as Warp reads them.
+        self._fields: list[tuple[Floats, torch.Tensor]] = []
+        for source, target, names in (
+            (model, self._model, _OF_A_MODEL),
+            (data, self._data, _OF_A_DATA),
+        ):
+            for name in (name for name in names if getattr(source, name).size):
+                fitted, like = getattr(source, name), getattr(target, name)
+                shape = (count * len(like),) if name == "mesh_vert" else (count, *like.shape[1:])
+                setattr(target, name, own := warp.array([fitted] * count, like.dtype, shape))
+                self._fields.append((fitted.reshape(-1), warp.to_torch(own).view(count, -1)))
         self._own_meshes(model, count)
-        self._starts = np.tile([0, *model.qpos0, *data.qvel], (count, 1))
-        self._step = as_graph(partial(mujoco_warp.step, self._model, self._data))
+        self._starts = _sent(np.tile([0, *model.qpos0, *data.qvel], (count, 1)))
+        self._rolls: dict[int, tuple[torch.Tensor, torch.Tensor, Callable[[], None]]] = {}
 
     def refit(self, worlds: Ints, dynamics: Records, fit: Fit) -> None:
-        for world, drawn in zip(worlds, dynamics, strict=True):
+        sources, targets = zip(*self._fields, strict=True)
+        values = np.empty((len(worlds), sum(map(len, sources))), np.float32)
+        for row, drawn in zip(values, dynamics, strict=True):
             fit(*self._scratch, drawn)
-            for values, source, name, _ in self._fields:
-                values[world] = getattr(source, name)
-        for values, _, name, target in self._fields:
-            getattr(target, name).assign(values)
+            np.concatenate(sources, out=row)
+        rows = torch.tensor(worlds, device=DEVICE)
+        for target, new in zip(targets, _sent(values).split([*map(len, sources)], 1), strict=True):
+            target[rows] = new
 
     def roll(self, worlds: Ints, start: Floats, controls: Floats) -> tuple[Floats, Floats]:
-        model, data, (_, steps, actuators) = self._scratch[0], self._data, controls.shape
-        self._starts[worlds] = start
-        data.qpos.assign(self._starts[:, 1 : 1 + model.nq])
-        data.qvel.assign(self._starts[:, 1 + model.nq :])
+        steps, rows, width = controls.shape[1], torch.tensor(worlds, device=DEVICE), start.shape[1]
+        if steps not in self._rolls:
+            given = self._starts.new_zeros((steps, *self._data.ctrl.shape))
+            log = given.new_empty((self._data.nworld, steps, width + self._model.nsensordata))
+            arrays = map(warp.from_torch, (self._starts, given, log))
+            self._rolls[steps] = given, log, as_graph(partial(self._launch, *arrays))
+        given, log, launch = self._rolls[steps]
+        self._starts[rows], given[:, rows] = _sent(start), _sent(controls).swapaxes(0, 1)
+        launch()
+        found = to_host(log[rows])
+        return found[..., :width], found[..., width:]
+
+    def _launch(self, starts: Any, controls: Any, log: Any) -> None:
+        model, data = self._model, self._data
+        warp.copy(data.qpos, starts[:, 1 : 1 + model.nq])
+        warp.copy(data.qvel, starts[:, 1 + model.nq :])
+        warp.copy(data.time, starts[:, 0])
         data.qacc_warmstart.zero_()
-        every = np.zeros((steps, data.nworld, actuators), np.float32)
-        every[:, worlds] = controls.swapaxes(0, 1)
-        given = warp.array(every)
-        watched = data.qpos, data.qvel, data.sensordata, data.nefc, data.nacon, data.ncollision
-        logs = [warp.empty((steps, *each.shape), each.dtype) for each in watched]
-        for step in range(steps):
-            warp.copy(data.ctrl, given[step])
-            self._step()
-            for log, each in zip(logs, watched, strict=True):
-                warp.copy(log[step], each)
-        *found, contacts, pairs = (log.numpy().swapaxes(0, 1) for log in logs)
-        qpos, qvel, sensors, rows = (each[worlds] for each in found)
-        times = start[:, :1] + model.opt.timestep * np.arange(1, steps + 1)
-        # Warp drops what it has no room for. A wrong time tells the engine that the physics failed.
-        times[
-            (rows > data.njmax).any(axis=1) | (max(contacts.max(), pairs.max()) > data.naconmax)
-        ] = np.nan
-        return np.dstack([times, qpos, qvel]), sensors.astype(float)
+        state = data.time, data.qpos, data.qvel, data.sensordata
+        used = data.nefc, data.njmax, data.nacon, data.ncollision, data.naconmax
+        for step in range(len(controls)):
+            warp.copy(data.ctrl, controls[step])
+            mujoco_warp.step(model, data)
+            warp.launch(_record, (data.nworld, log.shape[2]), [*state, *used, log[:, step]])
 
     def _own_meshes(self, model: Any, count: int) -> None:
         """Warp's meshes are shared, so each world's geoms point at a copy of them all."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints, Pixels
+from grasp_core.arrays import Floats, Ints, Pixels, compiled
 from grasp_core.cell import Cell
 from grasp_description import parts
 from grasp_sim.dynamics import Records
@@ -37,7 +37,7 @@ class Cameras:
         self._table = np.array([cell.floor_height_m, *cell.table.min_m, *cell.table.max_m])
         self._walls = cell.limits().walls
         self._stale = np.ones(count, bool)
-        self._distractors: list[list[scenery.Thing]] = [[]] * count
+        self._distractors: dict[int, list[scenery.Thing]] = {}  # of worlds whose style has any
         self.styles: Records = np.zeros(count, STYLE)
         self._film = raster.Film(
             lens=lens,
@@ -73,7 +73,8 @@ class Cameras:
             survey_backdrops(*still, depths[rows], classes[rows])
             self._prepare(worlds[rows])
             for world, depth_m in zip(worlds[rows], depths[rows], strict=True):
-                scenery.paint_depths(depth_m, self._distractors[world])
+                if self.styles[world]["distractors"]:
+                    scenery.paint_depths(depth_m, self._distractors[world])
             shot = worlds[rows], scenes[rows], things[rows]
             raster.survey(*shot, self._geometry, film, depths[rows], classes[rows], ARM)
 
@@ -110,7 +111,7 @@ class Cameras:
         """Paint what stands still, for those of these worlds that have a new style."""
         if not len(worlds := worlds[self._stale[worlds]]):
             return
-        film, styles, textures = self._film, self.styles[worlds], self._textures
+        film, styles, textures = self._film, self.styles.take(worlds), self._textures
         paint_backdrops(
             worlds,
             self.styles,
@@ -120,7 +121,8 @@ class Cameras:
             textures.pixels,
             film.backdrops,
         )
-        for world, style in zip(worlds, styles, strict=True):
+        adorned = (styles["photo"] >= 0) | (styles["distractors"] > 0) | (styles["blotches"] > 0)
+        for world, style in zip(worlds[adorned], styles[adorned], strict=True):
             backdrop = film.backdrops[world]
             if style["photo"] >= 0:
                 photo = textures.backdrops[style["photo"]]
@@ -128,8 +130,16 @@ class Cameras:
             self._distractors[world] = things = scenery.distractors(style, self._cell, film.lens)
             if things or style["blotches"]:
                 scenery.paint_things(backdrop, things, style)
-        light = np.arange(shading.LEVELS) / 255
-        gamma = styles["gamma"][:, None, None]
-        curves = styles["gain"][..., None] ** gamma * light**gamma
-        film.curves[worlds] = np.rint(255 * curves.clip(0, 1))
+        _draw_curves(worlds, self.styles, film.curves)
         self._stale[worlds] = False
+
+
+@compiled
+def _draw_curves(worlds: Ints, styles: Records, curves: Pixels) -> None:
+    for world in worlds:
+        gamma = styles[world]["gamma"]
+        gains = styles[world]["gain"] ** gamma
+        for level in range(shading.LEVELS):
+            light = (level / 255) ** gamma
+            for channel in range(3):
+                curves[world, channel, level] = np.rint(255 * min(gains[channel] * light, 1.0))

@@ -14,6 +14,7 @@ from grasp_description.parts import link_poses
 from grasp_sim import scene
 from grasp_sim.dynamics import Records
 from grasp_sim.render.shading import (
+    NEAR_M,
     SECOND_TONE_X,
     facet_dice,
     facet_glare,
@@ -21,9 +22,6 @@ from grasp_sim.render.shading import (
     highlight,
     tone_level,
 )
-
-_NEAR_M = 0.05
-
 
 #: A shape that is no part of the robot. The second colour is for the end toward its +x.
 THING = np.dtype(
@@ -111,11 +109,13 @@ def shape_poses(scenes: Floats, things: Records, geometry: Geometry) -> Floats:
         links = link_poses(state[:7], state[scene.OPENING], geometry.mount)
         for number in range(poses.shape[1]):
             is_link = number < robot
-            poses[row, number] = (
+            pose = (
                 links[geometry.links[number]]
                 if is_link
                 else as_matrix(things[row, number - robot]["pose"])
             )
+            for i in range(16):  # Numba assigns whole arrays slowly
+                poses[row, number, i // 4, i % 4] = pose[i // 4, i % 4]
     return poses
 
 
@@ -129,7 +129,7 @@ def glare_spots(worlds: Ints, things: Records, geometry: Geometry, film: Film) -
         if not style["glare"]:
             continue
         shape, pose = len(geometry.links) + thing["shape"], as_matrix(thing["pose"])
-        view = _projection(style, 2 * film.lens, 0.0, np.bool_(False))
+        view = projection(style, 2 * film.lens, 0.0, np.bool_(False))
         if _project(geometry, shape, pose, thing["scale"].copy(), view, width, height, points):
             corners = geometry.starts[shape + 1, 0] - geometry.starts[shape, 0]
             u, v, corner = points[:corners, 0], points[:corners, 1], style["seed"] % corners
@@ -199,7 +199,7 @@ def _scan(
     for shadows in (True, False):
         if shadows and not in_colour:
             continue
-        view = _projection(style, (1 + in_colour) * film.lens, geometry.table_height_m, shadows)
+        view = projection(style, (1 + in_colour) * film.lens, geometry.table_height_m, shadows)
         for number in range(robot + len(things)):
             pose = poses[number]
             if number < robot:
@@ -231,9 +231,7 @@ def as_matrix(place: Floats) -> Floats:
 
 
 @compiled
-def _projection(
-    style: np.void, lens: Floats, table_m: float, onto_table: bool | np.bool_
-) -> Floats:
+def projection(style: np.void, lens: Floats, table_m: float, onto_table: bool | np.bool_) -> Floats:
     """Base-frame points to (u·depth, v·depth, depth), (3, 4), or their shadows on the table."""
     camera, light = style["camera"], style["light"]
     view = np.zeros((3, 4))
@@ -279,7 +277,7 @@ def _project(
     vertices = geometry.vertices[geometry.starts[shape, 0] : geometry.starts[shape + 1, 0]]
     for v in range(len(vertices)):
         x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
-        near = 1 / max(m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3], _NEAR_M)
+        near = 1 / max(m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3], NEAR_M)
         points[v, 0] = near * (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3])
         points[v, 1] = near * (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3])
         points[v, 2] = near

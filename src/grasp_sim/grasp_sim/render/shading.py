@@ -5,6 +5,7 @@ from grasp_core.arrays import compiled
 LEVELS = 512  # entries in a tone curve; light of 1.0 is entry 255
 #: A face is in its shape's second colour if its centre's x is over this.
 SECOND_TONE_X = 0.1
+NEAR_M = 0.05  # whatever is nearer is drawn at this depth
 
 
 @compiled
