@@ -13,3 +13,4 @@ learning_rate: 0.0001
 discount: 0.99
 ppo: {steps: 2048, epochs: 10, gae_lambda: 0.95, clip: 0.2, entropy: 0, value: 0.5, gradient: 0.5}
 check: {every: 262144, episodes: 20}
+on_warp: {worlds: 512, ppo: {steps: 256}}

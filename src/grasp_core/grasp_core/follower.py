@@ -47,12 +47,13 @@ def _follow(
 ) -> None:
     joints, speeds, targets = motion
     for row, arm in enumerate(arms):
+        place, speed, target = joints[arm], speeds[arm], targets[arm]
         for cycle in range(path.shape[1]):
             if cycle == min(delays[arm], path.shape[1] - 1):
-                targets[arm] = new_targets[row]
-            _cycle(joints[arm], speeds[arm], targets[arm], top_speeds, accelerations[arm])
+                target = new_targets[row]
+            _cycle(place, speed, target, top_speeds, accelerations[arm])
             for i in range(7):
-                path[row, cycle, i] = joints[arm, i]
+                path[row, cycle, i], targets[arm, i] = place[i], target[i]
 
 
 @compiled

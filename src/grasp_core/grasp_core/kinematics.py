@@ -4,6 +4,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, compiled
 from grasp_core.iiwa import JOINT_AXES, JOINT_HEIGHT_M
+from grasp_core.matrices import compose, eliminate
 
 Place = tuple[float, float, float]  # x and y (m) and yaw (rad), in the base frame
 
@@ -11,17 +12,6 @@ Place = tuple[float, float, float]  # x and y (m) and yaw (rad), in the base fra
 _MOVED = (0, 1, 3, 4, 5, 6)
 _DAMPING = 1e-6
 _ITERATIONS = 6
-
-
-@compiled
-def compose(a: Floats, b: Floats) -> Floats:
-    """`a @ b` for small square matrices, without the cost of a BLAS call."""
-    product = np.zeros(a.shape)
-    for i in range(len(a)):
-        for k in range(len(a)):
-            for j in range(len(a)):
-                product[i, j] += a[i, k] * b[k, j]
-    return product
 
 
 @compiled
@@ -64,36 +54,46 @@ def difference(pose: Floats, goal: Floats) -> Floats:
 
 
 @compiled
+def _next_link(frame: Floats, link: int, joint_rad: float) -> None:
+    """Move a pose on from the link before."""
+    axis = 2 if JOINT_AXES[link, 2] else 1
+    a, b, angle = (axis + 1) % 3, (axis + 2) % 3, joint_rad * JOINT_AXES[link, axis]
+    cos, sin = np.cos(angle), np.sin(angle)
+    for i in range(3):
+        frame[i, 3] += JOINT_HEIGHT_M[link] * frame[i, 2]
+        one, other = frame[i, a], frame[i, b]
+        frame[i, a], frame[i, b] = cos * one + sin * other, cos * other - sin * one
+
+
+@compiled
 def link_frames(joints: Floats) -> Floats:
     """The base's and the seven links' poses, (8, 4, 4). Link 7's origin is the wrist centre."""
-    frames = np.zeros((8, 4, 4))
-    for i in range(4):
-        frames[0, i, i] = 1.0
-    for link in range(7):
-        parent, frame = frames[link], frames[link + 1]
-        axis = 2 if JOINT_AXES[link, 2] else 1
-        a, b, angle = (axis + 1) % 3, (axis + 2) % 3, joints[link] * JOINT_AXES[link, axis]
-        cos, sin = np.cos(angle), np.sin(angle)
-        for i in range(4):
-            frame[i, axis] = parent[i, axis]
-            frame[i, a] = cos * parent[i, a] + sin * parent[i, b]
-            frame[i, b] = cos * parent[i, b] - sin * parent[i, a]
-            frame[i, 3] = parent[i, 3] + JOINT_HEIGHT_M[link] * parent[i, 2]
+    frames, frame = np.empty((8, 4, 4)), np.eye(4)
+    for link in range(8):
+        if link:
+            _next_link(frame, link - 1, joints[link - 1])
+        for i, j in np.ndindex(4, 4):
+            frames[link, i, j] = frame[i, j]
     return frames
 
 
 @compiled
 def tool_pose(joints: Floats, tool: Floats) -> Floats:
     """The pose of the frame `tool`, which is fixed in link 7."""
-    return compose(link_frames(joints)[7], tool)
+    frame = np.eye(4)
+    for link in range(7):
+        _next_link(frame, link, joints[link])
+    return compose(frame, tool)
 
 
 @compiled
 def tool_poses(joints: Floats, tool: Floats) -> Floats:
     """`tool_pose` for joints of shape (n, 7)."""
     poses = np.empty((len(joints), 4, 4))
-    for i in range(len(joints)):
-        poses[i] = tool_pose(joints[i], tool)
+    for row in range(len(joints)):
+        pose = tool_pose(joints[row], tool)
+        for i, j in np.ndindex(4, 4):
+            poses[row, i, j] = pose[i, j]
     return poses
 
 
@@ -102,14 +102,13 @@ def point_jacobian(frames: Floats, point: Floats) -> Floats:
     """Linear and angular velocity at a point, (3,), per speed of each joint, (6, 7)."""
     result = np.zeros((6, 7))
     for joint in range(7):
-        frame = frames[joint + 1]
         for i in range(3):
             for j in range(3):
-                result[3 + i, joint] += frame[i, j] * JOINT_AXES[joint, j]
+                result[3 + i, joint] += frames[joint + 1, i, j] * JOINT_AXES[joint, j]
         for i in range(3):
             j, k = (i + 1) % 3, (i + 2) % 3
-            result[i, joint] = result[3 + j, joint] * (point[k] - frame[k, 3])
-            result[i, joint] -= result[3 + k, joint] * (point[j] - frame[j, 3])
+            result[i, joint] = result[3 + j, joint] * (point[k] - frames[joint + 1, k, 3])
+            result[i, joint] -= result[3 + k, joint] * (point[j] - frames[joint + 1, j, 3])
     return result
 
 
@@ -133,10 +132,13 @@ def solve(start: Floats, goal: Floats, tool: Floats) -> tuple[Floats, bool]:
         if np.abs(error).max() < 1e-7:
             return joints, True
         slopes = jacobian(joints, tool)
-        weights = np.linalg.solve(compose(slopes, slopes.T) + _DAMPING * np.eye(6), error)
+        damped, weights = compose(slopes, slopes.T), error.reshape(6, 1)
+        for i in range(6):
+            damped[i, i] += _DAMPING
+        eliminate(damped, weights)
         for column, joint in enumerate(_MOVED):
             for row in range(6):
-                joints[joint] += slopes[row, column] * weights[row]
+                joints[joint] += slopes[row, column] * weights[row, 0]
     return joints, False
 
 

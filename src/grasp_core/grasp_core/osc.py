@@ -9,13 +9,13 @@ import numpy as np
 
 from grasp_core.arrays import Floats, compiled
 from grasp_core.kinematics import (
-    compose,
     difference,
     displace,
     link_frames,
     point_jacobian,
     tool_pose,
 )
+from grasp_core.matrices import compose, inverse
 
 STIFFNESS = 150.0  # 1/s², critically damped
 DAMPING = 2 * STIFFNESS**0.5
@@ -49,9 +49,9 @@ def respond(
             slopes, to_torque, lightness, gravity_nm = _linearised(joints, tool)
             error = difference(tool_pose(joints, tool), goal)
         if step == 0:
-            easiest = np.dot(lightness, slopes.T)
-            mobility = np.dot(slopes, easiest) + 1e-6 * np.eye(6)
-            speeds = np.dot(easiest, np.dot(np.linalg.inv(mobility), velocity))
+            easiest = compose(lightness, slopes.T)
+            mobility = compose(slopes, easiest) + 1e-6 * np.eye(6)
+            speeds = compose(easiest, compose(inverse(mobility), velocity.reshape(6, 1))).ravel()
         angle = np.sqrt(error[3] ** 2 + error[4] ** 2 + error[5] ** 2) + 1e-9
         torques[:] = 0.0
         for i in range(6):
@@ -91,11 +91,11 @@ def _linearised(joints: Floats, tool: Floats) -> tuple[Floats, Floats, Floats, F
     for i in range(7):
         inertia[i, i] += _ROTOR_KG_M2[i]
     slopes = point_jacobian(frames, compose(frames[7], tool)[:3, 3])
-    lightness = np.linalg.inv(inertia)
-    apart = np.dot(np.dot(slopes, lightness), slopes.T)
+    lightness = inverse(inertia)
+    apart = compose(compose(slopes, lightness), slopes.T)
     for i in range(3):
         for j in range(3):
             apart[i, 3 + j] = apart[3 + i, j] = 0.0
         apart[i, i] += 1e-6
         apart[3 + i, 3 + i] += 1e-6
-    return slopes, np.dot(slopes.T, np.linalg.inv(apart)), lightness, gravity_nm
+    return slopes, compose(slopes.T, inverse(apart)), lightness, gravity_nm

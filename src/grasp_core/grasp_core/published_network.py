@@ -33,16 +33,25 @@ class Encoder(nn.Module):
         inputs = [state.index_select(1, self._columns)]
         if self._sees:
             images = image.view(-1, self._size, self._size, 3).permute(0, 3, 1, 2)
-            first = (self.first.weight / 255).contiguous(memory_format=torch.channels_last)
+            first, stride = self.first.weight / 255, 4
+            if not images.is_cpu:  # cuDNN is slow on three channels
+                images, first, stride = _in_blocks(images), _in_blocks(first), 1
+            first = first.contiguous(memory_format=torch.channels_last)
             second = self.second.weight.contiguous(memory_format=torch.channels_last)
             maps = []
             with mixed_precision(images) as kind:
                 for chunk in images.split(_CPU_CHUNK if images.is_cpu else len(images)):
-                    coarse = torch.conv2d(chunk.to(kind), first, self.first.bias, 4).relu_()
+                    coarse = torch.conv2d(chunk.to(kind), first, self.first.bias, stride).relu_()
                     coarser = torch.conv2d(coarse, second, self.second.bias, 2).relu_()
                     maps.append(coarser.permute(0, 2, 3, 1).flatten(1))
                 inputs.insert(0, self.dense(torch.cat(maps)).relu_().float())
         return torch.tanh(self.shared(torch.cat(inputs, dim=1)))
+
+
+def _in_blocks(maps: Tensor) -> Tensor:
+    """Each 4×4 block of (n, 3, size, size) as one pixel of 48 channels."""
+    rows = maps.permute(0, 2, 3, 1).flatten(2).unflatten(1, (-1, 4)).unflatten(3, (-1, 12))
+    return rows.transpose(2, 3).flatten(3).permute(0, 3, 1, 2)
 
 
 class PublishedNetwork(nn.Module):

@@ -7,6 +7,7 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.kinematics import difference, displace, solve, tool_pose
 from grasp_core.limits import FLOOR, Limits, lowest_point, margins
+from grasp_core.matrices import eliminate
 from grasp_core.robotiq import STROKE_M, GripperReading
 
 MAX_SETTLE_S = 15.0
@@ -137,7 +138,7 @@ def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) ->
     keep = np.minimum(room, room / 2)
     above = room[FLOOR] + floor_m - limits.floor_m
     keep[FLOOR] = min(room[FLOOR], max(room[FLOOR] - above / 2, 0.0))
-    dexterity = abs(np.linalg.det(kinematics.jacobian(joints, limits.tool))) / _DEXTEROUS
+    dexterity = eliminate(kinematics.jacobian(joints, limits.tool), np.empty((6, 0))) / _DEXTEROUS
     step_rad = limits.step_rad * min(max(dexterity, _SLOWEST), 1.0)
 
     share = 1.0

@@ -95,6 +95,7 @@ class Recipe(Settings):
 
     format: Literal[1] = 1
     base: str = Field("", exclude=True)
+    on_warp: dict[str, Any] = Field(default_factory=dict, exclude=True)
     method: Literal["distil", "ppo", "sac", "rcan", "maps", "qtopt"] = "distil"
     engine: str = Field(default_factory=default_engine)
     rules: Rules = Rules()
@@ -109,7 +110,7 @@ class Recipe(Settings):
     action: ActionLayout = ActionLayout()
     network: NetworkShape = NetworkShape()
     samples: int = Field(100_000, ge=1, le=10**9)
-    worlds: int = Field(128, ge=1, le=4096)
+    worlds: int = Field(128, ge=1, le=16_384)
     actors: int = Field(0, ge=0, le=1024)
     horizon: int = Field(MAX_DECISIONS, ge=1, le=10_000)
     buffer: int = Field(50_000, ge=4096, le=10**7)
@@ -214,21 +215,27 @@ class Recipe(Settings):
 
 def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """A shipped recipe or a YAML file, changed by overrides such as `action.axes=3`."""
-    values = _read(find_shipped(recipe, "recipes", "recipe"), MAX_BASES).model_dump()
-    if "base" in overridden(values, overrides):
+    path, changes = find_shipped(recipe, "recipes", "recipe"), overridden({}, overrides)
+    if "base" in changes:
         raise GraspError("--set cannot change a recipe's base; name that recipe instead")
-    return check(Recipe, values, "--set")
+    if "on_warp" in changes:
+        raise GraspError("--set overrules on_warp, so set the key itself")
+    plain, on_warp = (_read(path, MAX_BASES, warp) for warp in (False, True))
+    chosen = on_warp if changes.get("engine", plain.engine) == WARP else plain
+    return check(Recipe, overridden(chosen.model_dump(), overrides), "--set")
 
 
-def _read(path: Path, bases_left: int) -> Recipe:
+def _read(path: Path, bases_left: int, on_warp: bool) -> Recipe:
     """One file over its base. The files that it names count from its own folder."""
     values, inherited = merged({}, read_yaml(path), path), {}
+    if on_warp:
+        values = merged(values, values.get("on_warp") or {}, path)
     if base := str(values.pop("base", None) or ""):
         if not bases_left:
             raise GraspError(f"{path}: its bases form a circle, or are over {MAX_BASES} deep")
         beside = path.parent / base
         found = beside if beside.is_file() else find_shipped(base, "recipes", "base recipe")
-        inherited = _read(found, bases_left - 1).model_dump()
+        inherited = _read(found, bases_left - 1, on_warp).model_dump()
     recipe = check(Recipe, merged(inherited, values, path), path)
     look, generator = path.parent / recipe.look, path.parent / recipe.generator
     files = {

@@ -161,8 +161,10 @@ def test_an_observation_that_is_switched_off_has_no_effect(off):
         ("cal-aclim-dr", 3, 196_608, "published", 1.422578, 3.054),
     ],
 )
-def test_the_seven_agents(name, axes, update, look, camera_x, joint_7):
-    recipe = load_recipe(f"thesis-{name}")
+@pytest.mark.parametrize("engine", ["mujoco", "warp"])
+def test_the_seven_agents(name, axes, update, look, camera_x, joint_7, engine):
+    recipe = load_recipe(f"thesis-{name}", [f"engine={engine}"])
+    assert (recipe.worlds == 64) == (engine == "mujoco")
     card = recipe.card(recipe.changed(CELL))
     assert (card.action.axes, recipe.worlds * recipe.ppo.steps, recipe.look) == (axes, update, look)
     assert (card.cell.camera.position_m[0], card.rules.joint_7_rad) == (camera_x, joint_7)
@@ -179,6 +181,18 @@ def test_a_recipe_builds_on_a_file_beside_it(tmp_path):
     assert recipe.changed(CELL).object.size_m == 0.03
 
 
+def test_values_for_warp_give_way_to_later_files_and_to_set(tmp_path):
+    (tmp_path / "lab.yaml").write_text("worlds: 8\nOn_Warp: {Worlds: 800, batch: 80, replay: 8}")
+    (tmp_path / "mine.yaml").write_text("base: lab.yaml\nengine: warp\nbatch: 7")
+
+    def values(*changes):
+        recipe = load_recipe(tmp_path / "mine.yaml", changes)
+        return recipe.worlds, recipe.batch, recipe.replay
+
+    assert values() == (800, 7, 8) and values("replay=3") == (800, 7, 3)
+    assert values("engine=mujoco") == (8, 7, 4)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -186,6 +200,8 @@ def test_a_recipe_builds_on_a_file_beside_it(tmp_path):
         ("base: thesis-kal", "did you mean 'thesis-cal'"),
         ("bsae: thesis", "did you mean 'base'"),
         ("base: thesis\nworlds: 2\nWorlds: 3", "given twice"),
+        ("on_warp: {wrlds: 512}", "did you mean 'worlds'"),
+        ("on_warp: 512", "on_warp: Input should be a valid dictionary"),
         ("method: ppo", "needs network.kind published"),
         ("observe: {image: false}", "only network.kind published"),
         ("base: thesis\nobserve: {image: false, position: false, opening: false}", "something"),

@@ -18,8 +18,10 @@ from grasp_core.translation import MAX_SETTLE_S, Translator, settled
 from grasp_sim.cameras import make_cameras
 from grasp_sim.dynamics import Records
 from grasp_sim.looks import Look, load_look
-from grasp_sim.threads import LEAST_QUICK_ROWS, cores, in_slices
+from grasp_sim.threads import by_rows, cores
 from grasp_sim.world import worlds_of
+
+_AIMING_US = {"direct": 0.4, "osc": 10.0}
 
 
 class Outcome(NamedTuple):
@@ -97,7 +99,11 @@ class Task(ABC):
     def step(self, worlds: Ints, actions: Floats) -> Outcome:
         """Carry out one decision in each world."""
         changes, close = self.layout.decode(actions)
-        asked = self._translator.aim(worlds, self.worlds.joints[worlds], changes)
+        aims, row_us = (
+            (worlds, self.worlds.joints[worlds], changes),
+            _AIMING_US[self.layout.response],
+        )
+        asked = by_rows(self._translator.aim, *aims, threads=self._threads, row_us=row_us)
         self.worlds.fingers.command(worlds, self._translator.grip(worlds, close))
         self._move(worlds, asked)
         self.decisions[worlds] += 1
@@ -154,14 +160,11 @@ class Task(ABC):
         """The result of a decision that has been carried out."""
 
     def _targets(self, worlds: Ints, joints: Floats) -> Floats:
-        targets, reading = np.empty_like(joints), self.worlds.fingers.read(worlds)
+        def step(worlds: Ints, joints: Floats, *reading: Floats) -> Floats:
+            return self._translator.step(worlds, joints, GripperReading(*reading))
 
-        def work(_: int, rows: slice) -> None:
-            gripper = GripperReading._make(each[rows] for each in reading)
-            targets[rows] = self._translator.step(worlds[rows], joints[rows], gripper)
-
-        in_slices(work, len(worlds), self._threads, LEAST_QUICK_ROWS)
-        return targets
+        reading = self.worlds.fingers.read(worlds)
+        return by_rows(step, worlds, joints, *reading, threads=self._threads, row_us=4)
 
     def _move(self, worlds: Ints, asked: Floats) -> None:
         state, settle = self.worlds, self.layout.step_mode == "settle"

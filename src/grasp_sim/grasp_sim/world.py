@@ -1,6 +1,7 @@
 """A batch of simulated cells as their devices behave: lagging arms, stalling grippers, halts."""
 
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from grasp_sim.dynamics import DYNAMICS, Records, draw_dynamics
 from grasp_sim.engines import make_engine
 from grasp_sim.fingers import Fingers
 from grasp_sim.objects import TRAY_DYNAMICS, as_rows, fill_trays, library
+from grasp_sim.threads import by_rows
 
 _REST_CYCLES, _MOST_RESTS = 10, 15
 _AT_REST = 0.005  # the most that a position (m) or a quaternion changes in those cycles
@@ -44,7 +46,7 @@ class Worlds:
         memory_s: float = 0.0,
         compliant: bool = False,
     ) -> None:
-        self.cell = cell
+        self.cell, self._threads = cell, threads
         self.engine = make_engine(engine, cell, count, threads, compliant)
         self.arm = Follower(count, cell.arm.cabinet_speed_fraction)
         self.fingers = Fingers(count)
@@ -115,14 +117,18 @@ class Worlds:
 
     def advance(self, worlds: Ints, joint_targets: Floats, cycles: int) -> None:
         """Run cabinet cycles toward joint targets (n, 7) and whatever the fingers were told."""
-        self.sweep(worlds, self.arm.follow(worlds, joint_targets, cycles))
+        follow = partial(self.arm.follow, cycles=cycles)
+        self.sweep(
+            worlds, by_rows(follow, worlds, joint_targets, threads=self._threads, row_us=0.3)
+        )
 
     def sweep(self, worlds: Ints, path: Floats, asked: Floats | None = None) -> None:
         """Follow joints, (n, cycles, 7), with no cabinet between; `asked` is as for an engine."""
         cycles = path.shape[1]
         trace = self.engine.step(worlds, path, self.fingers.drive(worlds, cycles), asked)
         trace.scenes[trace.unstable] = self.scenes[worlds[trace.unstable], None]
-        _append(self._past, worlds, trace.scenes)
+        remember = partial(_remember, self._past, self._joint_limits)
+        too_far = by_rows(remember, worlds, trace.scenes, path, threads=self._threads, row_us=0.2)
         self.fingers.sense(worlds, trace.scenes[:, -1, scene.OPENING])
         self.touches[worlds] = trace.touches
         self.unstable[worlds] |= trace.unstable
@@ -131,7 +137,7 @@ class Worlds:
             Halt.OBJECT: trace.force_n > self.cell.arm.collision_force_n,
             Halt.TRAY: trace.on_tray & self.fingers.holding(worlds),
             Halt.TABLE: trace.hit_table,
-            Halt.JOINT_LIMIT: _go_past(path, self._joint_limits),
+            Halt.JOINT_LIMIT: too_far,
         }
         running = (self.halt[worlds] == 0) & ~trace.unstable
         for halt, due in causes.items():
@@ -189,19 +195,16 @@ def worlds_of(cell: Cell) -> type[Worlds]:
 
 
 @compiled
-def _append(past: Floats, worlds: Ints, scenes: Floats) -> None:
-    """Move those worlds' past on by some new scenes, (n, cycles, size)."""
-    kept = past.shape[1] - scenes.shape[1]
+def _remember(
+    past: Floats, limits_rad: Floats, worlds: Ints, scenes: Floats, paths: Floats
+) -> Bools:
+    """Move those worlds' past on by some scenes, and say whose path broke a joint's limit."""
+    kept, too_far = past.shape[1] - scenes.shape[1], np.zeros(len(worlds), np.bool_)
     for row, world in enumerate(worlds):
-        for cycle in range(past.shape[1]):
-            source = past[world, cycle - kept] if cycle < kept else scenes[row, cycle - kept]
-            for i in range(len(source)):
-                past[world, cycle, i] = source[i]
-
-
-@compiled
-def _go_past(paths: Floats, limits_rad: Floats) -> Bools:
-    found = np.zeros(len(paths), np.bool_)
-    for row, cycle, joint in np.ndindex(paths.shape):
-        found[row] |= abs(paths[row, cycle, joint]) > limits_rad[joint]
-    return found
+        for cycle, i in np.ndindex(past.shape[1:]):
+            past[world, cycle, i] = (
+                past[world, cycle - kept, i] if cycle < kept else scenes[row, cycle - kept, i]
+            )
+        for cycle, joint in np.ndindex(paths.shape[1:]):
+            too_far[row] |= abs(paths[row, cycle, joint]) > limits_rad[joint]
+    return too_far

@@ -1,5 +1,6 @@
 """The `mujoco` engine: each world has its own small model, which follows the paths it is given."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from grasp_sim.engines import mujoco_model as layout
 from grasp_sim.engines.mujoco_model import GIVE, PAD_PAIRS, cube_xml
 from grasp_sim.engines.mujoco_rollouts import AnyRollouts, Rollouts
 from grasp_sim.gl import mujoco
+from grasp_sim.threads import by_rows
 
 _FASTEST_M_S = 20.0
 
@@ -27,6 +29,7 @@ class MujocoEngine:
         model = self._compile(cell, compliant)
         self._compliant, self._mount = compliant, cell.tool.frame(0.0)
         self._rollouts, self._scene_size = self._ROLLOUTS(model, count, threads), scene.size(cell)
+        self._by_rows = partial(by_rows, threads=threads, row_us=0.15)
         # Each row is time, qpos and qvel.
         self._states = np.zeros((count, 1 + model.nq + model.nv))
         self._qpos, self._qvel = slice(1, 1 + model.nq), slice(1 + model.nq, None)
@@ -49,11 +52,14 @@ class MujocoEngine:
         count, cycles = drive_path.shape
         start = self._states[worlds]
         start[:, 0] = 1.0  # MuJoCo's own reset of a diverged world then shows in the time
-        controls = _controls(start, self._qvel.start, joint_path, drive_path)
+        controls = self._by_rows(
+            partial(_controls, self._qvel.start), start, joint_path, drive_path
+        )
         states, sensors = self._rollouts.roll(worlds, start, controls)
         self._states[worlds] = end = states[:, -1]
         qpos, scenes = states[..., self._qpos], np.empty((count, cycles, self._scene_size))
-        force_n, hit_table = _sum_up(joint_path, qpos, self._objects.start, sensors, scenes)
+        sum_up = partial(_sum_up, self._objects.start)
+        force_n, on_table = self._by_rows(sum_up, joint_path, qpos, sensors, scenes).T
         if self._compliant:
             joints = _given_way(
                 joint_path[:, -1].copy(), qpos[:, -1, GIVE].astype(float), self._mount
@@ -68,7 +74,7 @@ class MujocoEngine:
             scenes=scenes,
             touches=touches,
             force_n=force_n,
-            hit_table=hit_table,
+            hit_table=on_table > 0,
             on_tray=on_tray,
             unstable=~(on_time & sane),
         )
@@ -104,7 +110,7 @@ class MujocoEngine:
 
 
 @compiled
-def _controls(states: Floats, speeds_at: int, joint_path: Floats, drive_path: Floats) -> Floats:
+def _controls(speeds_at: int, states: Floats, joint_path: Floats, drive_path: Floats) -> Floats:
     """The accelerations that keep the arm on its path, and each finger's goal, (n, cycles, 8)."""
     controls = np.empty((*drive_path.shape, 8))
     for row in range(len(states)):
@@ -121,22 +127,23 @@ def _controls(states: Floats, speeds_at: int, joint_path: Floats, drive_path: Fl
 
 @compiled
 def _sum_up(
-    joint_path: Floats, qpos: Floats, objects_at: int, sensors: Floats, scenes: Floats
-) -> tuple[Floats, Bools]:
-    """Fill `scenes`, and return the rows of `Trace.force_n` and `hit_table`."""
-    squares, hit_table = np.zeros(len(scenes)), np.zeros(len(scenes), np.bool_)
+    objects_at: int, joint_path: Floats, qpos: Floats, sensors: Floats, scenes: Floats
+) -> Floats:
+    """Fill `scenes`, and return the largest force and count of contacts with the table, (n, 2)."""
+    most = np.zeros((len(scenes), 2))
     for row, cycle in np.ndindex(scenes.shape[:2]):
-        now, found, sensed = scenes[row, cycle], qpos[row, cycle], sensors[row, cycle]
         for i in range(7):
-            now[i] = joint_path[row, cycle, i]
-        travel_m = found[objects_at - 2] + found[objects_at - 1]
-        now[scene.OPENING] = min(max(STROKE_M - travel_m, 0.0), STROKE_M)
-        for i in range(len(found) - objects_at):
-            now[scene.OPENING + 1 + i] = found[objects_at + i]
-        x, y, z = sensed[layout.FORCE], sensed[layout.FORCE + 1], sensed[layout.FORCE + 2]
-        squares[row] = max(squares[row], x * x + y * y + z * z)
-        hit_table[row] |= sensed[layout.ON_TABLE] > 0
-    return np.sqrt(squares), hit_table
+            scenes[row, cycle, i] = joint_path[row, cycle, i]
+        travel_m = qpos[row, cycle, objects_at - 2] + qpos[row, cycle, objects_at - 1]
+        scenes[row, cycle, scene.OPENING] = min(max(STROKE_M - travel_m, 0.0), STROKE_M)
+        for i in range(qpos.shape[2] - objects_at):
+            scenes[row, cycle, scene.OPENING + 1 + i] = qpos[row, cycle, objects_at + i]
+        squares = 0.0
+        for i in range(layout.FORCE, layout.FORCE + 3):
+            squares += sensors[row, cycle, i] ** 2
+        most[row, 0] = max(most[row, 0], np.sqrt(squares))
+        most[row, 1] = max(most[row, 1], sensors[row, cycle, layout.ON_TABLE])
+    return most
 
 
 @compiled

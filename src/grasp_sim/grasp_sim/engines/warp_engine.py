@@ -20,6 +20,7 @@ _OF_A_MODEL = (
     *("body_mass", "body_inertia", "body_subtreemass", "body_invweight0", "dof_invweight0"),
     *("pair_friction", "mesh_vert"),
 )
+_OFF = mujoco.mjtDisableBit
 _OF_A_DATA = ("geom_xpos", "geom_xmat")
 _CONTACTS, _CONTACTS_A_BODY, _ROWS_A_CONTACT = 24, 10, 3  # room for each world
 
@@ -64,7 +65,9 @@ class WarpRollouts:
     def __init__(self, model: Any, count: int, threads: int) -> None:
         # MuJoCo Warp has neither of these flags.
         model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-        model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
+        model.opt.disableflags &= ~int(_OFF.mjDSBL_MIDPHASE)
+        # Boxes then collide by MuJoCo's own rule, and all is solved at once: both are faster.
+        model.opt.disableflags |= int(_OFF.mjDSBL_NATIVECCD) | int(_OFF.mjDSBL_ISLAND)
         model.stat.meaninertia = 1.0
         self._scratch = model, (data := mujoco.MjData(model))
         mujoco.mj_kinematics(model, data)

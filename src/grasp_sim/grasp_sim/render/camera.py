@@ -1,5 +1,7 @@
 """The rasteriser as a camera for each world of a batch."""
 
+from threading import Lock
+
 import cv2
 import numpy as np
 
@@ -17,6 +19,7 @@ from grasp_sim.styles import STYLE, as_canonical, draw_styles
 from grasp_sim.threads import in_slices
 
 SHARP_PX = 0.3  # a smaller blur changes nothing
+_ADORNING = Lock()
 
 
 class Cameras:
@@ -122,16 +125,20 @@ class Cameras:
             film.backdrops,
         )
         adorned = (styles["photo"] >= 0) | (styles["distractors"] > 0) | (styles["blotches"] > 0)
-        for world, style in zip(worlds[adorned], styles[adorned], strict=True):
-            backdrop = film.backdrops[world]
-            if style["photo"] >= 0:
-                photo = textures.backdrops[style["photo"]]
-                scenery.paint_photo(backdrop, photo, self._cell, film.lens, style)
-            self._distractors[world] = things = scenery.distractors(style, self._cell, film.lens)
-            if things or style["blotches"]:
-                scenery.paint_things(backdrop, things, style)
         _draw_curves(worlds, self.styles, film.curves)
+        with _ADORNING:  # its calls are so short that threads would only fight for the GIL
+            for world in worlds[adorned]:
+                self._adorn(world)
         self._stale[worlds] = False
+
+    def _adorn(self, world: int) -> None:
+        style, backdrop, lens = self.styles[world], self._film.backdrops[world], self._film.lens
+        if style["photo"] >= 0:
+            photo = self._textures.backdrops[style["photo"]]
+            scenery.paint_photo(backdrop, photo, self._cell, lens, style)
+        self._distractors[world] = things = scenery.distractors(style, self._cell, lens)
+        if things or style["blotches"]:
+            scenery.paint_things(backdrop, things, style)
 
 
 @compiled

@@ -11,12 +11,11 @@ from grasp_sim.render import raster, warp_kernels
 from grasp_sim.render.camera import SHARP_PX, Cameras
 from grasp_sim.render.geometry import things_in
 from grasp_sim.scene import IN_A_TRAY
-from grasp_sim.threads import LEAST_QUICK_ROWS, in_slices
+from grasp_sim.threads import in_slices
 from grasp_sim.warp_device import DEVICE, to_host, warp
 
 _kernels: Any = warp_kernels
-_SHOT, _SHAPE = (np.dtype(each.numpy_dtype()) for each in (_kernels.Shot, _kernels.Shape))
-_MOST_SAMPLES = 2**25  # at once; each takes 8 bytes
+_MOST_SAMPLES = 2**26  # at once; each takes 8 bytes
 
 
 class WarpCameras(Cameras):
@@ -36,12 +35,14 @@ class WarpCameras(Cameras):
             warp.array(geometry.normals, warp.vec3),
         )
         self._glaring = len(slots) - int(rooms[-1])
-        self._shots, self._shapes = np.zeros(count, _SHOT), np.zeros((count, len(rooms)), _SHAPE)
         self._kept = [torch.tensor(each, device=DEVICE) for each in (film.backdrops, film.curves)]
         self._sent_film = [*map(warp.from_torch, self._kept), warp.array(film.noise)]
         self._unsent = np.zeros(count, bool)
         height, width = 2 * self._shape[0], 2 * self._shape[1]
         rows = min(count, max(_MOST_SAMPLES // (height * width), 1))
+        records = (rows, _kernels.Shot), ((rows, len(rooms)), _kernels.Shape)
+        self._staged = [warp.empty(*each, "cpu", pinned=DEVICE != "cpu") for each in records]
+        self._sent = [warp.empty(*each) for each in records]
         self._samples = warp.empty((rows, height, width), warp.int64)
         self._colours = warp.empty((rows, len(slots)), warp.vec3)
         self._sharp = warp.empty((rows, *self._shape, 3), warp.uint8)
@@ -53,40 +54,43 @@ class WarpCameras(Cameras):
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> torch.Tensor:
         """As `draw`, but the images stay on the GPU."""
-        count, grains = len(worlds), self._grains(rng, len(worlds))
+        count, grains, most = len(worlds), self._grains(rng, len(worlds)), len(self._staged[0])
         images = torch.empty((count, *self._shape, 3), dtype=torch.uint8, device=DEVICE)
-        if count > len(self._shots):  # a world may be drawn more than once
-            self._shots = np.zeros(count, _SHOT)
-            self._shapes = np.zeros((count, self._shapes.shape[1]), _SHAPE)
+        self._send_styles(worlds)
         things = things_in(self._cell, scenes, props, self.styles.take(worlds))
-
-        def work(_: int, rows: slice) -> None:
-            self._prepare(worlds[rows])
-            shot = worlds[rows], scenes[rows], things[rows], grains[rows]
-            _arrange(*shot, self._geometry, self._film, self._shots[rows], self._shapes[rows])
-
-        in_slices(work, count, self._threads, LEAST_QUICK_ROWS)
-        if len(new := np.flatnonzero(self._unsent)):
-            for kept, made in zip(
-                self._kept, (self._film.backdrops, self._film.curves), strict=True
-            ):
-                kept[new] = torch.from_numpy(made[new]).to(DEVICE)
-            self._unsent[:] = False
-        for start in range(0, count, len(self._samples)):
-            rows = slice(start, min(start + len(self._samples), count))
-            self._launch(self._shots[rows], self._shapes[rows], images[rows])
+        for start in range(0, count, most):
+            rows = slice(start, start + most)
+            self._draw(images[rows], worlds[rows], scenes[rows], things[rows], grains[rows])
         return images
 
     def _prepare(self, worlds: Ints) -> None:
         self._unsent[worlds[self._stale[worlds]]] = True
         super()._prepare(worlds)
 
-    def _launch(self, shots: Records, shapes: Records, images: torch.Tensor) -> None:
-        """Warp's stream and torch's default one wait for each other, so nothing here does."""
-        shots, shapes = warp.array(shots, _kernels.Shot), warp.array(shapes, _kernels.Shape)
-        scanned, pixels = [self._samples, self._colours], images.shape[:3]
-        self._samples[: len(images)].zero_()
-        faces = len(images), 2, self._colours.shape[1]
+    def _send_styles(self, worlds: Ints) -> None:
+        stale = np.unique(worlds[self._stale[worlds]])
+        in_slices(lambda _, rows: self._prepare(stale[rows]), len(stale), self._threads)
+        if len(new := np.flatnonzero(self._unsent)):
+            made = self._film.backdrops, self._film.curves
+            for kept, values in zip(self._kept, made, strict=True):
+                kept[new] = torch.from_numpy(values[new]).to(DEVICE)
+            self._unsent[:] = False
+
+    def _draw(self, images: torch.Tensor, *columns: Any) -> None:
+        """Returns before the GPU is done. Warp's stream and torch's default one take turns."""
+        count, arranged = len(images), [each.numpy() for each in self._staged]
+
+        def work(_: int, rows: slice) -> None:
+            shot = (each[rows] for each in (*columns, *arranged))
+            _arrange(self._geometry, self._film, *shot)
+
+        in_slices(work, count, self._threads, row_us=2)
+        for sent, staged in zip(self._sent, self._staged, strict=True):
+            warp.copy(sent[:count], staged[:count])
+        warp.synchronize_device()  # the next call overwrites what is staged
+        (shots, shapes), scanned = self._sent, [self._samples, self._colours]
+        self._samples[:count].zero_()
+        faces, pixels = (count, 2, self._colours.shape[1]), images.shape[:3]
         warp.launch(_kernels.scan, faces, [shots, shapes, *self._meshes, *scanned])
         film = [self._glaring, *self._sent_film, self._sharp]
         warp.launch(_kernels.develop, pixels, [shots, *scanned, *film])
@@ -95,12 +99,12 @@ class WarpCameras(Cameras):
 
 @compiled
 def _arrange(
+    geometry: raster.Geometry,
+    film: raster.Film,
     worlds: Ints,
     scenes: Floats,
     things: Records,
     grains: Ints,
-    geometry: raster.Geometry,
-    film: raster.Film,
     shots: Records,
     shapes: Records,
 ) -> None:
