@@ -12,3 +12,4 @@ batch: 32
 replay: 4
 learning_rate: 0.004
 checkpoint_s: 300
+on_warp: {worlds: 256}

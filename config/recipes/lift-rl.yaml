@@ -13,3 +13,4 @@ restyle_rate: 0.15
 network: {hidden: 128}
 sac: {entropy: -0.5}
 sight: {replay: 1.5}
+on_warp: {worlds: 512, batch: 512, learning_rate: 0.0015, sight: {batch: 192, learning_rate: 0.005}}

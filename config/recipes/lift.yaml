@@ -11,3 +11,4 @@ network:
   glimpse: 20
   gripper_glimpse: 32
   hidden: 256
+on_warp: {worlds: 512}

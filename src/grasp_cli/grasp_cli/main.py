@@ -236,7 +236,7 @@ def _parser() -> argparse.ArgumentParser:
         "parts",
         nargs="*",
         metavar="PART",
-        help="peer, simulation, learning, commands or graph (default: all)",
+        help="peer, simulation, learning, commands, graph or gpu (default: all)",
     )
     option("--seconds", type=_whole(1, 3600), default=3, help="for each repeated measurement")
     return parser

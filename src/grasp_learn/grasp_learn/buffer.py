@@ -44,7 +44,7 @@ class Buffer:
             self._columns[name] = torch.empty(shape, dtype=each.dtype, device=device)
 
     def _take(self, rows: NDArray[np.int64], names: list[str]) -> Batch:
-        index = torch.as_tensor(rows, device=self._columns[names[0]].device)
+        index = torch.from_numpy(rows).to(self._columns[names[0]].device, non_blocking=True)
         return {name: self._columns[name].index_select(0, index).to(self._device) for name in names}
 
     def cut(self) -> None:

@@ -201,10 +201,12 @@ def _remember(
     """Move those worlds' past on by some scenes, and say whose path broke a joint's limit."""
     kept, too_far = past.shape[1] - scenes.shape[1], np.zeros(len(worlds), np.bool_)
     for row, world in enumerate(worlds):
-        for cycle, i in np.ndindex(past.shape[1:]):
-            past[world, cycle, i] = (
-                past[world, cycle - kept, i] if cycle < kept else scenes[row, cycle - kept, i]
-            )
-        for cycle, joint in np.ndindex(paths.shape[1:]):
-            too_far[row] |= abs(paths[row, cycle, joint]) > limits_rad[joint]
+        for cycle in range(kept):
+            for i in range(past.shape[2]):
+                past[world, cycle, i] = past[world, cycle + scenes.shape[1], i]
+        for cycle in range(scenes.shape[1]):
+            for i in range(past.shape[2] * (kept + cycle >= 0)):
+                past[world, kept + cycle, i] = scenes[row, cycle, i]
+            for joint in range(7):
+                too_far[row] |= abs(paths[row, cycle, joint]) > limits_rad[joint]
     return too_far

@@ -1,6 +1,7 @@
 """The verbs that need no ROS, each in a new process."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -40,16 +41,22 @@ def measure(bench: Bench) -> Iterator[Row]:
         "grasp calibrate, {} poses", calibration, "scipy.optimize, matplotlib.figure"
     )
 
-    trained = grasp("train", "lift-quick", "--out", run := folder / "run")
-    score = grasp("eval", run, "--episodes", 200, "--json").figures
-    note = describe_lifts(score["lifted"], score["episodes"])
+    trained = timed_training("lift-quick", run := folder / "run")
+    note = trained.note
     if peer := bench.figures.get("steps_per_s"):
         note += f"; the time of {trained.seconds * peer['robosuite']:.0f} robosuite steps"
-    bare_s = python("-c", f"import {TO_SIMULATE}").seconds
-    yield Row("grasp train lift-quick", "run", trained.seconds, bare_s, trained.megabytes, note)
+    yield trained._replace(bare_seconds=python("-c", f"import {TO_SIMULATE}").seconds, note=note)
     yield timed_command(
         "grasp report", ["report", run, "--out", folder / "report"], "matplotlib.figure"
     )
+
+
+def timed_training(recipe: str, run: Path) -> Row:
+    """A whole run, with its score on the `mujoco` engine."""
+    trained = grasp("train", recipe, "--out", run)
+    score = grasp("eval", run, "--engine", "mujoco", "--episodes", 200, "--json").figures
+    note = describe_lifts(score["lifted"], score["episodes"])
+    return Row(f"grasp train {recipe}", "run", trained.seconds, None, trained.megabytes, note)
 
 
 def _pose_pairs(cell: Cell, count: int) -> np.typing.NDArray[np.float64]:

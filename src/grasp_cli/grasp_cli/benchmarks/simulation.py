@@ -15,11 +15,11 @@ from grasp_core.cell import Cell
 from grasp_core.picking import Picker
 from grasp_core.tray_grid import TrayGrid
 from grasp_learn.random_grasps import grasp_at_random
-from grasp_sim.engines import EXAMINER, WARP, default_engine
+from grasp_sim.engines import EXAMINER
 from grasp_sim.teacher import teach
 
 WORLDS = 256
-_FEW_WORLDS, _GPU_WORLDS = 4, 4096
+_FEW_WORLDS = 4
 _ONE_CORE: dict[str, Any] = {"engine": "mujoco", "threads": 1}
 
 
@@ -43,14 +43,6 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield timed(f"Bin on {EXAMINER}", bin_steps, _FEW_WORLDS, **exam)
     if find_spec("robosuite"):
         yield timed("Lift on robosuite", lift_steps, cell, True, _FEW_WORLDS, engine="robosuite")
-    if default_engine() == WARP:
-        gpu = {"engine": WARP, "threads": None}
-        rows = [
-            timed(f"Lift on {WARP}, {count} worlds", lift_steps, cell, False, count, **gpu)
-            for count in (WORLDS, _GPU_WORLDS)
-        ]
-        rows.append(timed(f"Bin on {WARP}, {WORLDS} worlds", bin_steps, WORLDS, **gpu))
-        yield from (row._replace(bare_seconds=None) for row in rows)  # a profile misses the GPU
 
 
 def single_steps(task: str, **options: Any) -> Stepper:
@@ -70,6 +62,7 @@ def lift_steps(cell: Cell, grasping: bool = False, count: int = WORLDS, **option
     envs.reset(seed=0)
     envs.action_space.seed(0)
     task = envs.task
+    task.decisions[:] = task.rng.integers(task.horizon, size=count)  # so that resets come at once
     return _in_periods(
         task, lambda: envs.step(teach(task, task.all) if grasping else envs.action_space.sample())
     )

@@ -12,7 +12,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError, suggest
 from grasp_sim.threads import cores
 
-PARTS = ("peer", "simulation", "learning", "commands", "graph")
+PARTS = ("peer", "simulation", "learning", "commands", "graph", "gpu")
 
 
 def run(arguments: Namespace) -> Result:
@@ -31,6 +31,9 @@ def run(arguments: Namespace) -> Result:
                 if arguments.parts:
                     raise
                 skipped[part] = f"needs {to_install(error.name or '')}"
+    if parts.get("gpu") == []:
+        del parts["gpu"]
+        skipped["gpu"] = "needs MuJoCo Warp, and a GPU that torch can use"
     lines = [f"{'':40}{'Time':>10}{'':12}{'× bare':>7}{'Memory':>9}"]
     for part, rows in parts.items():
         lines += [part, *map(_line, rows)]
