@@ -50,7 +50,8 @@ class Encoder(nn.Module):
 
 def _in_blocks(maps: Tensor) -> Tensor:
     """Each 4×4 block of (n, 3, size, size) as one pixel of 48 channels."""
-    rows = maps.permute(0, 2, 3, 1).flatten(2).unflatten(1, (-1, 4)).unflatten(3, (-1, 12))
+    side = maps.shape[2] // 4
+    rows = maps.permute(0, 2, 3, 1).reshape(-1, side, 4, side, 12)
     return rows.transpose(2, 3).flatten(3).permute(0, 3, 1, 2)
 
 
