@@ -18,8 +18,8 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "monitor = grasp_bringup.monitor:main",
-            "recorder = grasp_bringup.recorder:main",
+            "monitor = grasp_bringup:run_monitor",
+            "recorder = grasp_bringup:run_recorder",
         ]
     },
     extras_require={"test": ["pytest"]},

@@ -11,5 +11,5 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ["grasp_emulator = grasp_emulator.node:main"]},
+    entry_points={"console_scripts": ["grasp_emulator = grasp_emulator:main"]},
 )

@@ -11,5 +11,5 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ["iiwa_bridge = iiwa_bridge.node:main"]},
+    entry_points={"console_scripts": ["iiwa_bridge = iiwa_bridge:main"]},
 )

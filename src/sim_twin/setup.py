@@ -11,5 +11,5 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ["sim_twin = sim_twin.node:main"]},
+    entry_points={"console_scripts": ["sim_twin = sim_twin:main"]},
 )

@@ -16,7 +16,7 @@ from grasp_bringup import overlay
 from grasp_core.arrays import Floats
 from grasp_core.observation import for_people
 from grasp_ros import topics
-from grasp_ros.node import GraphNode, run
+from grasp_ros.node import GraphNode
 
 if TYPE_CHECKING:
     from grasp_bringup.page import Page
@@ -116,7 +116,3 @@ def _marker(name: str, segments: Floats) -> Marker:
     marker.color = ColorRGBA(**dict(zip("rgba", (*overlay.COLOURS[name], 1.0), strict=True)))
     marker.points = [Point(x=x, y=y, z=z) for x, y, z in segments.reshape(-1, 3).tolist()]
     return marker
-
-
-def main() -> None:
-    run(Monitor)

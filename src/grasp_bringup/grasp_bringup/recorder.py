@@ -16,7 +16,7 @@ from grasp_core.errors import GraspError
 from grasp_core.policy_card import PolicyCard
 from grasp_interfaces.msg import Status
 from grasp_ros import topics
-from grasp_ros.node import GraphNode, run
+from grasp_ros.node import GraphNode
 
 _RECORDED = (
     topics.STATUS,
@@ -97,7 +97,3 @@ class RecorderNode(GraphNode):
 
     def finish(self) -> None:
         self._recorder.close()
-
-
-def main() -> None:
-    run(RecorderNode)

@@ -24,7 +24,7 @@ def test_a_policy_that_is_unfit_is_refused_with_one_message(tmp_path, flaw):
         text if flaw == "damaged" else text.replace("1.422578", "1.5")
     )
     domain = PrivateDomain()
-    command = [sys.executable, "-c", "from policy_server.node import main; main()", "--ros-args"]
+    command = [sys.executable, "-c", "from policy_server import main; main()", "--ros-args"]
     command += ["-p", f"cell:={tmp_path / 'cell.yaml'}", "-p", f"policy:={policy}"]
     ended = subprocess.run(
         command, env=domain.environment(os.environ), capture_output=True, text=True, timeout=90

@@ -21,7 +21,7 @@ from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_interfaces.msg import Truth
 from grasp_interfaces.srv import PlaceObject, SetFault
 from grasp_ros import topics
-from grasp_ros.node import GraphNode, run
+from grasp_ros.node import GraphNode
 from grasp_sim.looks import load_look
 from grasp_sim.objects import for_objects
 
@@ -159,7 +159,3 @@ class Emulator(GraphNode):
             else:
                 self._faults.pop(name, None)
         return reply
-
-
-def main() -> None:
-    run(Emulator)

@@ -116,6 +116,7 @@ def run(make_node: Callable[[], GraphNode]) -> None:
         node, executor = make_node(), SingleThreadedExecutor()
         executor.add_node(node)
         gc.freeze()  # a full collection over the imported libraries would stall a control period
+        gc.enable()
         try:
             while not signals:
                 executor.spin_once(timeout_sec=0.1)

@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from grasp_core import robotiq
 from grasp_interfaces.msg import GripperCommand, GripperState
 from grasp_ros import topics
-from grasp_ros.node import WatchedNode, run
+from grasp_ros.node import WatchedNode
 from gripper_driver.link import GripperLink
 
 _POLL_S = 0.025
@@ -73,7 +73,3 @@ class GripperDriver(WatchedNode):
         if self._link.connected:
             stamp = topics.to_stamp(time.time())
             self._send_joints(topics.joint_state(stamp, angle, (robotiq.FINGER_JOINT,)))
-
-
-def main() -> None:
-    run(GripperDriver)

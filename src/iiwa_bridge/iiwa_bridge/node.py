@@ -8,7 +8,7 @@ from sensor_msgs.msg import JointState
 from grasp_core.arrays import Floats
 from grasp_interfaces.msg import Status
 from grasp_ros import topics
-from grasp_ros.node import WatchedNode, run
+from grasp_ros.node import WatchedNode
 from iiwa_bridge.links import LINKS, RELAYED
 from iiwa_bridge.watch import TWIN_SILENT_S, ArmWatch
 
@@ -104,7 +104,3 @@ class IiwaBridge(WatchedNode):
     def _hold(self) -> None:
         if (joints := self._watch.hold(time.monotonic())) is not None:
             self._link.send(joints, joints)
-
-
-def main() -> None:
-    run(IiwaBridge)

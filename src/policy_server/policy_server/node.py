@@ -12,7 +12,7 @@ from grasp_core.policy import Policy
 from grasp_interfaces.msg import Action, Status, TwinState
 from grasp_interfaces.srv import TryPolicy
 from grasp_ros import topics
-from grasp_ros.node import WatchedNode, run
+from grasp_ros.node import WatchedNode
 
 
 class PolicyServer(WatchedNode):
@@ -93,7 +93,3 @@ def decide(
     flags = {"close": bool(close[0]), "no_object": bool(no_object[0])}
     flags["terminate"] = bool(policy.card.action.ends(actions)[0])
     return Action(move=move, turn=turn, state=seen["state"][0].tolist(), **flags), looked[0].numpy()
-
-
-def main() -> None:
-    run(PolicyServer)

@@ -15,7 +15,7 @@ from grasp_core.policy_card import NO_POLICY
 from grasp_interfaces.msg import Action, GripperCommand, GripperState, Health, Status, TwinState
 from grasp_interfaces.srv import Place, Visit
 from grasp_ros import topics
-from grasp_ros.node import WatchedNode, run
+from grasp_ros.node import WatchedNode
 from grasp_ros.poses import pose_matrix
 from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
@@ -154,7 +154,3 @@ class SimTwin(WatchedNode):
         message = GripperCommand(command=command.value, opening_m=opening_m)
         message.header.stamp = topics.to_stamp(at)
         self._publish_grip(message)
-
-
-def main() -> None:
-    run(SimTwin)

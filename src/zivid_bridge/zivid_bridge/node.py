@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 
 from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
-from grasp_ros.node import WatchedNode, run
+from grasp_ros.node import WatchedNode
 from zivid_bridge.frames import BadFrameError, Frames
 
 _PATIENCE_S = 0.2  # on top of a period or a capture, whichever is longer
@@ -150,7 +150,3 @@ class ZividBridge(WatchedNode):
     def _complain(self, trouble: str) -> None:
         self._trouble = trouble
         self.beat()
-
-
-def main() -> None:
-    run(ZividBridge)
