@@ -29,7 +29,7 @@ def lab(tmp_path, monkeypatch):
     for name, value in domain.environment(os.environ).items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    plant = PlantProcess(Wiring(CELL, "mujoco", domain.id, tmp_path / "tty"))
+    plant = PlantProcess().start(Wiring(CELL, "mujoco", domain.id, tmp_path / "tty"))
     plant.call("place", 0, [0.6, -0.15, 0.0])
     plant.arm = {"dds_domain": domain.id}
     yield plant

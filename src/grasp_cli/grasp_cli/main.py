@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 from grasp_cli.extras import to_install
@@ -242,6 +243,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _verb(name: str) -> ModuleType:
+    gc.disable()  # collections would take a fifth of the imports' time
+    try:
+        return import_module(f"grasp_cli.verbs.{name}")
+    finally:
+        gc.enable()
+
+
 def main(words: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if words is None else words)
     if "--joints" in words[:-1]:  # argparse would take a leading minus for an option
@@ -264,7 +273,7 @@ def main(words: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # or Python spends half a second on collecting torch's modules
     try:
         with redirect_stdout(sys.stderr):
-            result = import_module(f"grasp_cli.verbs.{arguments.verb}").run(arguments)
+            result = _verb(arguments.verb).run(arguments)
     except ModuleNotFoundError as error:
         print(
             f"error: grasp {arguments.verb} needs {to_install(error.name or '')}", file=sys.stderr

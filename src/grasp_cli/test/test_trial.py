@@ -94,7 +94,7 @@ def test_text_stays_text_in_the_report_and_the_csv(trial, tmp_path):
 
 def test_with_a_real_device_the_operator_scores_and_can_pause(tmp_path):
     """An emulated gripper on a port of its own stands in for the real one."""
-    gripper = PlantProcess(Wiring(load_cell(), "mujoco", None, tmp_path / "tty"))
+    gripper = PlantProcess().start(Wiring(load_cell(), "mujoco", None, tmp_path / "tty"))
     gripper.call("place", 0, [0.6, -0.15, 0.0])
     (tmp_path / "cell.yaml").write_text(
         DEFAULT_CELL.read_text().replace("/dev/ttyUSB0", f"{tmp_path}/tty")

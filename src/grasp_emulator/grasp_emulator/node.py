@@ -28,6 +28,7 @@ from grasp_sim.objects import for_objects
 
 class Emulator(GraphNode):
     def __init__(self) -> None:
+        self._plant, self._faults = PlantProcess(fork=True), faults.Faults()
         super().__init__("emulator")
         cv2.setNumThreads(0)
         cell = self.read_cell()
@@ -58,8 +59,7 @@ class Emulator(GraphNode):
             not arm,
             objects,
         )
-        self._plant, self._faults = PlantProcess(wiring), faults.Faults()
-        self._plant.call("truth")
+        self._plant.start(wiring)
         if not arm:
             self.listen(topics.JOINT_STATES, self._follow)
         elif not sunrise:
@@ -84,6 +84,8 @@ class Emulator(GraphNode):
             )
             # A capture blocks its caller, as the real driver's does, so it gets a thread.
             self._capturing = threading.Thread(target=self._spin, args=(driver,), daemon=True)
+        self._plant.call("truth")  # it has been starting meanwhile
+        if self._capturing:
             self._capturing.start()
 
     def finish(self) -> None:

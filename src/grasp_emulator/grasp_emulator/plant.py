@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -48,6 +48,9 @@ class Wiring:
 class Plant:
     def __init__(self, wiring: Wiring) -> None:
         self._cell = cell = wiring.cell
+        self._cabinet = self._slave = None
+        if wiring.cabinet_domain is not None:  # first, because it takes a second to be discovered
+            self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
         self._follows_real_arm, self._mount = wiring.follows_real_arm, cell.tool.frame(0.0)
         self._world = worlds_of(cell)(cell, 1, wiring.engine)
         if isinstance(self._world, TrayWorlds):
@@ -59,9 +62,6 @@ class Plant:
         self._gripper = EmulatedGripper(
             self._world.fingers, cell.gripper.activation_s, self._faults
         )
-        self._cabinet = self._slave = None
-        if wiring.cabinet_domain is not None:
-            self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
         if wiring.gripper_port:
             self._slave = SerialSlave(
                 wiring.gripper_port, cell.gripper.slave_id, self._gripper, self._faults
@@ -174,15 +174,20 @@ class Plant:
 
 
 class PlantProcess:
-    """Starts a `Plant`, which ends when this object closes or its process dies."""
+    """The process of a `Plant`, which ends when this object closes or its process dies."""
 
-    def __init__(self, wiring: Wiring) -> None:
-        context = multiprocessing.get_context("spawn")
+    def __init__(self, fork: bool = False) -> None:
+        """A fork has no imports to wait for, but must come before any DDS participant."""
+        context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self._calls, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(wiring, theirs), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, self._calls), daemon=True)
         self._process.start()
         theirs.close()
         self._lock = threading.Lock()
+
+    def start(self, wiring: Wiring) -> Self:
+        self._calls.send(wiring)
+        return self
 
     def call(self, method: str, *arguments: Any) -> Any:
         with self._lock:
@@ -197,9 +202,12 @@ class PlantProcess:
         self._process.join(2)
 
 
-def _serve(wiring: Wiring, calls: Connection) -> None:
+def _serve(calls: Connection, callers_end: Connection) -> None:
+    callers_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the bridges must still find the arm as they end
-    plant = Plant(wiring)
-    gc.freeze()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with suppress(EOFError, ConnectionError):
+        plant = Plant(calls.recv())
+        gc.freeze()
+        gc.enable()
         plant.run(calls)
