@@ -17,6 +17,13 @@
           <transport_id>loopback</transport_id>
         </userTransports>
         <builtin>
+          <!-- A node that starts later is often found only at the next of these, else 3 s on. -->
+          <discovery_config>
+            <initialAnnouncements>
+              <count>30</count>
+              <period><sec>0</sec><nanosec>200000000</nanosec></period>
+            </initialAnnouncements>
+          </discovery_config>
           <metatrafficUnicastLocatorList>
             <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
           </metatrafficUnicastLocatorList>
