@@ -46,13 +46,13 @@ class _Beliefs(LiftVecEnv):
     def observe(self, worlds: Ints) -> Floats:
         assert isinstance(self.task, Lift)
         seen, true = self.task.observe(worlds), sight.truth(self.task, worlds)
-        self._lessons.buffer.add({**seen, **true})
-        image, state, estimate = (
-            torch.as_tensor(each, device=learner_device())
-            for each in (seen["image"], seen["state"], true["estimate"])
-        )
-        believed = self._network(image, state).belief
-        beliefs = torch.cat([believed, self._network.believe(estimate, state)], 1)
+        device = learner_device()
+        rows = {
+            name: torch.as_tensor(each, device=device) for name, each in {**seen, **true}.items()
+        }
+        self._lessons.buffer.add(rows)
+        believed = self._network(rows["image"], rows["state"]).belief
+        beliefs = torch.cat([believed, self._network.believe(rows["estimate"], rows["state"])], 1)
         return np.hstack([beliefs.cpu().numpy(), self._hidden(worlds)], dtype=np.float32)
 
     def _hidden(self, worlds: Ints) -> Floats:

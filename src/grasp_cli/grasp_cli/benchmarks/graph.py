@@ -1,9 +1,12 @@
 """The emulated graph's start and loop, and the verbs that read a trial's folder."""
 
 import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from grasp_bringup.client import Client
 from grasp_bringup.graph import Graph
@@ -13,23 +16,24 @@ from grasp_bringup.trial import Trial
 from grasp_bringup.trial_log import Plan, TrialLog
 from grasp_cli.benchmarks import Bench, Row
 from grasp_cli.benchmarks.timing import at_two_sizes, python
+from grasp_core.errors import GraspError
 
-_EPISODES = 3
+_EPISODES, _STARTS = 3, 5
+_ANY_PORT = "page:=127.0.0.1:0"
 
 
 def measure(bench: Bench) -> Iterator[Row]:
+    ready_s = median(_seconds_to_ready() for _ in range(_STARTS))
+    yield Row("a ready graph", "start", ready_s, python("-c", "import torch, rclpy").seconds)
     plan = Plan(protocol="random", episodes=_EPISODES, seed=0, attach=False, arguments={})
-    log, started = TrialLog.create(bench.scratch / "trial", plan), time.perf_counter()
+    log = TrialLog.create(bench.scratch / "trial", plan)
     graph = Graph(read_options("sim_only", {"page": "off", "autostart": False}))
     with (
         Processes(graph, log.folder / "graph.log") as processes,
         Client(graph.environment, processes.check) as client,
     ):
         client.wait_for_graph(attached=False)
-        ready_s = time.perf_counter() - started
         list(Trial(client, log, attached=False).run())
-    ready_s += python("-c", "import grasp_cli.verbs.up").seconds  # which this process had done
-    yield Row("a ready graph", "start", ready_s, python("-c", "import torch, rclpy").seconds)
     for share in (50, 99):
         if latency_ms := log.summary()[f"latency_ms_p{share}"]:
             yield Row(f"frame to command, p{share}", "step", latency_ms / 1000)
@@ -43,6 +47,24 @@ def measure(bench: Bench) -> Iterator[Row]:
         lambda count: ["trial", "--resume", folders[count]],
         "rclpy, numba, cv2",
     )
+
+
+def _seconds_to_ready() -> float:
+    """From the command to `sim_twin`'s word, with the operator page."""
+    line = [sys.executable, "-m", "grasp_cli", "up", "sim_only", "autostart:=false", _ANY_PORT]
+    started, said = time.perf_counter(), ""
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as up:
+        assert up.stdout
+        try:
+            for said in up.stdout:
+                if "idle: ready" in said:
+                    return time.perf_counter() - started
+                if "[ERROR]" in said:
+                    break
+        finally:
+            up.terminate()
+            up.communicate()
+    raise GraspError(f"the graph did not get ready: {said.strip()}")
 
 
 def _repeated(log: TrialLog, count: int) -> Path:
