@@ -284,5 +284,9 @@ def main(words: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    print(json.dumps(result.figures) if getattr(arguments, "json", False) else result.text)
+    text = json.dumps(result.figures) if getattr(arguments, "json", False) else result.text
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as with `| head`; Python would try again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return int(result.exit_code)

@@ -113,10 +113,9 @@ def point_jacobian(frames: Floats, point: Floats) -> Floats:
 
 
 @compiled
-def jacobian(joints: Floats, tool: Floats) -> Floats:
-    """The tool's linear and angular velocity per speed of each joint but the third, (6, 6)."""
-    frames, result = link_frames(joints), np.empty((6, 6))
-    slopes = point_jacobian(frames, compose(frames[7], tool)[:3, 3])
+def jacobian(frames: Floats, pose: Floats) -> Floats:
+    """`point_jacobian` at a pose, for each joint but the third, (6, 6)."""
+    slopes, result = point_jacobian(frames, pose[:3, 3]), np.empty((6, 6))
     for column, joint in enumerate(_MOVED):
         for row in range(6):
             result[row, column] = slopes[row, joint]
@@ -128,10 +127,12 @@ def solve(start: Floats, goal: Floats, tool: Floats) -> tuple[Floats, bool]:
     """Joints near `start` that put the tool at `goal`, and whether they do."""
     joints = start.copy()
     for _ in range(_ITERATIONS):
-        error = difference(tool_pose(joints, tool), goal)
+        frames = link_frames(joints)
+        pose = compose(frames[7], tool)
+        error = difference(pose, goal)
         if np.abs(error).max() < 1e-7:
             return joints, True
-        slopes = jacobian(joints, tool)
+        slopes = jacobian(frames, pose)
         damped, weights = compose(slopes, slopes.T), error.reshape(6, 1)
         for i in range(6):
             damped[i, i] += _DAMPING

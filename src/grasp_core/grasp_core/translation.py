@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from grasp_core import kinematics, osc
+from grasp_core import osc
 from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, compiled
-from grasp_core.kinematics import difference, displace, solve, tool_pose
+from grasp_core.kinematics import difference, displace, jacobian, link_frames, solve, tool_pose
 from grasp_core.limits import FLOOR, Limits, lowest_point, margins
 from grasp_core.matrices import eliminate
 from grasp_core.robotiq import STROKE_M, GripperReading
@@ -130,7 +130,8 @@ def _steps(joints: Floats, goals: Floats, floors: Floats, limits: Limits) -> Flo
 @compiled
 def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) -> Floats:
     """The joints furthest along the straight line to `goal` that one period's limits allow."""
-    change = difference(tool_pose(joints, limits.tool), goal)
+    pose = tool_pose(joints, limits.tool)
+    change, slopes = difference(pose, goal), jacobian(link_frames(joints), pose)
     start = _back_inside(joints, floor_m, limits)
     origin, room = tool_pose(start, limits.tool), margins(start, limits, floor_m)
     # A moving arm drifts past a target when the next one turns it, so fixed limits are approached
@@ -138,7 +139,7 @@ def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) ->
     keep = np.minimum(room, room / 2)
     above = room[FLOOR] + floor_m - limits.floor_m
     keep[FLOOR] = min(room[FLOOR], max(room[FLOOR] - above / 2, 0.0))
-    dexterity = eliminate(kinematics.jacobian(joints, limits.tool), np.empty((6, 0))) / _DEXTEROUS
+    dexterity = eliminate(slopes, np.empty((6, 0))) / _DEXTEROUS
     step_rad = limits.step_rad * min(max(dexterity, _SLOWEST), 1.0)
 
     share = 1.0

@@ -21,6 +21,7 @@ from grasp_learn.recipe import Recipe
 from grasp_learn.run_folder import Best, RunFolder, Summary, plan_run, read_run
 from grasp_learn.seeds import check_rng
 from grasp_learn.trainer import Figures, InterruptedRoundError, State, find_trainer
+from grasp_sim.engines import WARP
 
 _LOG_POINTS, _PICTURES = 200, 10
 _WORLD_BYTES, _LEARNER_BYTES = 400_000, 300_000_000
@@ -108,7 +109,8 @@ class _Run:
         """Score the present weights, and keep them unless earlier ones did better."""
         trainer, recipe, policy = self._trainer, self.folder.recipe, self._trainer.policy()
         rng = check_rng(self._before.seed, trainer.samples)
-        task = task_for(policy.card, recipe.check.episodes, recipe.look, recipe.engine, rng)
+        engine = "mujoco" if recipe.engine == WARP else recipe.engine  # too few worlds for a GPU
+        task = task_for(policy.card, recipe.check.episodes, recipe.look, engine, rng)
         task.reset(task.all)
         lifted = int(run_episodes(task, policy.decide)["lifted"].sum())
         if not self._best or lifted >= self._best.lifted:

@@ -50,8 +50,8 @@ def test_a_full_replay_pairs_each_state_with_its_true_successor(tmp_path):
     replay.save(tmp_path, "layout")
     for each in (replay, Replay.load(tmp_path, "layout")):
         batch = each.draw(400, rng)
-        assert len(each) == 50 and len(batch["next_flat"]) > 100 and (batch["ahead"] >= 0).all()
-        assert torch.equal(batch["next_flat"], batch["flat"][batch["ahead"] > 0] + 1)
+        assert len(each) == 50 and (batch["ahead"] > 0).sum() > 100 and (batch["ahead"] >= 0).all()
+        assert torch.equal(batch["next_flat"], batch["flat"] + (batch["ahead"] > 0))
     with pytest.raises(GraspError, match="another cell"):
         Replay.load(tmp_path, "other")
 
@@ -62,9 +62,10 @@ def test_targets_take_the_smaller_of_two_lagged_values():
         torch.nn.init.zeros_(network.head[-1].weight)
         torch.nn.init.constant_(network.head[-1].bias, np.log(value / (1 - value)))
     flat, state = torch.zeros((3, 80, 96, 3), dtype=torch.uint8), torch.ones(3, 12)
-    batch = {"flat": flat, "state": state, "next_flat": flat[:1], "next_state": state[:1]}
+    batch = {"flat": flat, "state": state, "next_flat": flat, "next_state": state}
     batch |= {"option": torch.zeros(3, 6), "ahead": torch.tensor([8, 0, 0])}
-    trainer._bellman(batch | {"lifted": torch.tensor([False, True, False])})[0].backward()
+    batch["lifted"] = torch.tensor([False, True, False])
+    trainer._bellman(trainer._with_noise(batch))[0].backward()
     # The log loss's slope on a logit is the value less its target.
     targets = np.array([0.96 * 0.3 - 0.01, 1, 0])
     assert trainer._network.head[-1].bias.grad.item() == pytest.approx(
@@ -76,7 +77,8 @@ def test_the_head_reads_the_grasp_map_at_the_options_place_and_heading():
     network, grid = Policy(load_recipe("bin-qtopt").card(CELL)).network, TrayGrid(CELL)
     grasps = torch.full((1, 2 * ANGLES, *grid.shape), -8.0)
     grasps[0, 9, 12:15, 29:32] = 8.0
-    seen = Seen(torch.zeros(1, 4, *grid.shape), torch.zeros(1, 2, 3), grasps, 0 * grasps[:, :1])
+    no_promise = 0 * grasps[:, :1], torch.zeros(1, 1)
+    seen = Seen(torch.zeros(1, 4, *grid.shape), torch.zeros(1, 2, 3), grasps, *no_promise)
     state = torch.tensor([[*grid.to_base(grid.centres()[13, 20]), 0.2, 0, 1, 0, 0, 0, -1, 1, 0, 0]])
     there = [0, (0.1 / 0.25) ** (1 / 3), 0, -((np.pi / 4 / 1.6) ** 0.5), 0, 0]  # 135° is -45°
     options = torch.tensor([there]) * torch.tensor(

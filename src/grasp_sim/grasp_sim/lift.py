@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints
-from grasp_core.kinematics import heading, tool_poses
+from grasp_core.kinematics import heading
 from grasp_core.success import LIFT_HEIGHT_M
 from grasp_sim import scene
 from grasp_sim.task import Outcome, Task
@@ -17,7 +17,7 @@ class Lift(Task):
     def misalignment(self, worlds: Ints) -> tuple[Floats, Floats]:
         """From the grip point to the cube's centre, (n, 3), and the turn (rad) to square up."""
         joints, scenes = self.worlds.joints[worlds], self.worlds.scenes[worlds]
-        poses = tool_poses(joints, self.limits.tool)
+        poses = self.grip_poses(worlds)
         turn = (scene.cube_yaw(scenes) - heading(poses) + _QUARTER / 2) % _QUARTER - _QUARTER / 2
         wrist = joints[:, 6] - turn  # joint 7 points down
         turn += np.sign(wrist) * _QUARTER * (np.abs(wrist) > self.limits.joint_rad[6] - 0.1)
@@ -25,9 +25,8 @@ class Lift(Task):
 
     def progress(self, worlds: Ints) -> dict[str, Floats]:
         """Named terms from 0 to 1. A reward is their gain, +1 for a lift and -1 for a halt."""
-        scenes = self.worlds.scenes[worlds]
-        grip_points = tool_poses(self.worlds.joints[worlds], self.limits.tool)[:, :3, 3]
-        distance = np.linalg.norm(scenes[:, scene.OBJECT_POSITION] - grip_points, axis=1)
+        centres = self.worlds.scenes[worlds, scene.OBJECT_POSITION]
+        distance = np.linalg.norm(centres - self.grip_poses(worlds)[:, :3, 3], axis=1)
         gripped = self.worlds.gripped[worlds]
         return {
             "reach": 1 - np.tanh(10 * distance),

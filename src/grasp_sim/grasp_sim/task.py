@@ -1,6 +1,7 @@
 """What all tasks do with a batch of worlds: actions in; observations, rewards and endings out."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.kinematics import tool_poses
 from grasp_core.limits import Limits
 from grasp_core.observation import Observation, View, observe
 from grasp_core.robotiq import GripperReading
@@ -116,8 +118,20 @@ class Task(ABC):
         images = np.empty((len(worlds), 0, 0, 3), np.uint8)
         if camera:
             images = self.picture(worlds, self.pictured(worlds))
-        gripper = self.worlds.fingers.read(worlds)
-        return observe(images, self.worlds.joints[worlds], gripper, self.limits.tool)
+
+        def state(joints: Floats, *reading: Floats) -> Floats:
+            return observe(images, joints, GripperReading(*reading), self.limits.tool)["state"]
+
+        measured = self.worlds.joints[worlds], *self.worlds.fingers.read(worlds)
+        return {
+            "image": images,
+            "state": by_rows(state, *measured, threads=self._threads, row_us=0.2),
+        }
+
+    def grip_poses(self, worlds: Ints) -> Floats:
+        """Of the grip points, (n, 4, 4)."""
+        poses = partial(tool_poses, tool=self.limits.tool)
+        return by_rows(poses, self.worlds.joints[worlds], threads=self._threads, row_us=0.2)
 
     def picture(self, worlds: Ints, scenes: Floats, props: Floats | None = None) -> Pixels:
         """Policy images of any scenes, through these worlds' cameras."""

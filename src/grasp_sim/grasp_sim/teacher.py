@@ -3,7 +3,6 @@
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints
-from grasp_core.kinematics import tool_poses
 from grasp_core.robotiq import STROKE_M
 from grasp_core.success import LIFT_HEIGHT_M
 from grasp_sim.lift import Lift
@@ -16,7 +15,7 @@ _HOVER_M = 0.018  # of the closed fingertips over the cube; open ones are 13 mm 
 def teach(task: Lift, worlds: Ints) -> Floats:
     """Actions, (n, layout.size): line up, descend, close and lift; after a miss, open."""
     limits, size = task.limits, task.cell.object.size_m
-    poses = tool_poses(task.worlds.joints[worlds], limits.tool)
+    poses = task.grip_poses(worlds)
     gripper, gripped = task.worlds.fingers.read(worlds), task.worlds.gripped[worlds]
     offset, turn = task.misalignment(worlds)
     turn *= task.layout.axes > 3

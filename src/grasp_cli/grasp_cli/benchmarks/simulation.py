@@ -57,8 +57,12 @@ def single_steps(task: str, **options: Any) -> Stepper:
     return _in_periods(env.unwrapped.task, step)
 
 
-def lift_steps(cell: Cell, grasping: bool = False, count: int = WORLDS, **options: Any) -> Stepper:
+def lift_steps(
+    cell: Cell, grasping: bool = False, count: int = WORLDS, on_gpu: bool = False, **options: Any
+) -> Stepper:
     envs: Any = gymnasium.make_vec("grasp/Lift-v0", count, cell=cell, **_ONE_CORE | options)
+    if on_gpu:
+        envs.task.leave_images_on_gpu()
     envs.reset(seed=0)
     envs.action_space.seed(0)
     task = envs.task

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from grasp_core.arrays import Floats, Ints
+from grasp_core.memory import keep_freed_memory
 from grasp_sim.dynamics import Records
 from grasp_sim.engines.mujoco_engine import MujocoEngine
 from grasp_sim.engines.mujoco_rollouts import Fit
@@ -63,6 +64,7 @@ class WarpRollouts:
     """Every world is stepped each time, since that costs a GPU no more than some do."""
 
     def __init__(self, model: Any, count: int, threads: int) -> None:
+        keep_freed_memory()  # a step of many worlds has arrays of megabytes
         # MuJoCo Warp has neither of these flags.
         model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         model.opt.disableflags &= ~int(_OFF.mjDSBL_MIDPHASE)
