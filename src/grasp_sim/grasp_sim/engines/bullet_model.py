@@ -1,6 +1,7 @@
 """The robot in a PyBullet client of its own, from the cell's URDF."""
 
 import copy
+import weakref
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +27,7 @@ class Client:
 
     def __init__(self) -> None:
         self._id = pybullet.connect(pybullet.DIRECT)
+        weakref.finalize(self, pybullet.disconnect, self._id)
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(pybullet, name)

@@ -1,6 +1,6 @@
 """The examiner's scene in PyBullet's own renderer."""
 
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -253,4 +253,4 @@ def _faceted(triangles: Floats) -> dict[str, object]:
     return {name: values.tolist() for name, values in arrays.items()}
 
 
-studio = cache(Studio)
+studio = lru_cache(1)(Studio)  # each holds every mesh that it has ever shown
