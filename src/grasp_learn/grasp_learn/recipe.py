@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from grasp_core.actions import ActionLayout
 from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell
-from grasp_core.errors import GraspError
+from grasp_core.errors import GraspError, suggest
 from grasp_core.observation import Crop, Observed, Sensor, View
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
 from grasp_core.settings import Settings, check, find_shipped, merged, overridden, read_yaml
 from grasp_core.success import MAX_DECISIONS, Rules
-from grasp_sim.engines import EXAMINER, WARP, default_engine
+from grasp_sim.engines import ENGINES, EXAMINER, WARP, default_engine
 from grasp_sim.looks import HELD_OUT
 
 MAX_BASES = 8
@@ -130,6 +130,13 @@ class Recipe(Settings):
     check: Check = Check()
     checkpoint_s: float = Field(120.0, ge=0, le=86_400)
 
+    @field_validator("engine")
+    @classmethod
+    def _is_an_engine(cls, typed: str) -> str:
+        if (name := typed.strip().lower()) not in ENGINES:
+            raise ValueError(f"no engine '{typed}'; {suggest(name, ENGINES)}")
+        return name
+
     @model_validator(mode="after")
     def _network_suits_the_method(self) -> Self:
         if self.network.kind not in (needed := _NETWORKS[self.method]):
@@ -221,7 +228,8 @@ def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     if "on_warp" in changes:
         raise GraspError("--set overrules on_warp, so set the key itself")
     plain, on_warp = (_read(path, MAX_BASES, warp) for warp in (False, True))
-    chosen = on_warp if changes.get("engine", plain.engine) == WARP else plain
+    engine = check(Recipe, {"engine": changes.get("engine", plain.engine)}, "--set").engine
+    chosen = on_warp if engine == WARP else plain
     return check(Recipe, overridden(chosen.model_dump(), overrides), "--set")
 
 
@@ -229,7 +237,10 @@ def _read(path: Path, bases_left: int, on_warp: bool) -> Recipe:
     """One file over its base. The files that it names count from its own folder."""
     values, inherited = merged({}, read_yaml(path), path), {}
     if on_warp:
-        values = merged(values, values.get("on_warp") or {}, path)
+        changes = values.get("on_warp", {})
+        if fixed := {"base", "engine", "on_warp"} & changes.keys():
+            raise GraspError(f"{path}: on_warp cannot change {min(fixed)}")
+        values = merged(values, changes, path)
     if base := str(values.pop("base", None) or ""):
         if not bases_left:
             raise GraspError(f"{path}: its bases form a circle, or are over {MAX_BASES} deep")

@@ -183,7 +183,7 @@ def test_a_recipe_builds_on_a_file_beside_it(tmp_path):
 
 def test_values_for_warp_give_way_to_later_files_and_to_set(tmp_path):
     (tmp_path / "lab.yaml").write_text("worlds: 8\nOn_Warp: {Worlds: 800, batch: 80, replay: 8}")
-    (tmp_path / "mine.yaml").write_text("base: lab.yaml\nengine: warp\nbatch: 7")
+    (tmp_path / "mine.yaml").write_text("base: lab.yaml\nengine: Warp\nbatch: 7")
 
     def values(*changes):
         recipe = load_recipe(tmp_path / "mine.yaml", changes)
@@ -201,6 +201,8 @@ def test_values_for_warp_give_way_to_later_files_and_to_set(tmp_path):
         ("bsae: thesis", "did you mean 'base'"),
         ("base: thesis\nworlds: 2\nWorlds: 3", "given twice"),
         ("on_warp: {wrlds: 512}", "did you mean 'worlds'"),
+        ("on_warp: {base: lift}", "on_warp cannot change base"),
+        ("engine: wrap", "did you mean 'warp'"),
         ("on_warp: 512", "on_warp: Input should be a valid dictionary"),
         ("method: ppo", "needs network.kind published"),
         ("observe: {image: false}", "only network.kind published"),
