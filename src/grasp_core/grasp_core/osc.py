@@ -23,6 +23,7 @@ MOVE_M, TURN_RAD = 0.05, 0.5  # the goal of a full action
 LOWEST_GOAL_M = 0.015  # of the grip point over the table
 
 _STEP_S, _STEPS_A_LINEARISATION = 0.002, 10
+_FASTEST_RAD_S = 5.0
 _TORQUE_NM = np.array([176.0, 176, 110, 110, 110, 40, 40])
 _ROTOR_KG_M2 = 5 / np.arange(1, 8)
 # The heavy parts as balls: the link, the distance along its z (m), mass (kg) and inertia (kg m²).
@@ -52,6 +53,8 @@ def respond(
             easiest = compose(lightness, slopes.T)
             mobility = compose(slopes, easiest) + 1e-6 * np.eye(6)
             speeds = compose(easiest, compose(inverse(mobility), velocity.reshape(6, 1))).ravel()
+            # With the arm stretched out, they would grow from each period to the next.
+            speeds /= max(np.abs(speeds).max() / _FASTEST_RAD_S, 1.0)
         angle = np.sqrt(error[3] ** 2 + error[4] ** 2 + error[5] ** 2) + 1e-9
         torques[:] = 0.0
         for i in range(6):

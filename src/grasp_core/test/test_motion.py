@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from grasp_core import kinematics
+from grasp_core import kinematics, osc
 from grasp_core.actions import ActionLayout
 from grasp_core.cell import load_cell
 from grasp_core.follower import Follower
@@ -203,3 +203,11 @@ def test_the_follower_keeps_its_speed_and_acceleration_and_stops_on_target():
     assert np.abs(np.diff(speeds, axis=0)).max() / 0.01 == pytest.approx(1.5)
     assert path[:, 0].max() < 0.3 + 1e-4
     assert path[-1] == pytest.approx(target[0])
+
+
+def test_the_published_controller_stays_sane_with_the_arm_stretched_out():
+    rng, velocity = np.random.default_rng(0), np.zeros(6)
+    stretched = np.array([0, 1.08, -0.03, 0.03, 0, 2.09, -0.18])
+    for change in rng.uniform(-1, 1, (300, 6)) * (0.05, 0.05, 0.05, 0, 0, 0.5):
+        made = osc.respond(stretched, LIMITS.tool, change, velocity, 0.1)
+        assert np.linalg.norm(made[:3]) < 0.1 and np.linalg.norm(velocity[:3]) < 2

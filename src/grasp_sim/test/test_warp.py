@@ -64,11 +64,11 @@ def test_warp_gives_each_tray_its_own_objects_and_divider():
 
 
 def test_contacts_that_warp_has_no_room_for_count_as_unstable(monkeypatch):
-    task = started(Lift, CELL, 1)[1]
-    task.step(task.all, np.zeros((1, 5)))
-    assert task.unstable_count == 0
-    monkeypatch.setattr(task.worlds.engine._rollouts._data, "naconmax", 2)
-    assert task.step(task.all, np.zeros((1, 5))).cut_short.all() and task.unstable_count == 1
+    for room, unstable in ((4, False), (2, True)):  # a cube rests on four corners
+        task = started(Lift, CELL, 1)[1]
+        monkeypatch.setattr(task.worlds.engine._rollouts._data, "naconmax", room)
+        assert task.step(task.all, np.zeros((1, 5))).cut_short.all() == unstable
+        assert task.unstable_count == unstable
 
 
 @pytest.mark.parametrize(("kind", "cell"), [(Lift, None), (Bin, BIN_CELL)])
