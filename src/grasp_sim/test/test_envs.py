@@ -29,7 +29,8 @@ def rollout(seed, threads):
     return np.concatenate([values.ravel() for values in observation.values()])
 
 
-def test_a_seed_gives_the_same_run_on_any_number_of_threads():
+def test_a_seed_gives_the_same_run_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr("grasp_sim.threads._LEAST_SHARE_US", 0.1)  # so that all work is spread
     assert np.array_equal(rollout(1, 1), rollout(1, 2))
     assert not np.array_equal(rollout(1, 1), rollout(2, 1))
 

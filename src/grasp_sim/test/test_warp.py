@@ -72,7 +72,8 @@ def test_contacts_that_warp_has_no_room_for_count_as_unstable(monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "cell"), [(Lift, None), (Bin, BIN_CELL)])
-def test_warp_draws_what_the_rasteriser_draws(kind, cell):
+def test_warp_draws_what_the_rasteriser_draws(kind, cell, monkeypatch):
+    monkeypatch.setattr("grasp_sim.render.warp_camera._MOST_SAMPLES", 2 * 168**2)  # two at a time
     cell, some, images = load_cell(cell), np.array([4, 0, 2]), []
     (task := kind(cell, 5, view=View.of(cell), rng=np.random.default_rng(3))).reset(task.all)
     for engine in BOTH:

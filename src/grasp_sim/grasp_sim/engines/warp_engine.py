@@ -68,7 +68,7 @@ class WarpRollouts:
         # MuJoCo Warp has neither of these flags.
         model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         model.opt.disableflags &= ~int(_OFF.mjDSBL_MIDPHASE)
-        # Boxes then collide by MuJoCo's own rule, and all is solved at once: both are faster.
+        # Boxes then collide by MuJoCo's own rule, which is faster, and one solver has both tasks.
         model.opt.disableflags |= int(_OFF.mjDSBL_NATIVECCD) | int(_OFF.mjDSBL_ISLAND)
         model.stat.meaninertia = 1.0
         self._scratch = model, (data := mujoco.MjData(model))
