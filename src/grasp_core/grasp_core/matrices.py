@@ -1,4 +1,4 @@
-"""Algebra on small matrices. BLAS takes longer to call, and its lock keeps threads in a queue."""
+"""Algebra on small matrices. BLAS takes longer to call, and gains little from more threads."""
 
 import numpy as np
 

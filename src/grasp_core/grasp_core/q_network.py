@@ -150,8 +150,8 @@ def _grasp_values(seen: Seen, places: Tensor, headings: Tensor) -> list[Tensor]:
     steps = headings[:, None] * ANGLES / torch.pi - angles
     weights = (1 - (steps - ANGLES * (steps / ANGLES).round()).abs()).clamp(min=0)
     logits = (logits.unflatten(1, (2, ANGLES)) * weights[:, None]).sum(2)
-    (grip, landing), best = logits.sigmoid().unbind(1), seen.best
-    scores = grasp_scores(grip, landing), near[:, 0], best.expand_as(grip)
+    grip, landing = logits.sigmoid().unbind(1)
+    scores = grasp_scores(grip, landing), near[:, 0], seen.best.expand_as(grip)
     return [*(logits / 2 + 1).unbind(1), 4 * landing, *(6 * each.sqrt() - 2 for each in scores)]
 
 

@@ -90,9 +90,8 @@ class EmulatedCamera:
 
     def _tick(self) -> None:
         if not self._small.size:
-            self._frame(
-                self._expose()
-            )  # slow the first time; a GL context also belongs to its thread
+            # Slow the first time; a GL context also belongs to its thread.
+            self._frame(self._expose())
         self._send_late()
         gone = "camera_gone" in self._faults
         if self._camera.stream_topic:

@@ -43,11 +43,8 @@ class GraphedPpo(PPO):
         self, envs: VecEnv, shelf: Shelf | None, before_batch: Callable[[], None], **options: Any
     ) -> None:
         super().__init__(_Policy, envs, **options)
-        self.policy.shelf, self.before_batch, self._clip = (
-            shelf,
-            before_batch,
-            options["clip_range"],
-        )
+        self.policy.shelf, self.before_batch = shelf, before_batch
+        self._clip = options["clip_range"]
         self._fast_update = graphed(self._update, self.policy.optimizer)
 
     def train(self) -> None:

@@ -8,12 +8,12 @@ from pydantic import Field, field_validator, model_validator
 
 from grasp_core.actions import ActionLayout
 from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell
-from grasp_core.errors import GraspError, suggest
+from grasp_core.errors import GraspError
 from grasp_core.observation import Crop, Observed, Sensor, View
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
 from grasp_core.settings import Settings, check, find_shipped, merged, overridden, read_yaml
 from grasp_core.success import MAX_DECISIONS, Rules
-from grasp_sim.engines import ENGINES, EXAMINER, WARP, default_engine
+from grasp_sim.engines import EXAMINER, WARP, default_engine, find_engine
 from grasp_sim.looks import HELD_OUT
 
 MAX_BASES = 8
@@ -133,8 +133,10 @@ class Recipe(Settings):
     @field_validator("engine")
     @classmethod
     def _is_an_engine(cls, typed: str) -> str:
-        if (name := typed.strip().lower()) not in ENGINES:
-            raise ValueError(f"no engine '{typed}'; {suggest(name, ENGINES)}")
+        try:
+            find_engine(name := typed.strip().lower())
+        except GraspError as error:
+            raise ValueError(error) from None  # so that the message names the file
         return name
 
     @model_validator(mode="after")
