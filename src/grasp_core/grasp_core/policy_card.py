@@ -88,6 +88,11 @@ class PolicyCard(Settings):
         colour = 6 if self.generator and self.generator.stacked else 3
         return {"rgb": colour, "rgbd": 4, "depth": 1}[self.view.sensor]
 
+    def with_trained_lens(self, cell: Cell) -> Cell:
+        """The cell with the ideal lens of training, which the graph rectifies all frames to."""
+        lens = self.cell.camera.model_dump(include={"fx", "fy", "cx", "cy"})
+        return cell.model_copy(update={"camera": cell.camera.model_copy(update=lens)})
+
     def require_fit(self, cell: Cell) -> None:
         """Refuse a cell that differs from the trained one by more than training varied it."""
         old, new = self.cell, cell

@@ -33,12 +33,12 @@ class PublishedLift(Lift):
         self._succeeded[worlds] = False
 
     def _limits(self) -> Limits:
-        return self.cell.limits()._replace(
+        return self.stated.limits()._replace(
             joint_rad=np.append(np.radians(iiwa.RANGE_DEG[:6]), self._joint_7_rad),
             step_rad=np.ones(7),
             box_min_m=np.full(3, -2.0),
             box_max_m=np.full(3, 2.0),
-            floor_m=self.cell.table.height_m - 0.005,
+            floor_m=self.stated.table.height_m - 0.005,
             slow_below_m=-2.0,
             tilt_rad=np.pi,
         )

@@ -45,6 +45,10 @@ class Task(ABC):
     """Methods take `worlds`, indices into the batch; `all` is every index.
 
     Nothing resets by itself. Results depend on `rng` and the calls made, not on `threads`.
+
+    `cell` is how the world is. `stated` is what the cell file says, by default the same. It gives
+    all that the graph takes from that file: limits, home, the control period, the tool pose in the
+    state, the lens that frames are rectified to, and the camera pose that turns depth into height.
     """
 
     compliant = False
@@ -58,6 +62,7 @@ class Task(ABC):
         cell: Cell,
         count: int,
         *,
+        stated: Cell | None = None,
         layout: ActionLayout | None = None,
         view: View | None = None,
         look: str | Path | Look = "random",
@@ -67,17 +72,16 @@ class Task(ABC):
         rng: np.random.Generator | None = None,
     ) -> None:
         look, threads = load_look(look), threads or cores()
-        self.cell, self.layout, self.view = (
-            cell,
-            layout or self.usual[0],
-            view or View.of(cell, self.usual[1]),
-        )
+        self.stated = stated = stated or cell
+        self.cell = cell = _as_commanded(cell, stated)
+        self.layout = layout or self.usual[0]
+        self.view = view or View.of(stated, self.usual[1])
         self.rng = rng or np.random.default_rng()
         self.all, self.horizon = np.arange(count), horizon or self.usual[2]
         self.limits = self._limits()
         memory_s = look.longest_delay_s(cell) * (self.layout.step_mode == "stream")
         self.worlds = worlds_of(cell)(cell, count, engine, threads, memory_s, self.compliant)
-        self.lens = self.view.lens(cell.camera)
+        self.lens = self.view.lens(stated.camera)
         self.cameras = make_cameras(
             engine, cell, look, self.lens, (self.view.size,) * 2, count, threads
         )
@@ -86,6 +90,7 @@ class Task(ABC):
         self.control_periods = 0
         self.unstable_count = 0
         self._translator = Translator(self.limits, self.layout, count)
+        self._true_tool = cell.tool.frame(cell.tool.grip_point_m)
         self._threads, self._blank = threads, look.gain == (0, 0, 0)
         self._cycles = round(cell.control_period_s / CABINET_CYCLE_S)
 
@@ -129,8 +134,8 @@ class Task(ABC):
         }
 
     def grip_poses(self, worlds: Ints) -> Floats:
-        """Of the grip points, (n, 4, 4)."""
-        poses = partial(tool_poses, tool=self.limits.tool)
+        """The true poses of the grip points, (n, 4, 4)."""
+        poses = partial(tool_poses, tool=self._true_tool)
         return by_rows(poses, self.worlds.joints[worlds], threads=self._threads, row_us=0.2)
 
     def picture(self, worlds: Ints, scenes: Floats, props: Floats | None = None) -> Pixels:
@@ -140,7 +145,7 @@ class Task(ABC):
             return self._draw_colour(*shot)
         images = self.cameras.draw(*shot)
         depths_m = self.cameras.sound(*shot) + (np.nan if self._blank else 0)
-        return self.view.with_depth(images, depths_m, self.cell)
+        return self.view.with_depth(images, depths_m, self.stated)
 
     def leave_images_on_gpu(self) -> None:
         """From now on, colour images that were drawn there come as torch tensors."""
@@ -164,7 +169,7 @@ class Task(ABC):
         """Finish a reset."""
 
     def _limits(self) -> Limits:
-        return self.cell.limits()
+        return self.stated.limits()
 
     def _draw_dynamics(self, count: int) -> Records:
         return self.worlds.draw(self.rng, count)
@@ -193,3 +198,10 @@ class Task(ABC):
                 done = settled(targets, state.joints[worlds], before)
                 done &= ~state.fingers.read(worlds).moving
                 worlds = worlds[~(done | state.unstable[worlds] | (state.halt[worlds] > 0))]
+
+
+def _as_commanded(actual: Cell, stated: Cell) -> Cell:
+    """The actual cell, with the home and the control period that the cell file commands."""
+    stated.require_tray(bool(actual.tray), "the simulated world")
+    arm = actual.arm.model_copy(update={"home_rad": stated.arm.home_rad})
+    return actual.model_copy(update={"arm": arm, "control_period_s": stated.control_period_s})

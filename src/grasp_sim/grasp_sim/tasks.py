@@ -12,7 +12,11 @@ from grasp_sim.task import Task
 
 
 def make_task(rules: Rules, cell: Cell, count: int, objects: str = "train", **options: Any) -> Task:
-    """The bin task if the cell has a tray, else the lift task; options are those of `Task`."""
+    """The bin task if the cell has a tray, else the lift task.
+
+    `cell` is how the world is. Options are those of `Task`, such as `stated` for a cell file that
+    says something else.
+    """
     if cell.tray:
         if rules.name == "published":
             raise GraspError("the published rules are those of the cube; a tray has the cell's")
