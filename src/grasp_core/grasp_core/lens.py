@@ -9,10 +9,19 @@ from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera
 from grasp_core.errors import GraspError
 from grasp_core.observation import LINEAR_TO_SRGB, View, full_lens
+from grasp_core.problems import Problem
 from grasp_core.settings import check
 
 _FINE = 3  # samples along each side of a policy pixel
 _MOST_MISSING_PX = 3  # of the policy's, at the frame's edge; the edge is repeated there
+
+
+class CameraError(GraspError):
+    """The camera's frames or its camera_info cannot be used."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        self.problem = Problem("camera", cause, remedy)
+        super().__init__(str(self.problem))
 
 
 class Rectifier:
@@ -29,9 +38,9 @@ class Rectifier:
         places = _distorted(_FINE * view.lens(trained), (side, side), actual)
         low, high = places.min(axis=(0, 1)), places.max(axis=(0, 1))
         if not shows(view, trained, actual):
-            raise GraspError(
-                "the policy looks at more than this camera's lens shows; put the camera_info "
-                "values into the cell file, and train again"
+            raise CameraError(
+                "the policy looks at more than this camera's lens shows",
+                "put the camera_info values into the cell file, and train again",
             )
         # Blocks of whole pixels are averaged first, so that resampling skips none.
         self._block = block = max(int((high - low).min() / side), 1)
@@ -74,12 +83,20 @@ def undistorted(frame: Pixels, camera: Camera, lens: Floats, shape: tuple[int, i
     return np.asarray(_sampled(small, places, cv2.INTER_LINEAR), np.uint8)
 
 
+def apart_px(one: Camera, other: Camera) -> float:
+    """The furthest apart that two lenses put a point, over the frame of the first."""
+    grid = 17
+    lens = full_lens(one) * np.tile([grid / one.width, grid / one.height], 2)
+    gaps = _distorted(lens, (grid, grid), one) - _distorted(lens, (grid, grid), other)
+    return float(np.linalg.norm(gaps, axis=-1).max())
+
+
 def camera_matrix(camera: Camera) -> Floats:
     return np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
 
 
 def with_lens(camera: Camera, matrix: Floats, distortion: list[float]) -> Camera:
-    """The camera with the intrinsics of a `camera_info`, whose `k` and `d` these are."""
+    """The camera with another matrix, (3, 3), and distortion coefficients."""
     fx, _, cx, _, fy, cy, *_ = np.ravel(matrix).tolist()
     coefficients = [*distortion, *[0.0] * (5 - len(distortion))]
     lens = {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "distortion": coefficients}

@@ -1,23 +1,44 @@
-"""`zivid_bridge`: one policy-sized image a control period, stamped with its trigger's time."""
+"""`zivid_bridge`: policy-sized images while they are wanted, stamped with their triggers' times."""
 
-import time
 from array import array
-from collections import deque
+from collections.abc import Callable
+from math import inf
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from rclpy.qos import ReliabilityPolicy
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.qos import QoSProfile
+from rclpy.subscription import Subscription
 from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
+from grasp_core import camera_info
+from grasp_core.cell import Camera
+from grasp_core.lens import CameraError, camera_matrix
+from grasp_core.problems import Problem
+from grasp_interfaces.msg import Status
 from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
-from zivid_bridge.frames import BadFrameError, Frames
+from zivid_bridge.arrivals import Arrivals, RateMeter
+from zivid_bridge.clock import Clock
+from zivid_bridge.frames import Frames
+from zivid_bridge.schedule import StreamSchedule, TriggerSchedule
 
-_PATIENCE_S = 0.2  # on top of a period or a capture, whichever is longer
-_GIVE_UP_S = 1.0  # a restarted driver never answers the call that it lost
+_DEPTH_TOPIC = "depth/image"
+_SOONEST_S = 1e-4
+_LOOK_S = 0.1  # between looks at who publishes and serves
+_DISCOVERY_S = 1.0  # a driver's camera_info may be discovered this long after its frames
+_LONGEST_MEASUREMENT_S = 30.0
+_UNCHECKED = Problem("camera", "its first frame has not come yet", "wait a moment")
+
+
+class _GoodFrame(NamedTuple):
+    taken_at: float
+    frame: Image
+    described: Camera | None
 
 
 class ZividBridge(WatchedNode):
@@ -27,126 +48,244 @@ class ZividBridge(WatchedNode):
         cell = self.read_cell()
         view = (card := self.read_card(cell)).view
         self._frames, self._with_depth = Frames(cell, card), view.sensor != "rgb"
-        self._newest: tuple[float, Image] = -np.inf, Image()
-        self._service = "capture" if self._with_depth else "capture_2d"
-        self._colour = self._depth = Image()
-        self._period_s, self._stream = cell.control_period_s, cell.camera.stream_topic
-        self._timeout_s = max(self._period_s, view.capture_s(cell.camera)) + _PATIENCE_S
-        self._trouble, self._framed_at, self._due_at = "", 0.0, 0.0
+        self._stream, self._time = cell.camera.stream_topic, Clock()
+        service = "capture" if self._with_depth else "capture_2d"
+        self._colour_topic = self._stream or "color/image_color"
+        self._info_topic = topics.camera_info_topic(self._stream).name
+        self._arrivals = Arrivals(self._stream, service, self._info_topic, self._with_depth)
+        self._trouble: Problem | None = None
+        self._wrong_type: Problem | None = None
+        self._colour: Image | None = None
+        self._depth: Image | None = None
+        self._newest: _GoodFrame | None = None
+        self._meter: RateMeter | None = None
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
-        self.listen(topics.camera_info_topic(self._stream), self._on_info)
+        self.listen(topics.STATUS, self._on_status)
         self.create_service(Snapshot, "~/snapshot", self._snapshot)
+
+        timing = cell.control_period_s, view.capture_s(cell.camera)
+        self._schedule: StreamSchedule | TriggerSchedule
+        self._followed: dict[str, tuple[QoSProfile, Subscription]] = {}
+        self._info_awaited_until = inf
         if self._stream:
-            self._timer = self.create_timer(0.2, self._find_stream)
+            self._schedule = StreamSchedule(*timing)
+            self.create_timer(_LOOK_S, self._look_for_stream)
         else:  # frames this large are lost unless they are taken reliably
-            self.listen(topics.Topic(Image, "color/image_color"), self._on_colour)
+            self._schedule = TriggerSchedule(*timing)
+            self.listen(topics.Topic(Image, self._colour_topic), self._on_colour)
+            self.listen(topics.Topic(CameraInfo, self._info_topic), self._on_info)
             if self._with_depth:
-                self.listen(topics.Topic(Image, "depth/image"), self._on_depth)
-            self._capture = self.create_client(Trigger, self._service)
+                self.listen(topics.Topic(Image, _DEPTH_TOPIC), self._on_depth)
+            self._capture = self.create_client(Trigger, service)
             self._call: Future | None = None
-            self._triggers: deque[float] = deque([0.0], maxlen=8)
-            self._overdue = False
-            self._timer = self.create_timer(self._period_s, self._trigger)
+            self._alarm = self.create_timer(_LOOK_S, self._trigger)
+            self.create_timer(_LOOK_S, self._look_for_zivid)
 
-    def problem(self) -> str:
-        if self._trouble:
-            return f"camera: {self._trouble}"
-        if time.monotonic() - self._framed_at <= self._timeout_s:
-            return ""
-        if self._stream:
-            return f"camera: no frames on {self._stream}; start or restart its driver"
-        return (
-            f"camera: no frames from /{self._service}; connect the Zivid and restart zivid_camera"
-        )
+    def problem(self) -> Problem | None:
+        schedule = self._schedule
+        if (since := schedule.check_silence(self._time.now())) is not None:
+            self._trouble = self._arrivals.explain(since)
+        if schedule.good:
+            return self._frames.info_problem
+        if not schedule.present:
+            return self._wrong_type or self._arrivals.absence()
+        return self._wrong_type or self._trouble or _UNCHECKED
 
-    def _on_info(self, info: CameraInfo) -> None:
-        self._frames.follow_lens(info.distortion_model, info.k.tolist(), info.d.tolist())
+    def _on_status(self, status: Status) -> None:
+        now = self._time.now()
+        self._schedule.hear_status(now, status.wants_images, status.resets, status.decisions)
+        self._trigger()
 
     def _snapshot(self, request: Snapshot.Request, reply: Snapshot.Response) -> Snapshot.Response:
-        taken_at, frame = self._newest
-        if taken_at > topics.to_seconds(request.after):
-            order = np.s_[:3] if frame.encoding.startswith("bgr") else np.s_[2::-1]
-            pixels, quality = topics.pixels(frame)[..., order], (cv2.IMWRITE_JPEG_QUALITY, 95)
-            reply.jpeg = array("B", cv2.imencode(".jpg", pixels, quality)[1].tobytes())
-            reply.k, reply.d = self._frames.lens
+        now, after = self._time.now(), self._time.from_wall(topics.to_seconds(request.after))
+        if request.measure_s > 0:
+            seconds = min(request.measure_s, _LONGEST_MEASUREMENT_S)
+            self._schedule.measure(now, seconds)
+            self._meter = RateMeter(now, seconds, self._schedule.timeout_s)
+        elif self._meter:
+            reply.rate_hz, reply.longest_gap_s, reply.lost, reply.late = self._meter.result()
+        if (newest := self._newest) and newest.taken_at > after and not self.problem():
+            order = np.s_[:3] if newest.frame.encoding.startswith("bgr") else np.s_[2::-1]
+            pixels = topics.pixels(newest.frame)[..., order]
+            jpeg = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, 95))[1]
+            reply.jpeg = array("B", jpeg.tobytes())
+            if camera := newest.described:
+                reply.k, reply.d = camera_matrix(camera).ravel().tolist(), list(camera.distortion)
+        else:
+            self._schedule.ask(now, after)
+        self._trigger()
         return reply
 
-    def _find_stream(self) -> None:
-        """Listen reliably, as large frames need, unless the camera offers only best effort."""
-        if publishers := self.get_publishers_info_by_topic(self._stream):
-            lossy = publishers[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
-            self.listen(topics.Topic(Image, self._stream, lossy=lossy), self._on_streamed)
-            self._timer.cancel()
+    def _look_for_zivid(self) -> None:
+        self._schedule.see_driver(self._time.now(), self._capture.service_is_ready())
+        if not self._schedule.present:
+            self._trouble = None
+        elif not self._schedule.good:
+            self._wrong_type = None
+            self._offer(self._colour_topic, Image)
+            self._offer(self._info_topic, CameraInfo)
+            if self._with_depth:
+                self._offer(_DEPTH_TOPIC, Image)
+        self._trigger()
+
+    def _look_for_stream(self) -> None:
+        if self._schedule.good and self._frames.info:
+            return
+        now, self._wrong_type = self._time.now(), None
+        has_info = self._follow(self._info_topic, CameraInfo, self._on_info)
+        has_frames = self._follow(self._stream, Image, self._on_streamed)
+        self._schedule.see_driver(now, has_frames)
+        if has_info or not has_frames or self._wrong_type:
+            self._info_awaited_until = inf
+        else:
+            self._info_awaited_until = min(self._info_awaited_until, now + _DISCOVERY_S)
+
+    def _offer(self, topic: str, kind: Any) -> QoSProfile | None:
+        """How a topic is published, if it is, as that kind. Another kind is noted as a problem."""
+        wanted, others = f"sensor_msgs/msg/{kind.__name__}", []
+        for publisher in self.get_publishers_info_by_topic(topic):
+            if publisher.topic_type == wanted:
+                offered = publisher.qos_profile
+                return QoSProfile(
+                    depth=1, reliability=offered.reliability, durability=offered.durability
+                )
+            others.append(publisher.topic_type)
+        if others:
+            cause = f"{topic} carries {others[0]}, not {wanted}"
+            remedy = "correct camera.stream_topic, or the remappings of its driver"
+            self._wrong_type = Problem("camera", cause, remedy)
+        return None
+
+    def _follow(self, topic: str, kind: Any, callback: Callable[[Any], None]) -> bool:
+        """Listen as the publisher offers, which may be best effort or latched. Is there one?"""
+        if not (offered := self._offer(topic, kind)):
+            return False
+        if topic in self._followed and self._followed[topic][0] != offered:
+            self.destroy_subscription(self._followed.pop(topic)[1])
+        if topic not in self._followed:
+            events = SubscriptionEventCallbacks(use_default_callbacks=False)
+            made = self.create_subscription(kind, topic, callback, offered, event_callbacks=events)
+            self._followed[topic] = offered, made
+        return True
 
     def _trigger(self) -> None:
-        if self._call:
-            self._overdue = True
-            if time.time() - self._triggers[-1] < self._timeout_s + _GIVE_UP_S:
-                return
-            self._capture.remove_pending_request(self._call)
-        self._call, self._overdue = None, False
-        if self._capture.service_is_ready():
-            self._triggers.append(time.time())
+        """Call the Zivid if a capture is due, and set the alarm for the next one."""
+        if not isinstance(schedule := self._schedule, TriggerSchedule):
+            return
+        now = self._time.now()
+        if schedule.trigger(now):
+            if self._call:
+                self._capture.remove_pending_request(self._call)
             self._call = self._capture.call_async(Trigger.Request())
             self._call.add_done_callback(self._on_reply)
+            if self._meter:
+                self._meter.expect(now, now)
+        wait_s = min(max(schedule.due_at(now) - self._time.now(), _SOONEST_S), 1.0)
+        self._alarm.timer_period_ns = int(1e9 * wait_s)
+        self._alarm.reset()
 
     def _on_reply(self, call: Future) -> None:
-        self._call = None
-        if not (reply := call.result()).success:
-            self._complain(f"the capture failed ({reply.message}); check its cable and settings")
-        if self._overdue:  # a slow camera is run as fast as it goes
-            self._timer.reset()
-            self._trigger()
+        if call is not self._call or not isinstance(self._schedule, TriggerSchedule):
+            return
+        self._call, reply, now = None, call.result(), self._time.now()
+        self._schedule.hear_reply(now, reply.success)
+        if reply.success:
+            self._arrivals.note("reply", now)
+        else:
+            cause = f"the capture failed ({reply.message})"
+            self._complain(Problem("camera", cause, "check its cable and settings"))
+        self._trigger()
+
+    def _on_info(self, message: CameraInfo) -> None:
+        now = self._time.now()
+        self._arrivals.note("info", now)
+        self._frames.follow_info(_read_info(message))
+        if not self._stream:
+            self._on_captured()
+        elif self._meter:
+            self._meter.expect(now, topics.to_seconds(message.header.stamp))
 
     def _on_colour(self, frame: Image) -> None:
+        self._arrivals.note("colour", self._time.now())
         self._colour = frame
-        self._on_captured(frame)
+        self._on_captured()
 
     def _on_depth(self, frame: Image) -> None:
+        self._arrivals.note("depth", self._time.now())
         self._depth = frame
-        self._on_captured(self._colour)
+        self._on_captured()
 
-    def _on_captured(self, frame: Image) -> None:
-        if self._with_depth and self._depth.header.stamp != frame.header.stamp:
+    def _on_captured(self) -> None:
+        """Use a capture once it is whole. The Zivid's driver always sends a camera_info."""
+        colour, depth, schedule = self._colour, self._depth, self._schedule
+        if not colour or not self._frames.info or not isinstance(schedule, TriggerSchedule):
             return
-        # The driver stamps after the capture, and the reply may overtake the frame.
-        stamp = topics.to_seconds(frame.header.stamp)
-        self._forward(frame, max((at for at in self._triggers if at <= stamp), default=stamp))
+        if self._with_depth and (not depth or depth.header.stamp != colour.header.stamp):
+            return
+        self._colour = self._depth = None
+        now, stamp_s = self._time.now(), topics.to_seconds(colour.header.stamp)
+        if (taken_at := schedule.match(now, self._time.from_wall(stamp_s))) is not None:
+            if self._meter:
+                self._meter.receive(now, taken_at, taken_at)
+            self._forward(colour, depth, taken_at)
+            self._trigger()
 
     def _on_streamed(self, frame: Image) -> None:
-        now = time.monotonic()
-        if now >= self._due_at:
-            self._due_at = max(self._due_at + self._period_s, now + 0.6 * self._period_s)
-            self._forward(frame, topics.to_seconds(frame.header.stamp))
+        now, stamp_s = self._time.now(), topics.to_seconds(frame.header.stamp)
+        taken_at = self._time.from_wall(stamp_s)
+        self._arrivals.note("colour", now)
+        if self._meter:
+            self._meter.receive(now, stamp_s, taken_at)
+        if not self._frames.info and now < self._info_awaited_until:
+            return
+        if isinstance(self._schedule, StreamSchedule) and self._schedule.take(now, taken_at):
+            self._forward(frame, None, taken_at)
 
-    def _forward(self, frame: Image, taken_at: float) -> None:
+    def _forward(self, frame: Image, depth: Image | None, taken_at: float) -> None:
         try:
             self._check(frame, depth=False)
-            if abs(time.time() - taken_at) > self._timeout_s:
-                raise BadFrameError(
-                    "its frames are too old; check its speed and its computer's clock"
-                )
+            if abs(self._time.now() - taken_at) > self._schedule.timeout_s:
+                remedy = "check its speed and its computer's clock"
+                raise CameraError("its frames are too old", remedy)
             image = self._frames.reduce(topics.pixels(frame), frame.encoding)
             if self._with_depth:
-                self._check(self._depth, depth=True)
-                metres = topics.pixels(self._depth).view(
-                    ">f4" if self._depth.is_bigendian else "<f4"
-                )
+                if depth is None:
+                    raise CameraError("a stream has no depth", "use a policy with sensor rgb")
+                self._check(depth, depth=True)
+                metres = topics.pixels(depth).view(">f4" if depth.is_bigendian else "<f4")
                 image = self._frames.add_depth(image, metres[..., 0])
-        except BadFrameError as error:
-            self._complain(str(error))
+        except CameraError as error:
+            self._complain(error.problem)
             return
-        self._trouble, self._framed_at, self._newest = "", time.monotonic(), (taken_at, frame)
-        message = topics.image_message(image, topics.to_stamp(taken_at), frame.header.frame_id)
-        self._send_image(message)
-        self._send_timing(topics.timing("frame", message.header.stamp, frame.header.stamp))
+        self._schedule.good, self._trouble, self._wrong_type = True, None, None
+        self._newest = _GoodFrame(taken_at, frame, self._frames.described)
+        stamp = topics.to_stamp(self._time.to_wall(taken_at))
+        self._send_image(topics.image_message(image, stamp, frame.header.frame_id))
+        self._send_timing(topics.timing("frame", stamp, frame.header.stamp))
 
     def _check(self, frame: Image, depth: bool) -> None:
         self._frames.check_format(frame.width, frame.height, frame.encoding, depth)
         row_bytes = frame.width * topics.CHANNELS[frame.encoding]
         if len(frame.data) != frame.height * frame.step or frame.step < row_bytes:
-            raise BadFrameError("its frames are incomplete; restart its driver")
+            raise CameraError("its frames are incomplete", "restart its driver")
 
-    def _complain(self, trouble: str) -> None:
-        self._trouble = trouble
+    def _complain(self, trouble: Problem) -> None:
+        self._schedule.good, self._trouble = False, trouble
         self.beat()
+
+
+def _read_info(message: CameraInfo) -> camera_info.CameraInfo:
+    roi = message.roi
+    d, k, r, p = (tuple(each.tolist()) for each in (message.d, message.k, message.r, message.p))
+    return camera_info.CameraInfo(
+        message.width,
+        message.height,
+        message.distortion_model,
+        d=d,
+        k=k,
+        r=r,
+        p=p,
+        binning=(message.binning_x, message.binning_y),
+        roi=(roi.x_offset, roi.y_offset, roi.width, roi.height),
+        do_rectify=roi.do_rectify,
+    )
