@@ -1,8 +1,6 @@
 """`monitor`: markers for rviz2, and the operator page. It takes no part in control."""
 
-import time
 from functools import partial
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,16 +11,21 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from grasp_bringup import overlay
+from grasp_bringup.page import panel
+from grasp_bringup.page.commands import CommandRelay, Press, clock
 from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.kinematics import tool_pose
 from grasp_core.observation import for_people
+from grasp_interfaces.msg import Status
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
 
 if TYPE_CHECKING:
-    from grasp_bringup.page import Page
+    from grasp_bringup.page.server import PageServer
 
-_SHOWN = (
-    topics.STATUS,
+#: Subscribed to only while somebody watches, which leaves the cores to the control path.
+_WHILE_WATCHED = (
     topics.TWIN_STATE,
     topics.TARGET,
     topics.ACTION,
@@ -31,6 +34,7 @@ _SHOWN = (
     topics.TRUTH,
 )
 _OLD_S = 0.5
+_SILENT_S = 1.0
 
 
 class Monitor(GraphNode):
@@ -41,78 +45,120 @@ class Monitor(GraphNode):
         self._newest: dict[topics.Topic, tuple[float, bytes]] = {}
         self._listening: list[Any] = []
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
-        self._page: Page | None = None
-        self._presses: SimpleQueue[str] = SimpleQueue()
-        if (
-            address := self.setting("page", "off", "HOST:PORT of the operator page, or off")
-        ) != "off":
-            from grasp_bringup import page  # viser takes a second to import
-
-            self._commands = {
-                name: self.create_client(Trigger, f"sim_twin/{name}") for name in topics.COMMANDS
-            }
-            self._page = page.Page(cell, address, self._presses.put)
-            self.get_logger().info(f"operator page: {self._page.url}")
-            self.create_timer(0.02, self._pass_on_presses)
+        # Always, so that a page that opens has the state at once.
+        self.listen(topics.STATUS, partial(self._keep, topics.STATUS), raw=True)
+        self._page: PageServer | None = None
+        address = self.setting("page", "off", "HOST:PORT of the operator page, or off")
+        if address != "off":
+            self._open_page(cell, address)
         self.create_timer(0.1, self._show)
 
     def finish(self) -> None:
         if self._page:
             self._page.close()
 
+    def _open_page(self, cell: Cell, address: str) -> None:
+        from grasp_bringup.page import scene, server  # viser takes a second to import
+
+        self._relay = CommandRelay(
+            {name: self.create_client(Trigger, f"sim_twin/{name}") for name in topics.COMMANDS}
+        )
+        pressed = self.create_guard_condition(self._relay.update)
+
+        def on_press(press: Press) -> None:
+            self._relay.put(press)
+            pressed.trigger()
+
+        self._page = server.PageServer(address, on_press)
+        self._scene = scene.Scene(cell, self._page.view)
+        self.get_logger().info(f"operator page: {self._page.url}")
+
     def _keep(self, topic: topics.Topic, data: bytes) -> None:
-        self._newest[topic] = time.monotonic(), data
+        self._newest[topic] = clock(), data
 
-    def _recent(self, topic: topics.Topic) -> Any:
-        at, data = self._newest.get(topic, (-np.inf, b""))
-        return deserialize_message(data, topic.kind) if time.monotonic() - at < _OLD_S else None
+    def _age_s(self, topic: topics.Topic) -> float:
+        return clock() - self._newest[topic][0] if topic in self._newest else np.inf
 
-    def _pass_on_presses(self) -> None:
-        while self._page and not self._presses.empty():
-            page, service = self._page, self._commands[self._presses.get()]
-            if service.service_is_ready():  # a press must never wait and take effect later
-                call = service.call_async(Trigger.Request())
-                call.add_done_callback(lambda done, page=page: page.answer(done.result().message))
-            else:
-                page.answer("sim_twin does not answer")
+    def _recent(self, topic: topics.Topic, within_s: float = _OLD_S) -> Any:
+        """The topic's newest message, or None if it is older than that."""
+        if self._age_s(topic) >= within_s:
+            return None
+        return deserialize_message(self._newest[topic][1], topic.kind)
 
     def _show(self) -> None:
+        if self._page:
+            self._relay.update()
         page = self._page if self._page and self._page.watched else None
         if not page and not self._markers.get_subscription_count():
-            while self._listening:  # with nobody watching, leave the cores to the control path
+            while self._listening:
                 self.destroy_subscription(self._listening.pop())
             return
         if not self._listening:
             self._listening = [
-                self.listen(each, partial(self._keep, each), raw=True) for each in _SHOWN
+                self.listen(each, partial(self._keep, each), raw=True) for each in _WHILE_WATCHED
             ]
-        status, state, target, action, image, generated, truth = map(self._recent, _SHOWN)
+        status = self._recent(topics.STATUS, _SILENT_S)
+        step_words = self._show_cell(status, on_page=page is not None)
         if page:
-            seen = [
-                part
-                for each in (image, generated)
-                if each
-                for part in for_people(topics.pixels(each))
-            ]
-            page.show_status(status, np.hstack(seen) if seen else None)
-        if state is None:
-            return
+            page.show(self._panel_state(status, step_words))
+
+    def _show_cell(self, status: Status | None, on_page: bool) -> str:
+        """Draw the cell, and return the coming step in words, if there is one."""
+        if (state := self._recent(topics.TWIN_STATE)) is None:
+            return ""
         joints = np.array(state.joints)
-        aim = target and topics.arm_joints(target.name, target.position)
+        target, action = self._recent(topics.TARGET), self._recent(topics.ACTION)
+        aim = topics.arm_joints(target.name, target.position) if target else None
         running = action and status and status.phase == "running"
-        lines = overlay.lines(
-            self._limits, joints, aim, topics.pose_change(action)[:3] if running else None
-        )
-        self._markers.publish(MarkerArray(markers=[_marker(*line) for line in lines.items()]))
-        if page:
-            page.show_cell(joints, state.gripper.opening_m, lines, truth)
+        move_m = topics.pose_change(action)[:3] if running else None
+        step, words = None, ""
+        if status and status.waiting_for_step and len(status.next_joints) == len(joints):
+            step = overlay.NextStep(np.array(status.next_joints), status.next_grip)
+            words = overlay.describe(step, joints, self._limits.tool)
+        lines = overlay.lines(self._limits, joints, aim, move_m, step)
+        markers = [_line_marker(name, segments) for name, segments in lines.items()]
+        markers.append(_text_marker(words, tool_pose(joints, self._limits.tool)[:3, 3]))
+        self._markers.publish(MarkerArray(markers=markers))
+        if on_page:
+            truth = self._recent(topics.TRUTH)
+            self._scene.show(joints, state.gripper.opening_m, lines, step, truth)
+        return words
+
+    def _panel_state(self, status: Status | None, step_words: str) -> dict[str, Any]:
+        if status:
+            state = panel.robot_state(status, step_words)
+        else:
+            state = panel.silent_state(ever_heard=topics.STATUS in self._newest)
+        state["clock"] = clock()
+        if answer := self._relay.answer:
+            state["answer"] = answer._asdict()
+        if image := self._recent(topics.IMAGE, np.inf):
+            images = [image, self._recent(topics.GENERATED, np.inf)]
+            pictures = [part for each in images if each for part in for_people(topics.pixels(each))]
+            state["image"] = panel.image_state(pictures, self._age_s(topics.IMAGE))
+        return state
 
 
-def _marker(name: str, segments: Floats) -> Marker:
-    marker = Marker(
-        ns=name, type=Marker.LINE_LIST, action=Marker.ADD if len(segments) else Marker.DELETE
-    )
-    marker.header.frame_id, marker.scale.x = "base_link", 0.004
-    marker.color = ColorRGBA(**dict(zip("rgba", (*overlay.COLOURS[name], 1.0), strict=True)))
+def _marker(name: str, kind: int, colour: tuple[float, float, float], shown: bool) -> Marker:
+    marker = Marker(ns=name, type=kind, action=Marker.ADD if shown else Marker.DELETE)
+    marker.header.frame_id = "base_link"
+    marker.color = ColorRGBA(r=colour[0], g=colour[1], b=colour[2], a=1.0)
+    marker.lifetime.sec = 1  # what the monitor no longer confirms must not stay in rviz2
+    return marker
+
+
+def _line_marker(name: str, segments: Floats) -> Marker:
+    marker = _marker(name, Marker.LINE_LIST, overlay.COLOURS[name], shown=len(segments) > 0)
+    marker.scale.x = 0.004
     marker.points = [Point(x=x, y=y, z=z) for x, y, z in segments.reshape(-1, 3).tolist()]
+    return marker
+
+
+def _text_marker(words: str, grip_point: Floats) -> Marker:
+    colour = overlay.COLOURS["next_move"]
+    marker = _marker("next_step", Marker.TEXT_VIEW_FACING, colour, shown=bool(words))
+    marker.text = words.replace("°", " deg")  # rviz2's font has only ASCII
+    marker.scale.z = 0.025
+    x, y, z = grip_point.tolist()
+    marker.pose.position = Point(x=x, y=y, z=z + 0.55)  # clear of the wrist
     return marker
