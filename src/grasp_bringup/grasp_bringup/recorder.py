@@ -1,7 +1,8 @@
 """Records each episode as a rosbag2 MCAP bag of its own, so that a crash costs only one."""
 
-import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from grasp_core import recordings
-from grasp_core.errors import GraspError
+from grasp_core.errors import GraspError, describe_os_error
 from grasp_core.policy_card import PolicyCard
 from grasp_interfaces.msg import Status
 from grasp_ros import topics
@@ -34,20 +35,18 @@ _RECORDED = (
 class Recorder:
     def __init__(self, node: GraphNode, folder: Path, card: PolicyCard) -> None:
         self._folder, self._card = folder, card
-        try:
+        self._writer: Writer | None = None
+        with self._writing():
             (folder / recordings.UNFINISHED).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise GraspError(f"cannot record in {folder}: {error.strerror}") from None
         self._number = max(map(recordings.number, folder.rglob("episode_*/")), default=0)
         self._types = get_typestore(Stores.ROS2_JAZZY)
         for path in (get_package_share_path("grasp_interfaces") / "msg").glob("*.msg"):
             self._types.register(
                 get_types_from_msg(path.read_text("utf-8"), f"grasp_interfaces/msg/{path.stem}")
             )
-        self._writer: Writer | None = None
         self._connections: dict[topics.Topic, Connection] = {}
         self._episode = 0
-        #: The bag of the newest finished episode.
+        #: The newest episode's bag, once it is finished.
         self.finished: Path | None = None
         for topic in _RECORDED:
             node.listen(
@@ -60,9 +59,25 @@ class Recorder:
 
     def close(self) -> None:
         if self._writer:
-            self._writer.close()
-            self.finished = Path(shutil.move(self._writer.path, self._folder))
+            with self._writing():
+                self._writer.close()
+                bag = self._writer.path
+                recordings.write_checksums(bag)
+                self.finished = bag.rename(self._folder / bag.name)
         self._writer = None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """If the disk refuses, leave the bag unfinished and raise `GraspError`."""
+        try:
+            yield
+        except OSError as error:
+            writer, self._writer = self._writer, None
+            if writer:
+                with suppress(OSError):
+                    writer.abort()
+            error.filename = error.filename or str(self._folder)
+            raise GraspError(f"the recording failed: {describe_os_error(error)}") from None
 
     def _on_message(self, topic: topics.Topic, data: bytes) -> None:
         status = deserialize_message(data, Status) if topic.kind is Status else None
@@ -70,14 +85,17 @@ class Recorder:
             self._episode = status.episode
             self.close()
             if not status.outcome:
-                self._open()
+                with self._writing():
+                    self._open()
         if self._writer:
-            self._writer.write(self._connections[topic], time.time_ns(), data)
+            with self._writing():
+                self._writer.write(self._connections[topic], time.time_ns(), data)
         if status and status.outcome:
             self.close()
 
     def _open(self) -> None:
         self._number += 1
+        self.finished = None
         path = self._folder / recordings.UNFINISHED / f"episode_{self._number:04d}"
         self._writer = writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         writer.set_custom_data(recordings.FORMAT_KEY, str(recordings.FORMAT))

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from grasp_bringup.protocols import Protocol
+from grasp_bringup.trial_conditions import Conditions, ScoredBy
 from grasp_core.errors import GraspError
-from grasp_core.folders import require_unused
-from grasp_core.settings import Settings, check, read_yaml, write_yaml
+from grasp_core.folders import creating, replacing
+from grasp_core.settings import Settings, check, read_json, read_yaml, write_yaml
 from grasp_core.success import wilson_interval
 
+PLAN_FILE, _RECORDS_FILE, _CONDITIONS_FILE = "trial.yaml", "episodes.jsonl", "conditions.json"
 MEASURES = ("bottom_contact", "inside_contact", "outside_contact", "reach", "grasp", "lift")
 
 
@@ -32,8 +34,9 @@ class Record(Settings):
     x_m: float
     y_m: float
     yaw_deg: float
-    scored_by: Literal["emulator", "operator"]
+    scored_by: ScoredBy
     lifted: bool
+    objects_lifted: int
     halted: bool
     bottom_contact: bool
     inside_contact: bool
@@ -52,39 +55,72 @@ class Record(Settings):
     left_in_tray: int | None = None
     ends_tray: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_lift_is_one_object_unless_counted(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            return {"objects_lifted": int(values.get("lifted") is True)} | values
+        return values
+
 
 class TrialLog:
-    def __init__(self, folder: Path, plan: Plan, records: list[Record]) -> None:
-        self.folder, self.plan, self.records = folder, plan, records
+    """Opening one writes nothing. Whoever writes holds `only_writer` on its `PLAN_FILE`."""
+
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self.folder, self.plan = folder, plan
+        self.records: list[Record] = []
+        #: None until a graph has been joined.
+        self.conditions: Conditions | None = None
+        self._whole_bytes = 0  # of the records' file, up to the end of its last whole line
 
     @classmethod
     def create(cls, folder: Path, plan: Plan) -> Self:
-        require_unused(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_yaml(plan, folder / "trial.yaml")
-        (folder / "episodes.jsonl").touch()
-        return cls(folder, plan, [])
+        with creating(folder):
+            (folder / _RECORDS_FILE).touch()
+            write_yaml(plan, folder / PLAN_FILE)
+        return cls(folder, plan)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        plan, path = (
-            check(Plan, read_yaml(folder / "trial.yaml"), folder),
-            folder / "episodes.jsonl",
-        )
-        whole, newline, cut = path.read_bytes().rpartition(b"\n")
-        try:
-            records = [
-                Record.model_validate_json(line) for line in whole.splitlines() if line.strip()
-            ]
-        except ValidationError as error:
-            raise GraspError(f"{path} is damaged: {error.errors()[0]['msg']}") from None
-        if cut:  # a crash in mid-line; that episode is run again
-            os.truncate(path, len(whole + newline))
-        return cls(folder, plan, records)
+        log = cls(folder, check(Plan, read_yaml(folder / PLAN_FILE), folder))
+        if (path := folder / _CONDITIONS_FILE).exists():
+            log.conditions = check(Conditions, read_json(path), path)
+        path = folder / _RECORDS_FILE
+        # What follows the last newline is from a crash in mid-line; that episode is run again.
+        whole, newline, _ = path.read_bytes().rpartition(b"\n")
+        log._whole_bytes = len(whole + newline)
+        for number, line in enumerate(whole.splitlines(), 1):
+            try:
+                if line.strip():
+                    log.records.append(Record.model_validate_json(line))
+            except ValidationError as error:
+                raise GraspError(
+                    f"{path} is damaged in line {number}: {error.errors()[0]['msg']}. "
+                    "Delete that line and those after it, and their episodes are run again"
+                ) from None
+        return log
+
+    def run_under(self, conditions: Conditions) -> None:
+        """Store the next episodes' conditions, or refuse them if the scored ones had others."""
+        if self.records and self.conditions:
+            if changed := self.conditions.differences(conditions):
+                raise GraspError(
+                    f"the episodes in {self.folder} cannot be counted with new ones, because this "
+                    f"has changed: {', '.join(changed)}. Put that back, or start a new trial"
+                )
+            return
+        with replacing(self.folder / _CONDITIONS_FILE) as file:
+            file.write(conditions.model_dump_json(indent=1).encode() + b"\n")
+        self.conditions = conditions
 
     def add(self, record: Record) -> None:
-        with (self.folder / "episodes.jsonl").open("a", encoding="utf-8") as file:
-            file.write(record.model_dump_json() + "\n")
+        line = record.model_dump_json().encode() + b"\n"
+        with (self.folder / _RECORDS_FILE).open("ab") as file:
+            file.truncate(self._whole_bytes)
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._whole_bytes += len(line)
         self.records.append(record)
 
     def summary(self) -> dict[str, Any]:
@@ -105,6 +141,8 @@ class TrialLog:
             "episodes": len(records),
             "planned": self.plan.episodes,
             "lifted": lifted,
+            "objects_lifted": sum(record.objects_lifted for record in records),
+            "multiple_picks": sum(record.objects_lifted > 1 for record in records),
             "interval_95": wilson_interval(lifted, len(records)),
             "halts": sum(record.halted for record in records),
             "faults": sum(record.outcome == "fault" for record in records),

@@ -29,6 +29,7 @@ def test_a_trial_carries_what_it_lifts_to_the_drop_zone(start_graph, tmp_path):
     plan = Plan(protocol="clear", episodes=1, seed=0, attach=True, arguments={})
     (record,) = Trial(client, TrialLog.create(tmp_path / "trial", plan), True).run()
     assert (record.lifted, record.outcome, record.left_in_tray) == (True, "lifted", 4)
+    assert record.objects_lifted == 1 and not client.truth.lifted
     places = scene.object_poses(np.array(client.truth.scene))[:, :2]
     assert np.linalg.norm(places - (0.58, 0.33), axis=1).min() < 0.1
     recorded = read_episode(tmp_path / "trial" / "recording" / record.bag)

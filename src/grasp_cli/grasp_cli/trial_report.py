@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -9,26 +10,32 @@ from typing import Any
 from grasp_bringup.trial_log import Record, TrialLog
 from grasp_cli.documents import write_csv, write_page
 from grasp_core.cell import Cell
-from grasp_core.recordings import read_episode
+from grasp_core.folders import draft_of, replacing
+from grasp_core.recordings import DamagedBagError, Episode, read_episode, verify
 from grasp_core.success import wilson_interval
 from grasp_sim.render.video import Filming
 from grasp_sim.threads import cores
 
 
-def write_report(log: TrialLog, cell: Cell, most_videos: int) -> dict[str, Any]:
-    """Write the files into the trial's folder, and return what `summary.json` holds."""
+def write_report(
+    log: TrialLog, cell: Cell, most_videos: int, watch: Callable[[], None] = lambda: None
+) -> dict[str, Any]:
+    """Write the files into the trial's folder, and return what `summary.json` holds.
+
+    `watch` is called after each episode's bag, and may raise.
+    """
     folder = log.folder
     columns = [name for name in Record.model_fields if not name.endswith("_ms")]
     rows = ([getattr(record, name) for name in columns] for record in log.records)
     write_csv(folder / "episodes.csv", columns, rows)
-    videos = _film(
-        folder, sorted(log.records, key=lambda record: record.lifted)[:most_videos], cell
-    )
+    videos, damaged = _read_bags(log, cell, most_videos, watch)
     figures = log.summary() | {
         "report": str(folder / "report.html"),
         "videos": [*map(str, videos.values())],
+        "damaged_bags": damaged,
     }
-    (folder / "summary.json").write_text(json.dumps(figures, indent=1) + "\n", "utf-8")
+    with replacing(folder / "summary.json") as file:
+        file.write(json.dumps(figures, indent=1).encode() + b"\n")
     write_page(
         folder / "report.html",
         "trial.html",
@@ -44,19 +51,46 @@ def write_report(log: TrialLog, cell: Cell, most_videos: int) -> dict[str, Any]:
     return figures
 
 
-def _film(folder: Path, records: list[Record], cell: Cell) -> dict[int, Path]:
-    paths = {
-        each.episode: folder / "videos" / f"episode_{each.episode:04d}.mp4" for each in records
+def _read_bags(
+    log: TrialLog, cell: Cell, most_videos: int, watch: Callable[[], None]
+) -> tuple[dict[int, Path], dict[str, str]]:
+    """The videos by episode, failures first, and what is wrong with each damaged bag."""
+    chosen = sorted(log.records, key=lambda record: record.lifted)[:most_videos]
+    videos = {
+        each.episode: log.folder / "videos" / f"episode_{each.episode:04d}.mp4" for each in chosen
     }
 
-    def film(record: Record) -> None:
-        path, bag = paths[record.episode], folder / "recording" / record.bag
-        if record.bag and bag.exists() and not path.exists():
-            episode, filming = read_episode(bag), Filming(cell)
-            scenes = [None] * len(episode.images) if episode.scenes is None else episode.scenes
-            shots = zip(episode.images, scenes, strict=True)
-            filming.write(path, (filming.frame(*shot, episode.props) for shot in shots))
+    def film_or_verify(record: Record) -> str:
+        video, bag = videos.get(record.episode), log.folder / "recording" / record.bag
+        if not record.bag or not bag.exists():
+            return ""
+        try:
+            if video and not video.exists():
+                _film(read_episode(bag), cell, video)
+            else:
+                verify(bag)
+        except DamagedBagError as error:
+            return str(error)
+        return ""
 
-    with ThreadPoolExecutor(cores()) as pool:
-        list(pool.map(film, records))
-    return {number: path for number, path in paths.items() if path.exists()}
+    damaged, pool = {}, ThreadPoolExecutor(cores())
+    try:
+        for record, damage in zip(log.records, pool.map(film_or_verify, log.records), strict=True):
+            watch()
+            if damage:
+                damaged[record.bag] = damage
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return {number: path for number, path in videos.items() if path.exists()}, damaged
+
+
+def _film(episode: Episode, cell: Cell, path: Path) -> None:
+    if not len(episode.images):
+        return
+    filming = Filming(cell)
+    scenes = [None] * len(episode.images) if episode.scenes is None else episode.scenes
+    frames = (
+        filming.frame(*shot, episode.props) for shot in zip(episode.images, scenes, strict=True)
+    )
+    with draft_of(path) as draft:
+        filming.write(draft, frames)

@@ -115,7 +115,7 @@ def test_with_a_real_device_the_operator_scores_and_can_pause(tmp_path):
         )
         assert gripper.call("truth")["scene"][7] == pytest.approx(0.085, abs=1e-4)
         figures = grasp(
-            "trial", "--resume", out, typed="\n\nn\nmaybe\nN\nno\nYes\ny\nn\nn\nq\n", **attached
+            "trial", "--resume", out, typed="\n\nn\nmaybe\nno\nYes\ny\nn\nn\nq\n", **attached
         )
     gripper.close()
     assert (figures["episodes"], figures["planned"], figures["lifted"]) == (1, 2, 0)

@@ -1,4 +1,12 @@
-"""What counts as lifted, and how sure a count of lifts is."""
+"""What counts as lifted, and how sure a count of lifts is.
+
+An object is lifted once the gripper has held it `LIFT_HEIGHT_M` above where it lay for
+`LIFT_HOLD_S`, with no halt. From a tray the fingertips must also be at `CARRY_HEIGHT_M`. An episode
+succeeds only if it ends with that object still in the grip.
+
+`grasp_sim.world.Worlds.lifted` applies this to a simulated world. `sim_twin` sees no object, so it
+goes by the arm's height and a second grip; a trial counts a lift where it and the judge agree.
+"""
 
 from math import sqrt
 from typing import Literal

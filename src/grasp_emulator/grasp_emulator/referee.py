@@ -18,6 +18,7 @@ class Measures:
     """What has happened since the objects were placed; the fields are those of Truth.msg."""
 
     lifted: bool = False
+    objects_lifted: int = 0
     left_table: bool = False
     bottom_contact: bool = False
     inside_contact: bool = False
@@ -28,7 +29,10 @@ class Measures:
     def update(self, world: Worlds, mount: Floats, seconds: float) -> None:
         """`mount` is the gripper's frame in link 7."""
         now, (left, right, bottom, outside) = world.scenes[0], world.touches[0].tolist()
-        self.lifted |= bool(world.lifted[0])
+        # A lift outlasts a contact that flickers in the second grip, but not a fall or a halt.
+        still_up = self.lifted and world.objects_aloft[0] > 0 and not world.halt[0]
+        self.lifted = bool(still_up or world.lifted[0])
+        self.objects_lifted = int(world.objects_aloft[0]) if self.lifted else 0
         self.left_table |= bool(left and right and world.rise_m[0] > _LEFT_TABLE_M)
         self.bottom_contact |= bottom
         self.inside_contact |= left or right

@@ -1,7 +1,7 @@
 """A batch of simulated cells as their devices behave: lagging arms, stalling grippers, halts."""
 
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
 from grasp_core.follower import Follower
 from grasp_core.iiwa import CABINET_CYCLE_S
+from grasp_core.limits import Limits
 from grasp_core.robotiq import STROKE_M
-from grasp_core.success import LIFT_HEIGHT_M, LIFT_HOLD_S
+from grasp_core.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M, LIFT_HOLD_S
+from grasp_core.translation import fingertip_heights
 from grasp_sim import scene
 from grasp_sim.dynamics import DYNAMICS, Records, draw_dynamics
 from grasp_sim.engines import make_engine
@@ -83,6 +85,11 @@ class Worlds:
         """How far each object is above where it lay."""
         rest = self.cell.table.height_m + self.dynamics["half_size_m"][:, 2]
         return np.asarray(self.scenes[:, scene.OBJECT_HEIGHT] - rest)
+
+    @property
+    def objects_aloft(self) -> Ints:
+        """How many objects in each world are at least the lift's height above where they lay."""
+        return np.asarray(self.rise_m >= LIFT_HEIGHT_M, int)
 
     @property
     def aloft_s(self) -> Floats:
@@ -168,11 +175,21 @@ class TrayWorlds(Worlds):
 
     @property
     def rise_m(self) -> Floats:
-        """The least that the highest object's lowest point can be above the tray's floor."""
-        contents = self.dynamics["contents"]
-        radii = library(self.cell).shapes["radius"][contents["shapes"].astype(int)]
-        lowest = scene.object_poses(self.scenes)[..., 2] - radii * contents["lengths_m"]
-        return np.asarray(lowest.max(axis=1) - self.cell.floor_height_m)
+        """The clearance of each world's highest object."""
+        return np.asarray(self._clearances_m().max(axis=1))
+
+    @property
+    def objects_aloft(self) -> Ints:
+        return np.asarray((self._clearances_m() >= LIFT_HEIGHT_M).sum(axis=1))
+
+    @property
+    def lifted(self) -> Bools:
+        """The fingertips must also be at the height at which any object clears the others."""
+        heights_m = (
+            fingertip_heights(np.ascontiguousarray(self.joints), self._limits)
+            - self._limits.table_m
+        )
+        return np.asarray(super().lifted & (heights_m >= CARRY_HEIGHT_M))
 
     def draw(self, rng: np.random.Generator, count: int) -> Records:
         return fill_trays(self.cell, self.objects, rng, count)
@@ -185,6 +202,17 @@ class TrayWorlds(Worlds):
             moved = np.abs(self.scenes[worlds, scene.OBJECTS] - before).max(axis=1)
             if not len(worlds := worlds[moved > _AT_REST]):
                 break
+
+    @cached_property
+    def _limits(self) -> Limits:
+        return self.cell.limits()
+
+    def _clearances_m(self) -> Floats:
+        """The least that each object's lowest point can be above the tray's floor, (count, 5)."""
+        contents = self.dynamics["contents"]
+        radii = library(self.cell).shapes["radius"][contents["shapes"].astype(int)]
+        lowest = scene.object_poses(self.scenes)[..., 2] - radii * contents["lengths_m"]
+        return np.asarray(lowest - self.cell.floor_height_m)
 
     def _poses(self, dynamics: Records) -> Floats:
         return np.asarray(dynamics["poses"].reshape(len(dynamics), -1))

@@ -5,8 +5,9 @@ float64[] scene         # as in grasp_sim.scene
 float64[3] half_size_m  # of the cube
 float64[] contents      # of a tray, as in grasp_sim.objects
 string halt             # empty, joint_limit, table, object or tray
+bool lifted             # by the rule of grasp_core.success, and not dropped or set down since
+uint8 objects_lifted    # how many hang in that grip; 0 unless lifted
 # Since the objects were placed:
-bool lifted
 bool left_table
 bool bottom_contact
 bool inside_contact

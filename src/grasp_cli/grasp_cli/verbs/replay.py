@@ -10,7 +10,7 @@ from grasp_cli.verbs import Result
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_core.recordings import find_episodes, read_episode
+from grasp_core.recordings import DamagedBagError, find_episodes, read_episode
 
 _DIFFERENT_MM, _DIFFERENT_DEG = 1.0, 0.5
 _BATCH = 256
@@ -20,7 +20,14 @@ def run(arguments: Namespace) -> Result:
     bags, policy = find_episodes(arguments.recording), Policy.load(arguments.policy)
     if arguments.cell:
         policy.card.require_fit(load_cell(arguments.cell))
-    episodes = [_compare(bag, policy) for bag in bags]
+    episodes, damaged = [], {}
+    for bag in bags:
+        try:
+            episodes.append(_compare(bag, policy))
+        except DamagedBagError as error:
+            damaged[bag.name] = str(error)
+    if not episodes:
+        raise GraspError(f"{damaged[bags[0].name]}. No episode is left to replay")
     steps, differing = (
         sum(each["steps"] for each in episodes),
         sum(len(each["differing_steps"]) for each in episodes),
@@ -37,13 +44,15 @@ def run(arguments: Namespace) -> Result:
         f"{differing} of {steps} actions differ in the gripper, "
         f"or by over {_DIFFERENT_MM:g} mm or {_DIFFERENT_DEG:g}°."
     )
+    lines += [f"Left out: {cause}" for cause in damaged.values()]
     figures = {
         "episodes": len(episodes),
         "steps": steps,
         "differing": differing,
         "by_episode": episodes,
+        "damaged_bags": damaged,
     }
-    return Result("\n".join(lines), figures)
+    return Result("\n".join(lines), figures, exit_code=1 if damaged else 0)
 
 
 def _compare(bag: Path, policy: Policy) -> dict[str, Any]:

@@ -1,6 +1,9 @@
 """Videos: the policy's own image, beside an onlooker's view where the scene is known."""
 
+import struct
 from collections.abc import Iterable
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -9,6 +12,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
 from grasp_core.observation import for_people
 from grasp_sim.looks import Look
 from grasp_sim.render.camera import Cameras
@@ -43,19 +47,31 @@ class Filming:
 
     def write(self, path: Path, frames: Iterable[Pixels]) -> None:
         """Encode frames as H.264, in real time. No frames give no file."""
-        writer = None
-        for frame in frames:
-            if writer is None:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                options = ["-preset", "veryfast", "-crf", "26", "-f", "mp4"]
-                writer = imageio_ffmpeg.write_frames(
-                    str(path.resolve()),
-                    frame.shape[1::-1],
-                    fps=self._fps,
-                    quality=None,
-                    output_params=options,
-                )
-                writer.send(None)
-            writer.send(frame)
-        if writer:
-            writer.close()
+        frames = iter(frames)
+        if (first := next(frames, None)) is None:
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        writer = imageio_ffmpeg.write_frames(
+            str(path.resolve()),
+            first.shape[1::-1],
+            fps=self._fps,
+            quality=None,
+            output_params=["-preset", "veryfast", "-crf", "26", "-f", "mp4"],
+            ffmpeg_log_level="quiet",
+        )
+        with closing(writer):
+            writer.send(None)
+            with suppress(OSError):  # ffmpeg has given up, which its file shows
+                for frame in chain([first], frames):
+                    writer.send(frame)
+        if not (path.is_file() and _is_whole_mp4(path.read_bytes())):
+            raise GraspError(f"cannot write a video in {path.parent}; is the disk full?")
+
+
+def _is_whole_mp4(content: bytes) -> bool:
+    """Whether it ends with a complete `moov` box. imageio_ffmpeg hides ffmpeg's exit status."""
+    at, kind = 0, b""
+    while at + 8 <= len(content):
+        size, kind = struct.unpack_from(">I4s", content, at)
+        at += max(size, 8)
+    return kind == b"moov" and at == len(content)
