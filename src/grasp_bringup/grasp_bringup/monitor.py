@@ -71,6 +71,8 @@ class Monitor(GraphNode):
 
         self._page = server.PageServer(address, on_press)
         self._scene = scene.Scene(cell, self._page.view)
+        home = np.array(cell.arm.home_rad)
+        overlay.describe(overlay.NextStep(home, ""), home, self._limits.tool)  # compiles, as Scene
         self.get_logger().info(f"operator page: {self._page.url}")
 
     def _keep(self, topic: topics.Topic, data: bytes) -> None:
@@ -127,6 +129,7 @@ class Monitor(GraphNode):
     def _panel_state(self, status: Status | None, step_words: str) -> dict[str, Any]:
         if status:
             state = panel.robot_state(status, step_words)
+            state["pose_is_old"] = not status.ready and self._age_s(topics.TWIN_STATE) >= _OLD_S
         else:
             state = panel.silent_state(ever_heard=topics.STATUS in self._newest)
         state["clock"] = clock()

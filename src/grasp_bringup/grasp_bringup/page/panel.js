@@ -135,6 +135,7 @@ function render() {
   const lost = shown.kind === "lost";
   const headline = lost ? "CONTACT WITH THE ROBOT IS LOST" : shown.headline;
   document.body.dataset.kind = shown.kind;
+  element("not-live").hidden = !lost && !shown.pose_is_old;
   document.title = `${headline} · grasp`;
   setText("headline", headline);
   setText("reason", lost ? `${shown.reason} ${LOST_ADVICE}` : shown.reason);

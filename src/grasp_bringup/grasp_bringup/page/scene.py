@@ -27,6 +27,8 @@ class Scene:
         self._props, self._style = np.empty(0), np.zeros(1, STYLE)
         self._style["paints"], self._style["tray"] = cell.object_colour, parts.TRAY_COLOUR
         self._build(cell)
+        # This compiles the kinematics now. Done later, it would silence an open page for seconds.
+        self._pose(self._links, np.array(cell.arm.home_rad), robotiq.STROKE_M)
 
     def show(
         self,
@@ -38,6 +40,7 @@ class Scene:
     ) -> None:
         with self._server.atomic():
             self._pose(self._links, joints, opening_m)
+            self._robot.visible = True
             self._preview.visible = step is not None
             if step is not None:
                 after_m = _OPENING_AFTER_M.get(step.grip, opening_m)
@@ -79,7 +82,10 @@ class Scene:
 
     def _build(self, cell: Cell) -> None:
         world = self._server.scene
-        self._links = {link: world.add_frame(f"/{link}", show_axes=False) for link in parts.LINKS}
+        self._robot = world.add_frame("/robot", show_axes=False, visible=False)  # until measured
+        self._links = {
+            link: world.add_frame(f"/robot/{link}", show_axes=False) for link in parts.LINKS
+        }
         self._preview = world.add_frame("/next", show_axes=False, visible=False)
         self._preview_links = {
             link: world.add_frame(f"/next/{link}", show_axes=False) for link in _GRIPPER_LINKS
@@ -88,9 +94,8 @@ class Scene:
             corners = parts.triangles(part, "fine").reshape(-1, 3)
             surface = corners, np.arange(len(corners)).reshape(-1, 3)
             colour = parts.PAINTS.get(part.paint, parts.TABLE_COLOUR)
-            world.add_mesh_simple(
-                f"/{part.link}/{index}", *surface, color=colour, flat_shading=True
-            )
+            parent = self._links[part.link].name if part.link in self._links else ""
+            world.add_mesh_simple(f"{parent}/{index}", *surface, color=colour, flat_shading=True)
             if part.link in _GRIPPER_LINKS:
                 world.add_mesh_simple(
                     f"/next/{part.link}/{index}",

@@ -5,13 +5,14 @@ It sends a press as JSON, with the fields of `Press`, and gets "stop taken" in r
 """
 
 import errno
+import io
 import ipaddress
 import json
 import logging
 import secrets
 import socket
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from http import HTTPStatus
 from importlib.resources import files
 from typing import Any
@@ -57,7 +58,8 @@ class PageServer:
         self._root = f"/{self._token}/" if self._token else "/"
         self._panels: set[ServerConnection] = set()
         self._awaiting_state: set[ServerConnection] = set()
-        with self._sharing_visers_port():
+        # viser would print an address that lacks the token.
+        with self._sharing_visers_port(), redirect_stdout(io.StringIO()):
             self.view = viser.ViserServer(ip, port, label="grasp", verbose=False)
         self.url = f"http://{self._host}:{self.view.get_port()}{self._root}"
 
