@@ -18,19 +18,22 @@ from grasp_bringup.processes import Processes
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera, Cell, load_cell
 from grasp_core.errors import GraspError
+from grasp_core.frame_rate import FrameRate
 from grasp_core.lens import with_lens
 from grasp_core.observation import LINEAR_TO_SRGB
 from grasp_core.policy_card import NO_POLICY
 from grasp_interfaces.msg import TwinState
+from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
 
 _DISCOVERY_S, _JOINTS_S = 3.0, 15.0
 _STILL_RAD, _REST_S = 1e-4, 0.3
+_NEVER_S = 86_400
 
 
 class Shot(NamedTuple):
     frame: Pixels  # sRGB
-    camera: Camera  # the cell's, with the lens of its camera_info
+    camera: Camera  # the cell's, with the lens that its camera_info gives this frame
     has_info: bool
     joints: Floats
     opening_m: float
@@ -41,13 +44,15 @@ class Station:
         self.client, self.cell_file = client, Path(client.setting("cell"))
         self.cell: Cell = load_cell(client.setting("cell"))
         self._state: TwinState | None = None
-        client.node.listen(topics.TWIN_STATE, lambda state: setattr(self, "_state", state))
+        self._states = 0
+        client.node.listen(topics.TWIN_STATE, self._on_state)
 
     def shoot(self) -> Shot:
         """A frame of the arm at rest."""
         for _ in range(10):
             before = np.array(self._next_state().joints)
-            snapshot, state = self.client.snapshot(time.time() + _REST_S), self._next_state()
+            self.client.wait(lambda: False, _REST_S)
+            snapshot, state = self.client.snapshot(time.time()), self._next_state()
             if np.abs(state.joints - before).max() < _STILL_RAD:
                 break
         else:
@@ -59,13 +64,24 @@ class Station:
             camera = with_lens(camera, np.array(snapshot.k), list(snapshot.d))
         return Shot(frame, camera, bool(snapshot.k), before, state.gripper.opening_m)
 
+    def measure_frame_rate(self, seconds: float, timeout_s: float) -> FrameRate:
+        """As `zivid_bridge` gets the frames, waiting `timeout_s` for the last. It moves nothing."""
+        self._ask_bridge(measure_s=seconds)
+        self.client.wait(lambda: False, seconds + timeout_s)
+        reply = self._ask_bridge(measure_s=0.0)
+        return FrameRate(reply.rate_hz, reply.longest_gap_s, reply.lost, reply.late)
+
+    def _ask_bridge(self, measure_s: float) -> Snapshot.Response:
+        never = topics.to_stamp(time.time() + _NEVER_S)  # so that no frame comes with the reply
+        request = Snapshot.Request(after=never, measure_s=measure_s)
+        return self.client._call(Snapshot, "zivid_bridge/snapshot", request)
+
+    def _on_state(self, state: TwinState) -> None:
+        self._state, self._states = state, self._states + 1
+
     def _next_state(self) -> TwinState:
-        now = time.time()
-
-        def is_new() -> bool:
-            return bool(self._state and topics.to_seconds(self._state.header.stamp) > now)
-
-        if not self.client.wait(is_new, _JOINTS_S):
+        wanted = self._states + 2  # the first may have been waiting in the queue
+        if not self.client.wait(lambda: self._states >= wanted, _JOINTS_S):
             raise GraspError(f"the arm's joints do not arrive. {self.client.status.reason}")
         return self._state
 
@@ -94,7 +110,7 @@ def open_station(
                     return
             if not graph:
                 raise GraspError(client.status.reason)
-        print("Starting the graph…", *graph.notes[:-2], sep="\n", flush=True)
+        print("Starting the graph…", *graph.notes, sep="\n", flush=True)
         log = Path(stack.enter_context(TemporaryDirectory(prefix="grasp-")), "graph.log")
         processes = stack.enter_context(Processes(graph, log))
         client = stack.enter_context(Client(graph.environment, processes.check))

@@ -1,5 +1,6 @@
 """`zivid_bridge` alone, against small camera drivers in the same process."""
 
+import itertools
 import os
 import time
 from array import array
@@ -15,8 +16,10 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_srvs.srv import Trigger
 
-from grasp_bringup.isolation import PrivateDomain
+from grasp_bringup.checkup import judge_frame_rate
+from grasp_bringup.isolation import PrivateDomain, camera_driver_settings
 from grasp_core.cell import load_cell
+from grasp_core.frame_rate import FrameRate
 from grasp_core.policy_card import card_to_run
 from grasp_interfaces.msg import Status
 from grasp_interfaces.srv import Snapshot
@@ -189,6 +192,8 @@ def test_no_frame_is_used_until_its_camera_info_agrees(start_bridge):
     describe(binned)
     rig.until(lambda: rig.snapshot(0).jpeg)
     rig.until(lambda: (k := rig.snapshot(0).k) and list(k) == pytest.approx(info().k))
+    describe(info(width=212))
+    rig.until_problem("camera_info is for frames of 212×120")
 
 
 def test_a_stream_without_camera_info_keeps_the_cells_lens_and_idles(start_bridge):
@@ -197,6 +202,41 @@ def test_a_stream_without_camera_info_keeps_the_cells_lens_and_idles(start_bridg
     rig.until_well()
     rig.pause(0.4)
     assert len(rig.images) == 1 and not rig.snapshot(0).k
+
+
+def test_doctor_counts_a_streams_lost_frames_and_gives_the_settings(start_bridge):
+    rig, numbers = start_bridge(stream_topic="/cam/image_raw"), itertools.count()
+    send, describe = rig.sender(Image, "/cam/image_raw"), rig.sender(CameraInfo, "/cam/camera_info")
+
+    def expose():
+        whole = frame()
+        describe(info(header=whole.header))
+        if next(numbers) % 3 == 0:
+            send(whole)
+
+    rig.node.create_timer(0.05, expose)
+    rig.until_well()
+    rig.snapshot(0, measure_s=1.0)
+    rig.pause(1.3)
+    reply = rig.snapshot(0)
+    measured = FrameRate(reply.rate_hz, reply.longest_gap_s, reply.lost, reply.late)
+    assert 0 < measured.rate_hz < 8 and 4 <= measured.lost <= 15
+    finding = judge_frame_rate(measured, 0.1, 0.3, 7)
+    assert finding.level == "fail" and finding.fix.endswith(camera_driver_settings(7))
+
+
+@pytest.mark.parametrize(
+    ("measured", "level"),
+    [
+        ((9.9, 0.11, 0, 0), "ok"),
+        ((8.0, 0.13, 0, 0), "note"),
+        ((29.0, 0.07, 2, 0), "note"),
+        ((28.0, 0.4, 0, 0), "fail"),
+        ((10.0, 0.2, 0, 1), "fail"),
+    ],
+)
+def test_a_frame_rate_fails_if_it_would_fault_an_episode(measured, level):
+    assert judge_frame_rate(FrameRate(*measured), 0.1, 0.3, 0).level == level
 
 
 def test_a_topic_of_another_type_is_named(start_bridge):

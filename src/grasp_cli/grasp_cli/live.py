@@ -1,4 +1,4 @@
-"""The graph that `calibrate`, `align` and `doctor` look through."""
+"""The graph that `calibrate`, `align` and `doctor` look through, and the policy that they check."""
 
 from argparse import Namespace
 from contextlib import AbstractContextManager
@@ -8,6 +8,12 @@ from grasp_core.errors import GraspError
 
 if TYPE_CHECKING:
     from grasp_bringup.station import Station
+    from grasp_core.cell import Cell
+
+
+def shipped_policy(cell: "Cell") -> str:
+    """The one for that cell's task."""
+    return "bin" if cell.tray else "lift"
 
 
 def station_for(

@@ -78,6 +78,16 @@ def test_pose_files_to_the_cell_file(grasp, tmp_path):
     assert load_cell("mine.yaml").camera.to_base == pytest.approx(ACTUAL.camera.to_base, abs=2e-4)
 
 
+def test_a_tray_cell_is_checked_against_the_bin_policy(grasp, tmp_path):
+    cell, flanges = DEFAULT_CELL.with_name("bin_cell.yaml"), plan_tour(CELL)
+    write_poses(tmp_path / "robot", flanges)
+    write_poses(tmp_path / "board", np.linalg.inv(load_cell(cell).camera.to_base) @ flanges)
+    figures = grasp(
+        f"calibrate --robot-poses robot --board-poses board --format quat --cell {cell}"
+    )
+    assert figures["policy"] == "bin" and figures["policy_fits"]
+
+
 def test_checkerboard_images_with_a_pose_file_each(grasp, tmp_path):
     for number, pose in enumerate(photograph(tmp_path / "in", "9x7:25", 10), 5):
         np.savetxt(f"in/pose{number:03}.txt", pose)

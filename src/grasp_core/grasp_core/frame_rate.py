@@ -2,6 +2,13 @@
 
 from typing import NamedTuple
 
+_PATIENCE_S = 0.2
+
+
+def frame_timeout_s(period_s: float, capture_s: float) -> float:
+    """How old a frame may be, and how long one is waited for, before the camera is at fault."""
+    return max(period_s, capture_s) + _PATIENCE_S
+
 
 class FrameRate(NamedTuple):
     rate_hz: float

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from zivid_bridge.arrivals import RateMeter
-from zivid_bridge.clock import Clock
+from zivid_bridge.clock import FrameClock
 from zivid_bridge.schedule import StreamSchedule, TriggerSchedule
 
 
@@ -176,13 +176,13 @@ def test_a_stream_is_used_only_while_images_are_wanted():
 def test_stamps_from_either_side_of_a_clock_step_keep_their_age(step_s, monkeypatch):
     times = {"wall": 1.8e9, "monotonic": 50.0}
     fake = SimpleNamespace(time=lambda: times["wall"], monotonic=lambda: times["monotonic"])
-    monkeypatch.setattr("zivid_bridge.clock.time", fake)
-    clock = Clock()
+    monkeypatch.setattr("grasp_core.clock.time", fake)
+    clock = FrameClock()
     times["monotonic"] += 0.02
     times["wall"] += 0.02 + step_s
-    assert clock.from_wall(1.8e9) == pytest.approx(50.0, abs=1e-5)
-    assert clock.from_wall(times["wall"] - 0.01) == pytest.approx(50.01, abs=1e-5)
-    assert clock.to_wall(50.0) == pytest.approx(1.8e9 + step_s, abs=1e-5)
+    assert clock.from_stamp(1.8e9) == pytest.approx(50.0, abs=1e-5)
+    assert clock.from_stamp(times["wall"] - 0.01) == pytest.approx(50.01, abs=1e-5)
+    assert clock.to_stamp(50.0) == pytest.approx(1.8e9 + step_s, abs=1e-5)
 
 
 def test_the_meter_counts_lost_and_late_frames():

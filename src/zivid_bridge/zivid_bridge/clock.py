@@ -1,33 +1,26 @@
-"""Converts between message stamps and the monotonic clock, across steps of the wall clock."""
+"""A clock for frames, which may be stamped before a step of the wall clock and arrive after it."""
 
-import time
+from math import inf
 
-_LEAST_STEP_S = 0.005
+from grasp_core.clock import Clock
+
 _IN_FLIGHT_S = 2.0  # for this long after a step, stamps from before it may still arrive
 
 
-class Clock:
-    def __init__(self) -> None:
-        self._offset_s = self._old_offset_s = time.time() - time.monotonic()
-        self._stepped_at = time.monotonic()
+class FrameClock(Clock):
+    _stepped_at, _step_s = -inf, 0.0
 
     def now(self) -> float:
-        """Monotonic seconds."""
-        before, wall, now = time.monotonic(), time.time(), time.monotonic()
-        if now - before < _LEAST_STEP_S / 10:  # else this process was interrupted between them
-            if abs(wall - now - self._offset_s) > _LEAST_STEP_S:
-                self._old_offset_s, self._stepped_at = self._offset_s, now
-            self._offset_s = wall - now
+        before_s = self.to_stamp(0.0)
+        now = super().now()
+        if step_s := self.to_stamp(0.0) - before_s:
+            self._stepped_at, self._step_s = now, step_s
         return now
 
-    def to_wall(self, at: float) -> float:
-        self.now()
-        return at + self._offset_s
-
-    def from_wall(self, stamp_s: float) -> float:
-        """The monotonic time of a recent stamp, made on either side of a step."""
+    def from_stamp(self, stamp_s: float) -> float:
+        """The monotonic time of a recent stamp, from whichever side of a step is more likely."""
         now = self.now()
-        readings = [stamp_s - self._offset_s]
+        readings = [super().from_stamp(stamp_s)]
         if now - self._stepped_at < _IN_FLIGHT_S:
-            readings.append(stamp_s - self._old_offset_s)
+            readings.append(readings[0] + self._step_s)
         return min(readings, key=lambda at: abs(now - at))

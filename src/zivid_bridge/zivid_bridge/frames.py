@@ -17,8 +17,7 @@ class Frames:
     def __init__(self, cell: Cell, card: PolicyCard) -> None:
         self._camera, self._view, self._trained = cell.camera, card.view, card.cell.camera
         # Heights come from the camera's present pose, through the lens that frames are brought to.
-        lens = self._trained.model_dump(include={"fx", "fy", "cx", "cy"})
-        self._cell = cell.model_copy(update={"camera": cell.camera.model_copy(update=lens)})
+        self._cell = card.with_trained_lens(cell)
         self._rectifier = Rectifier(self._view, self._trained, cell.camera)
         self._previous: Pixels = np.empty(0, np.uint8)
         #: The newest camera_info, what is wrong with it, and the camera that it describes.

@@ -23,7 +23,7 @@ from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from zivid_bridge.arrivals import Arrivals, RateMeter
-from zivid_bridge.clock import Clock
+from zivid_bridge.clock import FrameClock
 from zivid_bridge.frames import Frames
 from zivid_bridge.schedule import StreamSchedule, TriggerSchedule
 
@@ -48,7 +48,7 @@ class ZividBridge(WatchedNode):
         cell = self.read_cell()
         view = (card := self.read_card(cell)).view
         self._frames, self._with_depth = Frames(cell, card), view.sensor != "rgb"
-        self._stream, self._time = cell.camera.stream_topic, Clock()
+        self._stream, self._time = cell.camera.stream_topic, FrameClock()
         service = "capture" if self._with_depth else "capture_2d"
         self._colour_topic = self._stream or "color/image_color"
         self._info_topic = topics.camera_info_topic(self._stream).name
@@ -86,7 +86,7 @@ class ZividBridge(WatchedNode):
         if (since := schedule.check_silence(self._time.now())) is not None:
             self._trouble = self._arrivals.explain(since)
         if schedule.good:
-            return self._frames.info_problem
+            return None
         if not schedule.present:
             return self._wrong_type or self._arrivals.absence()
         return self._wrong_type or self._trouble or _UNCHECKED
@@ -97,7 +97,7 @@ class ZividBridge(WatchedNode):
         self._trigger()
 
     def _snapshot(self, request: Snapshot.Request, reply: Snapshot.Response) -> Snapshot.Response:
-        now, after = self._time.now(), self._time.from_wall(topics.to_seconds(request.after))
+        now, after = self._time.now(), self._time.from_stamp(topics.to_seconds(request.after))
         if request.measure_s > 0:
             seconds = min(request.measure_s, _LONGEST_MEASUREMENT_S)
             self._schedule.measure(now, seconds)
@@ -200,6 +200,8 @@ class ZividBridge(WatchedNode):
         now = self._time.now()
         self._arrivals.note("info", now)
         self._frames.follow_info(_read_info(message))
+        if self._frames.info_problem and self._schedule.good:  # it came after its frame
+            self._complain(self._frames.info_problem)
         if not self._stream:
             self._on_captured()
         elif self._meter:
@@ -224,7 +226,7 @@ class ZividBridge(WatchedNode):
             return
         self._colour = self._depth = None
         now, stamp_s = self._time.now(), topics.to_seconds(colour.header.stamp)
-        if (taken_at := schedule.match(now, self._time.from_wall(stamp_s))) is not None:
+        if (taken_at := schedule.match(now, self._time.from_stamp(stamp_s))) is not None:
             if self._meter:
                 self._meter.receive(now, taken_at, taken_at)
             self._forward(colour, depth, taken_at)
@@ -232,7 +234,7 @@ class ZividBridge(WatchedNode):
 
     def _on_streamed(self, frame: Image) -> None:
         now, stamp_s = self._time.now(), topics.to_seconds(frame.header.stamp)
-        taken_at = self._time.from_wall(stamp_s)
+        taken_at = self._time.from_stamp(stamp_s)
         self._arrivals.note("colour", now)
         if self._meter:
             self._meter.receive(now, stamp_s, taken_at)
@@ -259,7 +261,7 @@ class ZividBridge(WatchedNode):
             return
         self._schedule.good, self._trouble, self._wrong_type = True, None, None
         self._newest = _GoodFrame(taken_at, frame, self._frames.described)
-        stamp = topics.to_stamp(self._time.to_wall(taken_at))
+        stamp = topics.to_stamp(self._time.to_stamp(taken_at))
         self._send_image(topics.image_message(image, stamp, frame.header.frame_id))
         self._send_timing(topics.timing("frame", stamp, frame.header.stamp))
 

@@ -7,7 +7,8 @@ is taken only for sim_twin, for a snapshot or a measurement, or to check the cam
 from collections import deque
 from math import inf
 
-PATIENCE_S = 0.2  # on top of a period or a capture, whichever is longer
+from grasp_core.frame_rate import frame_timeout_s
+
 _RETRY_S = 2.0  # between checks of a camera whose last frame was bad
 _STATUS_FRESH_S = 0.5
 _GIVE_UP_S = 1.0  # a restarted driver never answers the call that it lost
@@ -22,8 +23,7 @@ class Schedule:
 
     def __init__(self, period_s: float, capture_s: float) -> None:
         self._period_s = period_s
-        #: How old a frame may be, and how long one is waited for.
-        self.timeout_s = max(period_s, capture_s) + PATIENCE_S
+        self.timeout_s = frame_timeout_s(period_s, capture_s)
         #: Whether the driver is there, and whether its last frame was good.
         self.present = self.good = False
         self._wanted_until = self._measure_until = -inf

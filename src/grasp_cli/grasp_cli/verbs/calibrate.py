@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grasp_cli.calibration_report import describe_calibration, draw_calibration, figures_of
-from grasp_cli.live import station_for
+from grasp_cli.live import shipped_policy, station_for
 from grasp_cli.verbs import Result
 from grasp_core.arrays import Floats
 from grasp_core.calibration.boards import Board
@@ -20,7 +20,7 @@ from grasp_core.cell_editing import write_camera
 from grasp_core.errors import GraspError
 from grasp_core.folders import dated_folder, require_unused
 from grasp_core.observation import View
-from grasp_core.policy_card import PolicyCard, load_card
+from grasp_core.policy_card import NO_POLICY, load_card
 from grasp_core.settings import check
 
 _WAYS = (
@@ -32,7 +32,9 @@ _WAYS = (
 
 def run(arguments: Namespace) -> Result:
     _check(arguments)
-    out, card = arguments.out or dated_folder("calibrate"), load_card(arguments.policy)
+    out = arguments.out or dated_folder("calibrate")
+    if arguments.policy:
+        load_card(arguments.policy)  # a wrong name must show before the arm moves
     require_unused(out)
     pairs, cell_file, camera = _gather(arguments, out)
     try:
@@ -55,7 +57,7 @@ def run(arguments: Namespace) -> Result:
     if not arguments.eye_in_hand:
         cell = load_cell(cell_file)
         moved = cell.model_copy(update={"camera": _at(camera, found.camera_pose)})
-        lines += _consequences(cell, moved, card, arguments.policy, figures)
+        lines += _consequences(cell, moved, arguments.policy or shipped_policy(cell), figures)
         if arguments.write:
             View.of(moved)  # a camera that cannot see the pick area is not this cell's
             figures["backup"] = str(write_camera(cell_file, moved.camera))
@@ -84,6 +86,8 @@ def _gather(arguments: Namespace, out: Path) -> tuple[Pairs, Path, Camera]:
 
         board = Board.parse(arguments.board)
         with station_for(arguments, moving=True, board=arguments.board) as station:
+            if (running := station.client.setting("policy")) != NO_POLICY:
+                arguments.policy = arguments.policy or running
             pairs, camera = tour(station, board, out)
         return pairs, station.cell_file, camera
     cell_file, camera = arguments.cell or DEFAULT_CELL.resolve(), load_cell(arguments.cell).camera
@@ -103,14 +107,13 @@ def _at(camera: Camera, pose: Floats) -> Camera:
     return check(Camera, camera.model_dump() | values, "the result")
 
 
-def _consequences(
-    old: Cell, new: Cell, card: PolicyCard, name: str, figures: dict[str, Any]
-) -> list[str]:
+def _consequences(old: Cell, new: Cell, name: str, figures: dict[str, Any]) -> list[str]:
     moved = apart(old.camera.to_base, new.camera.to_base)
     figures |= {"moved_mm": 1000 * moved[0], "moved_deg": np.degrees(moved[1]), "policy_fits": True}
+    figures["policy"] = name
     verdict = f"Policy {name} still covers that."
     try:
-        card.require_fit(new)
+        load_card(name).require_fit(new)
     except GraspError as error:
         figures["policy_fits"], verdict = False, f"Policy {name} does not cover that: {error}"
     return [f"The camera is {describe(moved)} from where the cell file has it.", verdict]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from grasp_cli.extras import EXTRAS, FOR_THE_GRAPH
-from grasp_cli.live import station_for
+from grasp_cli.live import shipped_policy, station_for
 from grasp_cli.verbs import Result
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
@@ -85,9 +85,8 @@ def _cell_and_policy(cell: Cell, arguments: Namespace) -> Iterator[Finding]:
         fix = "check both on the cabinet, then set the arm's two *_confirmed keys"
         found = "a real arm stays still until its collision stop and load data are confirmed"
         yield Finding("cabinet", "note", found, fix)
-    if (name := arguments.policy or ("bin" if cell.tray else "lift")) == "none" or not find_spec(
-        "torch"
-    ):
+    name = arguments.policy or shipped_policy(cell)
+    if name == "none" or not find_spec("torch"):
         return
     from grasp_core.policy import Policy
 
@@ -95,5 +94,4 @@ def _cell_and_policy(cell: Cell, arguments: Namespace) -> Iterator[Finding]:
         Policy.load(name).card.require_fit(cell)
         yield Finding("policy", "ok", f"{name} loads and fits the cell", "")
     except GraspError as error:
-        found, _, fix = str(error).partition(". ")
-        yield Finding("policy", "fail", found, fix or "name another with --policy")
+        yield Finding("policy", "fail", str(error), "to check another, name it with --policy")
