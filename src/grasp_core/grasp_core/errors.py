@@ -1,11 +1,22 @@
 """The error that users are meant to read."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class GraspError(Exception):
     """Bad input or a missing device. The message names the cause and the way out."""
+
+
+def describe_os_error(error: OSError) -> str:
+    """The error for users: the file, if it is known, and for a full disk the way out."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = "the disk is full" if error.errno == errno.ENOSPC else "the disk quota is used up"
+        return f"cannot write {error.filename or 'the results'}: {cause}; free some space"
+    if error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

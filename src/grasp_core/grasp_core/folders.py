@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from grasp_core.errors import GraspError
+
+
+def with_home(path: str | Path) -> Path:
+    """With a leading `~` as the home folder. A shell leaves that as it is in `--out=~/x`."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise GraspError(f"{path} starts in the home folder of an unknown user") from None
+
+
+def absolute(path: str | Path) -> Path:
+    """A typed path, as it can be stored for use from another working directory."""
+    return with_home(path).resolve()
 
 
 def list_files(folder: Path, suffixes: tuple[str, ...], most: int, what: str) -> list[Path]:
@@ -37,25 +51,56 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
+def creating(folder: Path) -> Iterator[None]:
+    """Make a new or empty folder to fill. A failure leaves it as it was."""
+    require_unused(folder)
+    existed = folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for each in folder.iterdir():
+            if each.is_dir():
+                shutil.rmtree(each)
+            else:
+                each.unlink()
+        if not existed:
+            folder.rmdir()
+        raise
+
+
+@contextmanager
 def only_writer(path: Path, wait: bool = False) -> Iterator[None]:
     """Lock a folder by one of its files."""
     with path.open("r+") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB * (not wait))
         except BlockingIOError:
-            raise GraspError(f"another process is still training into {path.parent}") from None
+            raise GraspError(
+                f"another process is still writing to {path.parent}; wait for it, or stop it"
+            ) from None
         yield
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole and on the disk."""
+def draft_of(path: Path) -> Iterator[Path]:
+    """A path to write, whose file takes the place of `path` once it is whole and on the disk."""
     draft = path.with_name(f".{path.name}.partial")
     try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
+        yield draft
+        with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            error.filename = str(path)  # a failed write names no file
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """`draft_of` as an open file."""
+    with draft_of(path) as draft, draft.open("wb") as file:
+        yield file

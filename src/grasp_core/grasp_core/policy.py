@@ -1,5 +1,7 @@
 """A policy folder: `policy.json` and safetensors weights. It holds no pickle."""
 
+from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -7,11 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 from torch import Tensor
 
 from grasp_core.arrays import Bools, Floats, Pixels
+from grasp_core.cell import Cell
+from grasp_core.checksums import checksum, read_tensors
 from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
 from grasp_core.generator import Generator, as_pixels
@@ -36,7 +39,7 @@ class Choice(NamedTuple):
 class Policy:
     def __init__(self, card: PolicyCard) -> None:
         """An untrained policy."""
-        self.card = card
+        self.card, self._cell = card, card.cell
         self.network = _network(card).eval()
         self.generator = Generator(card.generator.channels) if card.generator else None
         rise = card.action.encode(np.array([[0, 0, _RISE_M, 0, 0, 0]]), np.zeros(1, bool))
@@ -49,6 +52,13 @@ class Policy:
             module.to(device)
         return self
 
+    def in_cell(self, cell: Cell) -> Self:
+        """The same weights, acting within that cell's limits. `card.require_fit` checks a cell."""
+        other = copy(self)
+        other._cell = cell
+        other.__dict__.pop("picker", None)
+        return other
+
     def tensor(self, values: ArrayLike | Tensor) -> Tensor:
         """On the policy's device."""
         return torch.as_tensor(values, device=self._rise.device)
@@ -57,10 +67,9 @@ class Policy:
     def load(cls, policy: str | Path) -> Self:
         """A shipped policy by name, or a folder."""
         loaded, path = cls(load_card(policy)), find_policy(policy) / WEIGHTS_FILE
+        weights, _ = read_tensors(path, "restore it from a copy, or train the policy again")
         try:
-            loaded.set_weights(weights := load_file(path))
-        except (OSError, SafetensorError) as error:
-            raise GraspError(f"{path} is missing or damaged: {error}") from None
+            loaded.set_weights(weights)
         except RuntimeError:
             raise GraspError(f"{path} does not hold the network that {CARD_FILE} names") from None
         if not all(tensor.isfinite().all() for tensor in weights.values()):
@@ -70,8 +79,9 @@ class Policy:
     def save(self, folder: Path) -> None:
         """Write the folder, or renew one of the same network. Each file is whole at any moment."""
         folder.mkdir(parents=True, exist_ok=True)
+        weights = {name: each.contiguous() for name, each in self.weights().items()}
         with replacing(folder / WEIGHTS_FILE) as file:
-            file.write(save({name: each.contiguous() for name, each in self.weights().items()}))
+            file.write(save(weights, checksum(weights)))
         with replacing(folder / CARD_FILE) as file:
             file.write(self.card.model_dump_json(indent=1).encode() + b"\n")
 
@@ -93,7 +103,30 @@ class Policy:
         return self.decide(observation).actions
 
     def decide(self, observation: Observation) -> Choice:
-        return self.choose(self.look(observation["image"]), observation["state"])
+        images, states = self._checked(observation)
+        return self.choose(self.look(images), states)
+
+    def _checked(self, observation: Observation) -> tuple[Pixels, Floats]:
+        """The images and float32 states of an observation, if it is of the trained kind."""
+        view, values = self.card.view, len(self.card.state)
+        needs = (
+            "the policy does not fit this observation: it takes a dict with a uint8 image of "
+            f"shape (n, {view.size}, {view.size}, {view.shape[2]}) and a state of (n, {values})"
+        )
+        if not (isinstance(observation, Mapping) and {"image", "state"} <= observation.keys()):
+            raise GraspError(needs)
+        images = np.ascontiguousarray(observation["image"])
+        states = np.ascontiguousarray(observation["state"], np.float32)
+        images_fit = images.dtype == np.uint8 and images.shape[1:] == view.shape
+        if (images_fit or not self.card.observe.image) and states.shape == (len(images), values):
+            return images, states
+        if (images.shape, states.shape) == (view.shape, (values,)):
+            remedy = "give a single observation a leading axis, as in image[None]"
+        else:
+            remedy = f'it was trained with image_size={view.size} and sensor="{view.sensor}"'
+        raise GraspError(
+            f"{needs}, and got {images.dtype} {images.shape} and {states.shape}; {remedy}"
+        )
 
     @torch.inference_mode()
     def sample(self, observation: Observation, rng: np.random.Generator) -> Choice:
@@ -101,7 +134,7 @@ class Policy:
         network = self.network
         if not isinstance(network, PublishedNetwork) or not network.action_spread.any():
             raise GraspError("only a PPO policy can sample its actions")
-        mean = network.act(*map(self.tensor, (observation["image"], observation["state"])))
+        mean = network.act(*map(self.tensor, self._checked(observation)))
         actions = rng.normal(mean.cpu().numpy(), network.action_spread.cpu().numpy()).clip(-1, 1)
         return Choice(actions, np.zeros(len(actions), bool))
 
@@ -150,7 +183,8 @@ class Policy:
 
     @cached_property
     def picker(self) -> Picker:
-        return Picker(TrayGrid(self.card.cell), self.card.action)
+        """On the network's grid, laid over the tray of the cell that the policy acts in."""
+        return Picker(TrayGrid(self._cell, TrayGrid(self.card.cell).shape), self.card.action)
 
 
 def _network(card: PolicyCard) -> Network | PublishedNetwork | GraspMaps | QNetwork:

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from safetensors.torch import load_file, save_file
 from scipy.stats import binomtest
 
 from grasp_core.cell import Cell, load_cell
@@ -46,6 +47,44 @@ def test_a_truncated_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:-100])
     with pytest.raises(GraspError, match=f"{name} is .*damaged"):
         Policy.load(folder)
+
+
+@pytest.mark.parametrize("name", ["lift", "bin", "saved"])
+def test_zeroed_weights_are_noticed(name, tmp_path):
+    path = tmp_path / "weights.safetensors"
+    if name == "saved":
+        Policy.load("lift").save(tmp_path)
+    else:
+        shutil.copytree(find_policy(name), tmp_path, dirs_exist_ok=True)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:500_000] + bytes(4096) + whole[504_096:])
+    with pytest.raises(GraspError, match=r"weights\.safetensors is damaged"):
+        Policy.load(tmp_path)
+
+
+def test_weights_without_a_checksum_open(folder):
+    path, weights = folder / "weights.safetensors", Policy.load("lift").weights()
+    save_file(load_file(find_policy("lift") / path.name), path)
+    assert b"crc32" not in path.read_bytes()
+    assert all(each.equal(weights[name]) for name, each in Policy.load(folder).weights().items())
+
+
+@pytest.mark.parametrize(
+    ("image", "state", "message"),
+    [
+        (np.zeros((1, 64, 64, 3), np.uint8), np.zeros((1, 12)), "image_size=84"),
+        (np.zeros((1, 84, 84, 4), np.uint8), np.zeros((1, 12)), 'sensor="rgb"'),
+        (np.zeros((1, 84, 84, 3), np.float32), np.zeros((1, 12)), "got float32"),
+        (np.zeros((1, 84, 84, 3), np.uint8), np.zeros((1, 7)), r"\(1, 7\)"),
+        (np.zeros((2, 84, 84, 3), np.uint8), np.zeros((1, 12)), r"\(2, 84, 84, 3\)"),
+        (np.zeros((84, 84, 3), np.uint8), np.zeros(12), "leading axis"),
+        (None, np.zeros((1, 12)), "takes a dict"),
+    ],
+)
+def test_another_observation_is_refused(image, state, message):
+    seen = {"state": state} if image is None else {"image": image, "state": state}
+    with pytest.raises(GraspError, match=f"does not fit this observation.*{message}"):
+        Policy.load("lift").act(seen)
 
 
 @pytest.mark.parametrize(

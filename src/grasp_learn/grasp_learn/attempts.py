@@ -2,12 +2,15 @@
 
 import io
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from grasp_core.arrays import Floats, Pixels
+from grasp_core.checksums import verify_zip
 from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
 from grasp_core.kinematics import Place
@@ -37,12 +40,22 @@ class Attempt(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
+            verify_zip(path)
             with np.load(path) as found:
-                if found["format"] != FORMAT:
+                if _array(found, "format") != FORMAT:
                     raise GraspError(
                         f"{path} has format {found['format']}; this version reads {FORMAT}"
                     )
-                arrays = found["images"], found["states"], found["actions"]
-                return cls(*arrays, str(found["outcome"]), tuple(found["place"].tolist()) or None)
+                images, states, actions, outcome, place = (
+                    _array(found, name) for name in cls._fields
+                )
+                return cls(images, states, actions, str(outcome), tuple(place.tolist()) or None)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             raise GraspError(f"{path} is damaged; delete it and those after it to go on") from None
+
+
+def _array(archive: Mapping[str, Any], name: str) -> NDArray[Any]:
+    # A member whose size and CRC are both zeroed passes as empty, and NumPy gives it as bytes.
+    if not isinstance(array := archive[name], np.ndarray):
+        raise ValueError(f"{name} is not an array")
+    return array

@@ -1,10 +1,12 @@
 """A run's checkpoint: one file, replaced whole, and read without running any code from it."""
 
 import pickle
+import zipfile
 from pathlib import Path
 
 import torch
 
+from grasp_core.checksums import verify_zip
 from grasp_core.errors import GraspError
 from grasp_core.folders import replacing
 from grasp_learn.trainer import State
@@ -15,17 +17,26 @@ FILE = "checkpoint.pt"
 
 def save_checkpoint(folder: Path, state: State) -> None:
     with replacing(folder / FILE) as file:
-        torch.save({"format": FORMAT, **state}, file)
+        try:
+            torch.save({"format": FORMAT, **state}, file)
+        except RuntimeError as error:
+            # After a failed write, torch fails again as it closes the archive.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
 
 
 def load_checkpoint(folder: Path) -> State | None:
-    """None if the run never got as far as one. Large tensors stay on the disk until used."""
+    """None if there is none. Large tensors stay on the disk until used."""
     if not (path := folder / FILE).exists():
         return None
     try:
+        verify_zip(path)  # torch writes CRCs, and never reads them
         state: State = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-    except (RuntimeError, pickle.UnpicklingError, EOFError, OSError):
-        raise GraspError(f"{path} is damaged; without it the run starts again") from None
+    except (zipfile.BadZipFile, RuntimeError, pickle.UnpicklingError, EOFError, OSError):
+        raise GraspError(
+            f"{path} is damaged; restore it from a copy, or train into a new folder"
+        ) from None
     if state.get("format") != FORMAT:
         raise GraspError(f"{path} has format {state.get('format')}; this version reads {FORMAT}")
     return state

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
 
+from grasp_core.checksums import checksum, read_tensors
 from grasp_core.errors import GraspError
+from grasp_core.folders import draft_of
 from grasp_learn.buffer import Buffer
 
 FORMAT, FILE = "1", "replay.safetensors"
@@ -32,22 +34,20 @@ class Replay(Buffer):
     def save(self, folder: Path, card_json: str) -> None:
         self.cut()
         about = {"format": FORMAT, "added": str(self._added), "card": card_json}
-        draft = folder / f".{FILE}.partial"
-        save_file(self.state()["columns"], draft, about)
-        draft.replace(folder / FILE)
+        columns = self.state()["columns"]
+        try:
+            with draft_of(folder / FILE) as draft:
+                save_file(columns, draft, about | checksum(columns))
+        except SafetensorError as error:
+            raise OSError(f"cannot write {folder / FILE}: {error}") from None
 
     @classmethod
     def load(cls, folder: Path, card_json: str) -> "Replay":
-        try:
-            with safe_open(path := folder / FILE, "pt") as file:
-                about = file.metadata() or {}
-                if about.get("format") != FORMAT:
-                    raise GraspError(f"{path} is not a replay buffer of format {FORMAT}")
-                if about["card"] != card_json:
-                    raise GraspError(f"{path} is of another cell, crop, generator or action")
-                columns = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (OSError, SafetensorError):
-            raise GraspError(f"{path} is missing or damaged; qtopt.save_buffer writes it") from None
+        columns, about = read_tensors(path := folder / FILE, "qtopt.save_buffer writes it")
+        if about.get("format") != FORMAT:
+            raise GraspError(f"{path} is not a replay buffer of format {FORMAT}")
+        if about["card"] != card_json:
+            raise GraspError(f"{path} is of another cell, crop, generator or action")
         loaded = cls(len(columns["ahead"]))
         loaded.restore({"columns": columns, "added": int(about["added"])})
         return loaded
