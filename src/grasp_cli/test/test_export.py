@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -22,5 +23,10 @@ def test_onnx_runtime_acts_as_the_policy_does(name, tmp_path, capsys):
     found = onnxruntime.InferenceSession(path).run(names, seen := task.observe(task.all))
     actions = policy.picker.act(*found, seen["state"])[0] if name == "bin" else found[0]
     assert actions == pytest.approx(policy.act(seen), abs=0.02)
+    model = onnx.load(path)
+    # What ONNX Runtime 1.17 can load: IR 9 and opset 20 at most.
+    assert model.ir_version == 8
+    assert [(each.domain, each.version) for each in model.opset_import] == [("", 18)]
+    onnx.checker.check_model(model)
     assert b"site-packages" not in path.read_bytes()
     assert main(["export", str(name), "--out", str(path)]) == 1

@@ -15,6 +15,9 @@ from grasp_core.policy import Policy
 from grasp_learn.evaluate import task_for
 
 _CHECKED, _TOLERANCE = 8, 0.02
+# The exporter's lowest opset, and the IR version that goes with it. It would write IR 10 whatever
+# the opset, which ONNX Runtime 1.17 refuses.
+_OPSET, _IR_VERSION = 18, 8
 
 
 class _Whole(nn.Module):
@@ -39,12 +42,16 @@ def export_onnx(policy: Policy, path: Path) -> tuple[list[str], float]:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         options = {"input_names": ["image", "state"], "output_names": names, "verbose": False}
+        options["opset_version"] = _OPSET
         program = torch.onnx.export(whole, (images[0], states[0]), **options)  # type: ignore[arg-type]
         wanted = [whole(*each) for each in zip(images, states, strict=True)]
     assert program
     model = program.model_proto
-    for node in model.graph.node:  # these name the files of the computer that exported it
-        del node.metadata_props[:]
+    model.ir_version, graph = _IR_VERSION, model.graph
+    # These came with IR 10, and name the files of the computer that exported it.
+    values = *graph.input, *graph.output, *graph.value_info, *graph.initializer
+    for part in (graph, *graph.node, *values):
+        del part.metadata_props[:]
     model.metadata_props.add(key="policy", value=policy.card.model_dump_json(exclude={"training"}))
     session = onnxruntime.InferenceSession(content := model.SerializeToString())
     differences = []
