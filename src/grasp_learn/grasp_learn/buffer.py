@@ -55,10 +55,17 @@ class Buffer:
         return {"added": self._added, "columns": filled}
 
     def restore(self, state: State) -> None:
-        if state["columns"]:
-            self.add(state["columns"])
-        if len(self) == self._capacity:
+        """Into an empty buffer, which may have another capacity than the saved one."""
+        if not (columns := state["columns"]):
+            return
+        count = len(next(iter(columns.values())))
+        if count == self._capacity:
+            self.add(columns)
             self._added = state["added"]
+        else:
+            oldest = state["added"] % count
+            self.add({name: rows[oldest:] for name, rows in columns.items()})
+            self.add({name: rows[:oldest] for name, rows in columns.items()})
 
 
 def _first_rows(rows: torch.Tensor, count: int) -> torch.Tensor:

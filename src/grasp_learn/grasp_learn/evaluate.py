@@ -9,6 +9,7 @@ import numpy as np
 
 from grasp_core.arrays import Ints
 from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
 from grasp_core.observation import Observation
 from grasp_core.picking import Picker
 from grasp_core.policy import Choice, Policy
@@ -48,6 +49,15 @@ def usual_looks(card: PolicyCard, engine: str = "mujoco") -> list[str]:
     return [str(trained_in) if card.rules.name == "published" else "random"]
 
 
+def misfit(card: PolicyCard, cell: Cell) -> str | None:
+    """Why the graph would refuse to run the policy with that cell file, if it would."""
+    try:
+        card.require_fit(cell)
+    except GraspError as error:
+        return str(error)
+    return None
+
+
 def task_for(
     card: PolicyCard,
     count: int,
@@ -55,13 +65,15 @@ def task_for(
     engine: str,
     rng: np.random.Generator,
     objects: str = "train",
+    actual: Cell | None = None,
 ) -> Task:
-    """The task that a policy was made for."""
+    """The task that a policy was made for; `actual` is a world that differs from its cell."""
     return make_task(
         card.rules,
-        card.cell,
+        actual or card.cell,
         count,
         objects,
+        stated=card.cell,
         layout=card.action,
         view=card.view,
         look=look,
@@ -113,19 +125,22 @@ def evaluate(
 ) -> dict[str, Any]:
     """Counts over `episodes`, shared evenly among the looks. A failed simulation is no lift.
 
+    `cell` is the simulated world; the policy is told of it only what `_stated_cell` gives.
     `objects` fill a tray. With `at_random`, random grasps take the policy's place.
     `watch` sees every step of each look's first batch.
     """
-    if cell and bool(cell.tray) != bool(policy.card.cell.tray):
+    cell = cell or policy.card.cell
+    if bool(cell.tray) != bool(policy.card.cell.tray):
         policy.card.require_fit(cell)
-    changes = {"cell": cell or policy.card.cell, "rules": rules or policy.card.rules}
+    changes = {"cell": _stated_cell(policy.card, cell), "rules": rules or policy.card.rules}
     card, by_look, batches = policy.card.model_copy(update=changes), {}, 0
+    policy = policy.in_cell(card.cell)
     looks = looks or usual_looks(policy.card, engine)
     for index, look in enumerate(looks):
         share, results = len(range(index, episodes, len(looks))), [np.zeros(0, EPISODE)]
         for start in range(0, share, _BATCH):
             count, rng = min(_BATCH, share - start), evaluation_rng(seed, batches)
-            task = task_for(card, count, look, engine, rng, objects)
+            task = task_for(card, count, look, engine, rng, objects, cell)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
             act: Callable[[Observation], Choice] = (
@@ -139,8 +154,20 @@ def evaluate(
     scores = {look: summarise(results) for look, results in by_look.items()}
     return summarise(np.concatenate(list(by_look.values()))) | {
         "rules": card.rules.name,
+        "misfit": misfit(policy.card, cell),
         "by_look": scores,
     }
+
+
+def _stated_cell(card: PolicyCard, actual: Cell) -> Cell:
+    """The cell file by which the graph would run the policy in that world.
+
+    That is the world's own if the policy fits it, and else the policy's, as with `actual_cell:=`.
+    The camera is always the policy's, so depth never becomes height by the true camera pose.
+    """
+    if misfit(card, actual):
+        return card.cell
+    return actual.model_copy(update={"camera": card.cell.camera})
 
 
 def _blind(picker: Picker, rng: np.random.Generator, observation: Observation) -> Choice:

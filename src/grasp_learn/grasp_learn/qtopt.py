@@ -63,7 +63,7 @@ class QtOpt(GatheringTrainer):
         self._layout = card.model_dump_json(include={"view", "generator", "action", "cell"})
         self._replay = Replay(recipe.buffer)
         if recipe.qtopt.offline:
-            self._replay = Replay.load(Path(recipe.qtopt.offline).expanduser(), self._layout)
+            self._replay = Replay.load(Path(recipe.qtopt.offline), self._layout)
         self._lessons = Lessons(
             self._network, recipe.learning, self._losses, self._replay, self._before_update
         )

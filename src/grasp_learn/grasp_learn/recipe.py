@@ -9,9 +9,10 @@ from pydantic import Field, field_validator, model_validator
 from grasp_core.actions import ActionLayout
 from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell
 from grasp_core.errors import GraspError
+from grasp_core.folders import absolute
 from grasp_core.observation import Crop, Observed, Sensor, View
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
-from grasp_core.settings import Settings, check, find_shipped, merged, overridden, read_yaml
+from grasp_core.settings import CONFIG, Settings, check, find_shipped, merged, overridden, read_yaml
 from grasp_core.success import MAX_DECISIONS, Rules
 from grasp_sim.engines import EXAMINER, WARP, default_engine, find_engine
 from grasp_sim.looks import HELD_OUT
@@ -232,7 +233,26 @@ def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     plain, on_warp = (_read(path, MAX_BASES, warp) for warp in (False, True))
     engine = check(Recipe, {"engine": changes.get("engine", plain.engine)}, "--set").engine
     chosen = on_warp if engine == WARP else plain
-    return check(Recipe, overridden(chosen.model_dump(), overrides), "--set")
+    return _with_absolute_paths(check(Recipe, overridden(chosen.model_dump(), overrides), "--set"))
+
+
+def _with_absolute_paths(recipe: Recipe) -> Recipe:
+    """So that a run resumes, and its policy is fine-tuned, from any working directory."""
+    offline = recipe.qtopt.offline and str(absolute(recipe.qtopt.offline))
+    changes = {
+        "look": absolute_unless_shipped(recipe.look, "looks"),
+        "generator": absolute_unless_shipped(recipe.generator, "policies"),
+        "qtopt": recipe.qtopt.model_copy(update={"offline": offline}),
+    }
+    return recipe.model_copy(update=changes)
+
+
+def absolute_unless_shipped(name: str, folder: str) -> str:
+    """The absolute path of what `find_shipped` would find, if that is a user's own file."""
+    is_shipped = any(each.stem == name for each in (CONFIG / folder).iterdir())
+    if name and not is_shipped and (path := absolute(name)).exists():
+        return str(path)
+    return name
 
 
 def _read(path: Path, bases_left: int, on_warp: bool) -> Recipe:

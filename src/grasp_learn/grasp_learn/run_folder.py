@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from grasp_core.cell import Cell, load_cell
+from grasp_core.cell import Cell, load_stored_cell
 from grasp_core.errors import GraspError
-from grasp_core.folders import replacing, require_unused
+from grasp_core.folders import creating, replacing, require_unused
 from grasp_core.settings import Settings, check, read_json, write_yaml
+from grasp_learn.held_out import require_training_look
 from grasp_learn.recipe import Recipe, load_recipe
 
 LOG = "tensorboard"
@@ -48,18 +49,25 @@ class RunFolder(NamedTuple):
     summary: Summary
 
     def create(self) -> None:
-        require_unused(self.path)
-        self.path.mkdir(parents=True, exist_ok=True)
-        write_yaml(self.recipe, self.path / "recipe.yaml")
-        write_yaml(self.cell, self.path / "cell.yaml")
-        self.summary.write(self.path)
+        with creating(self.path):
+            write_yaml(self.recipe, self.path / "recipe.yaml")
+            write_yaml(self.cell, self.path / "cell.yaml")
+            self.summary.write(self.path)
 
 
 def plan_run(recipe: Recipe, cell: Cell, seed: int, out: Path) -> RunFolder:
-    """A run that has not started. Nothing is written yet."""
+    """A run that has not started, of a policy that the cell can run. Nothing is written yet."""
     require_unused(out)
+    require_training_look(recipe.look)
+    cell = recipe.changed(cell)
+    if recipe.sensor != "rgb" and cell.camera.stream_topic:
+        raise GraspError(
+            f"sensor {recipe.sensor} needs the Zivid's depth, and this cell's camera.stream_topic "
+            "has none; train with --set sensor=rgb"
+        )
+    recipe.card(cell).require_fit(cell)
     summary = Summary(seed=seed, finished=False, policy=str(out / "policy"))
-    return RunFolder(out, recipe, recipe.changed(cell), summary)
+    return RunFolder(out, recipe, cell, summary)
 
 
 def read_run(folder: Path) -> RunFolder:
@@ -68,5 +76,5 @@ def read_run(folder: Path) -> RunFolder:
     summary = check(Summary, read_json(path), path)
     summary = summary.model_copy(update={"policy": str(folder / "policy")})
     return RunFolder(
-        folder, load_recipe(folder / "recipe.yaml"), load_cell(folder / "cell.yaml"), summary
+        folder, load_recipe(folder / "recipe.yaml"), load_stored_cell(folder / "cell.yaml"), summary
     )

@@ -1,6 +1,7 @@
 """Carries a training run through: checks, checkpoints, the log, and an orderly stop."""
 
 import gc
+import shlex
 import signal
 import threading
 import time
@@ -9,15 +10,20 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from grasp_core.cell import Cell
+from grasp_core.errors import GraspError, describe_os_error
 from grasp_core.folders import only_writer
 from grasp_core.memory import keep_freed_memory, require_memory
 from grasp_core.policy import Policy
 from grasp_learn import checkpoints
 from grasp_learn.cluster import connected
 from grasp_learn.evaluate import run_episodes, task_for
+from grasp_learn.held_out import require_training_look
 from grasp_learn.logs import Log
 from grasp_learn.recipe import Recipe
+from grasp_learn.resuming import require_same_policy, summary_without_checkpoint
 from grasp_learn.run_folder import Best, RunFolder, Summary, plan_run, read_run
 from grasp_learn.seeds import check_rng
 from grasp_learn.trainer import Figures, InterruptedRoundError, State, find_trainer
@@ -43,12 +49,22 @@ def train(
 def resume(folder: Path, wandb_project: str | None = None, wait: bool = False) -> dict[str, Any]:
     """Continue from the folder's checkpoint; with `wait`, once any other writer has ended."""
     if (found := read_run(folder)).summary.finished:
+        if found.summary.samples < found.recipe.samples:
+            raise GraspError(
+                f"{folder} finished after {found.summary.samples:,} samples and keeps no "
+                "checkpoint to go on from; for more samples, train into a new folder"
+            )
         return found.summary.model_dump()
     with only_writer(folder / "recipe.yaml", wait), _cluster_for(found.recipe):
         if (found := read_run(folder)).summary.finished:  # by that writer
             return found.summary.model_dump()
-        run = _Run(found, checkpoints.load_checkpoint(folder))
-        return run.carry_on(wandb_project).model_dump()
+        if saved := checkpoints.load_checkpoint(folder):
+            require_same_policy(found)
+        elif (summary := summary_without_checkpoint(found)).finished:
+            summary.write(folder)
+            return summary.model_dump()
+        require_training_look(found.recipe.look)
+        return _Run(found, saved).carry_on(wandb_project).model_dump()
 
 
 def _cluster_for(recipe: Recipe) -> AbstractContextManager[object]:
@@ -71,10 +87,30 @@ class _Run:
         self._trainer = kind(recipe, folder.cell, fresh.seed, self._before.samples)
         self._best, self._kept = self._before.best, Policy(self._trainer.policy().card)
         if saved:
+            self._restore(saved)
+
+    def _restore(self, saved: State) -> None:
+        try:
             self._trainer.restore(saved["trainer"])
             self._kept.set_weights(saved["kept"])
+        except (torch.OutOfMemoryError, torch.AcceleratorError):
+            raise
+        except (RuntimeError, ValueError, KeyError, IndexError) as error:
+            raise GraspError(
+                f"{self.folder.path / checkpoints.FILE} does not hold the networks and buffers "
+                "that recipe.yaml describes; undo the change to it, or train into a new folder"
+            ) from error
 
     def carry_on(self, wandb_project: str | None) -> Summary:
+        try:
+            return self._train(wandb_project)
+        except OSError as error:
+            raise GraspError(
+                f"{describe_os_error(error)}. Then go on from the last checkpoint with: "
+                f"grasp train --resume {shlex.quote(str(self.folder.path))}"
+            ) from None
+
+    def _train(self, wandb_project: str | None) -> Summary:
         trainer, recipe, saved_at = self._trainer, self.folder.recipe, time.perf_counter()
         log = Log(self.folder, trainer.samples, wandb_project)
         trainer.on_progress = log.show
@@ -84,10 +120,8 @@ class _Run:
                     self._round(log)
                     due = time.perf_counter() - saved_at >= recipe.checkpoint_s
                     if due and trainer.samples < recipe.samples:
-                        log.flush()
                         self._save()
                         saved_at = time.perf_counter()
-            log.flush()
             return self._save()
 
     def _round(self, log: Log) -> None:

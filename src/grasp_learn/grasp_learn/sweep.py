@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from grasp_core.errors import GraspError
-from grasp_core.folders import replacing, require_unused
+from grasp_core.errors import GraspError, describe_os_error
+from grasp_core.folders import creating, replacing, require_unused
 from grasp_core.settings import Settings, check, parse_yaml, read_json
 from grasp_learn.cluster import MOST_LOSSES, connected, use_cores
 from grasp_learn.recipe import load_recipe
@@ -50,14 +50,13 @@ def create_sweep(
         run = plan_run(
             recipe, recipe.load_cell(cell_file), seed, out / f"{number:03}-{label}-seed{seed}"
         )
-        recipe.card(run.cell)
         planned.append(run)
-    for run in planned:
-        run.create()
-    with replacing(out / FILE) as file:
-        file.write(
-            Sweep(runs=[run.path.name for run in planned]).model_dump_json(indent=1).encode()
-        )
+    with creating(out):
+        for run in planned:
+            run.create()
+        sweep = Sweep(runs=[run.path.name for run in planned])
+        with replacing(out / FILE) as file:
+            file.write(sweep.model_dump_json(indent=1).encode())
 
 
 def sweep_runs(folder: Path) -> list[Path]:
@@ -97,8 +96,10 @@ def _finish(folder: Path, cores: int) -> str:
         return f"a worker cannot see {folder}; all nodes need the same file system"
     try:
         return "" if resume(folder, wait=True)["finished"] else "it was stopped"
-    except (GraspError, OSError) as error:
+    except GraspError as error:
         return str(error)
+    except OSError as error:
+        return describe_os_error(error)
 
 
 def _values(word: str) -> list[str]:

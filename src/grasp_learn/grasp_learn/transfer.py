@@ -9,7 +9,7 @@ from pydantic import Field
 
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.folders import replacing, require_unused
+from grasp_core.folders import creating, replacing
 from grasp_core.policy import Policy
 from grasp_core.settings import Settings, check, read_json
 from grasp_core.success import describe_lifts
@@ -55,13 +55,16 @@ def fill_table(
     """Do what the folder still lacks, for the cell's task."""
     budget, methods = METHODS["bin" if cell.tray else "lift"]
     recipes = {name: load_recipe(budget, [*overrides, *own]) for name, own in methods.items()}
+    if cell.camera.stream_topic:  # such a camera has no depth
+        recipes = {name: recipe for name, recipe in recipes.items() if recipe.sensor == "rgb"}
+        if not recipes:
+            raise GraspError("this cell's camera.stream_topic has no depth; add --set sensor=rgb")
     if (out / _FILE).exists():
         table = check(Table, read_json(out / _FILE), out / _FILE)
         _require_unchanged(out, table, recipes, cell, (seed, episodes))
     else:
-        require_unused(out)
-        out.mkdir(parents=True, exist_ok=True)
-        _write(out, table := Table(seed=seed, episodes=episodes))
+        with creating(out):
+            _write(out, table := Table(seed=seed, episodes=episodes))
 
     def score(name: str, world: str, looks: list[str], engine: str) -> None:
         if world not in (row := table.methods[name]):
