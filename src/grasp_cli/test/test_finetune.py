@@ -1,6 +1,9 @@
 """`grasp finetune` on simulated time; test_bin_graph.py has it on the graph."""
 
 import json
+import shutil
+from contextlib import suppress
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ import pytest
 from grasp_bringup.options import read_options
 from grasp_bringup.rehearsal import Rehearsal
 from grasp_cli.main import main
+from grasp_core.cell import DEFAULT_CELL
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import WEIGHTS_FILE, find_policy, load_card
@@ -147,12 +151,61 @@ def test_a_fault_or_a_lost_cube_calls_the_operator_before_the_next_motion(tmp_pa
     assert events == ["", "fault", "arm: it is blocked", "no_object", "pick_up", lost, "lifted"]
 
 
-def test_a_damaged_attempt_is_named(tmp_path):
-    folder_of(tmp_path).add(empty("timeout"))
+def test_an_attempt_that_is_cut_or_zeroed_anywhere_is_named_or_unharmed(tmp_path):
+    images = np.random.default_rng(0).integers(8, size=(2, 16, 16, 3), dtype=np.uint8)
+    folder_of(tmp_path).add(empty("timeout")._replace(images=images))
     path = tmp_path / "attempts" / "00001.npz"
-    path.write_bytes(path.read_bytes()[:200])
+    whole = path.read_bytes()
+    for at in range(0, len(whole), 16):
+        path.write_bytes(whole[:at] + bytes(len(whole[at : at + 16])) + whole[at + 16 :])
+        with suppress(GraspError):
+            assert np.array_equal(FinetuneFolder(tmp_path).attempt(0).images, images)
+    path.write_bytes(whole[:200])
     with pytest.raises(GraspError, match=r"00001\.npz is damaged"):
         FinetuneFolder(tmp_path)
+
+
+@pytest.fixture
+def improved(tmp_path):
+    """A finished folder whose candidate has learnt from six attempts, and won."""
+    folder, card = folder_of(tmp_path, 8), load_card("lift")
+    Policy(card.model_copy(update={"training": {"attempts": 6}})).save(folder.candidate)
+    for outcome in ["timeout"] * 6 + ["lifted"] * 2:
+        folder.add(empty(outcome))
+    assert folder.conclude()["replaced"]
+    return sorted(tmp_path.glob("attempts/*"))
+
+
+def test_after_attempts_are_deleted_the_old_policys_check_runs_the_old_weights(improved, tmp_path):
+    for path in improved[1:]:
+        path.unlink()
+    folder, bench = FinetuneFolder(tmp_path), Mock(cell=load_card("lift").cell)
+    bench.attempt.return_value = empty("lifted"), ""
+    next(Finetuning(folder, bench).run())
+    bench.attempt.assert_called_once_with(folder.old)
+    assert not folder.conclude()["replaced"]
+    assert (folder.policy / WEIGHTS_FILE).read_bytes() == (folder.old / WEIGHTS_FILE).read_bytes()
+
+
+def test_a_check_never_mixes_two_runs_or_two_sets_of_weights(improved, tmp_path):
+    improved[7].unlink()
+    shutil.rmtree(tmp_path / "candidate")
+    with pytest.raises(GraspError, match=r"delete \S+00007\.npz and those after it"):
+        FinetuneFolder(tmp_path).newest_policy()
+    improved[2].unlink()
+    with pytest.raises(GraspError, match=r"00003\.npz is missing"):
+        FinetuneFolder(tmp_path)
+
+
+def test_a_run_resumes_from_anywhere_but_only_as_it_began(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Rehearsal, "call_operator", Mock(side_effect=KeyboardInterrupt))
+    shutil.copy(DEFAULT_CELL, "moved.yaml")
+    assert main(["finetune", "lift", "--rehearse", "actual_cell:=moved.yaml", "--out=run"]) == 75
+    monkeypatch.chdir("run")
+    assert main(["finetune", "--resume=."]) == 75
+    assert main(["finetune", "--resume=.", "--attach"]) == 1
+    assert "goes on as it began" in capsys.readouterr().err
 
 
 def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):

@@ -10,17 +10,16 @@ from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.kinematics import Place, heading, tool_pose
 from grasp_core.memory import keep_freed_memory
-from grasp_core.policy import Policy
-from grasp_core.policy_card import CARD_FILE, PolicyCard
+from grasp_core.policy_card import PolicyCard
 from grasp_core.settings import check
 from grasp_learn.attempts import Attempt
 from grasp_learn.finetune_folder import FinetuneFolder
 from grasp_learn.gathering import GatheringTrainer
+from grasp_learn.held_out import require_training_look
 from grasp_learn.hindsight import beside_cube
 from grasp_learn.recipe import Recipe
 from grasp_learn.trainer import find_trainer
 from grasp_sim.engines import default_engine
-from grasp_sim.looks import load_look
 from grasp_sim.objects import for_objects
 
 #: For each kind of network: the method, and the simulated samples between two sets of attempts.
@@ -53,7 +52,7 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
     if card.network.kind not in _METHODS or card.rules.name != "cell":
         raise GraspError("a policy of the published network or rules cannot be fine-tuned")
     recipe = check(Recipe, card.training.get("recipe", {}), "the policy's recipe")
-    load_look(recipe.look)
+    require_training_look(recipe.look)
     for_objects(card.cell, "train")
     on_policy = {"scripted_share": 0.0, "offline": "", "generator_share": 0.0}
     changes = {
@@ -71,9 +70,8 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
 class Finetuning:
     def __init__(self, folder: FinetuneFolder, bench: Bench) -> None:
         self._folder, self._bench, self._plan = folder, bench, folder.plan
-        self._policy = Policy.load(folder.candidate if self._has_candidate else folder.old)
+        self._policy, self._learnt_from = folder.newest_policy()
         self._cell = cell = bench.cell
-        self._learnt_from: int = self._policy.card.training.get("attempts", 0) * self._has_candidate
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().tool)))
         self._trainer: GatheringTrainer | None = None
@@ -99,10 +97,6 @@ class Finetuning:
                 self._take_in(attempt, reason)
         if folder.outcomes[-1] == "lifted":
             self._finish()
-
-    @property
-    def _has_candidate(self) -> bool:
-        return (self._folder.candidate / CARD_FILE).exists()
 
     def _lesson_due(self, done: int) -> int:
         """The attempts to have learnt from by now. The weights stay fixed during a check."""

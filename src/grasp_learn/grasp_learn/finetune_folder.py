@@ -1,5 +1,6 @@
 """The folder of `grasp finetune`: its plan, the attempts so far, and three policies."""
 
+import filecmp
 import json
 import shutil
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from grasp_core.errors import GraspError
-from grasp_core.folders import replacing, require_unused
+from grasp_core.folders import creating, replacing
+from grasp_core.policy import Policy
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, find_policy
 from grasp_core.settings import Settings, check, read_yaml, write_yaml
 from grasp_core.success import wilson_interval
@@ -52,15 +54,32 @@ class FinetuneFolder:
         self.outcomes: list[str] = []
         while (stored := self._file(len(self.outcomes))).exists():
             self.outcomes.append(Attempt.read(stored).outcome)
+        if any(each.name > stored.name for each in stored.parent.glob("[0-9]*.npz")):
+            raise GraspError(f"{stored} is missing; put it back, or delete those after it to go on")
 
     @classmethod
     def create(cls, path: Path, plan: Plan, policy: str) -> Self:
-        require_unused(path)
-        (path / "attempts").mkdir(parents=True)
-        for name in ("old", "policy"):
-            _copy_policy(find_policy(policy), path / name)
-        write_yaml(plan, path / "finetune.yaml")
+        with creating(path):
+            (path / "attempts").mkdir()
+            for name in ("old", "policy"):
+                _copy_policy(find_policy(policy), path / name)
+            write_yaml(plan, path / "finetune.yaml")
         return cls(path)
+
+    def newest_policy(self) -> tuple[Policy, int]:
+        """The weights to go on from, and how many of the stored attempts they have learnt from."""
+        done, last = len(self.outcomes), self.plan.attempts - self.plan.check
+        if (self.candidate / CARD_FILE).exists():
+            candidate = Policy.load(self.candidate)
+            # One that has learnt from attempts since deleted is ahead of the run, so it is dropped.
+            if (learnt_from := candidate.card.training.get("attempts", 0)) <= done:
+                return candidate, learnt_from
+        if done > last:
+            raise GraspError(
+                f"{self.candidate} is missing, and its check has begun; put it back, "
+                f"or delete {self._file(last)} and those after it to go on"
+            )
+        return Policy.load(self.old), 0
 
     def add(self, attempt: Attempt) -> None:
         attempt.write(self._file(len(self.outcomes)))
@@ -81,12 +100,9 @@ class FinetuneFolder:
             _score(self.outcomes[plan.attempts - plan.check :]),
         )
         finished = len(self.outcomes) >= plan.attempts
-        if (
-            replaced := finished
-            and new["lifted"] > old["lifted"]
-            and new["faults"] <= old["faults"]
-        ):
-            _copy_policy(self.candidate, self.policy)
+        replaced = finished and new["lifted"] > old["lifted"] and new["faults"] <= old["faults"]
+        # The old one may have to come back: after attempts are deleted, the verdict can change.
+        _copy_policy(self.candidate if replaced else self.old, self.policy)
         summary = _score(self.outcomes) | {
             "finished": finished,
             "old": old,
@@ -110,7 +126,10 @@ def _score(outcomes: list[str]) -> dict[str, Any]:
 
 
 def _copy_policy(source: Path, folder: Path) -> None:
+    Policy.load(source)  # a damaged one must not replace a whole one
     folder.mkdir(exist_ok=True)
     for name in (WEIGHTS_FILE, CARD_FILE):
+        if (folder / name).exists() and filecmp.cmp(source / name, folder / name, shallow=False):
+            continue
         with (source / name).open("rb") as old, replacing(folder / name) as new:
             shutil.copyfileobj(old, new)

@@ -16,13 +16,14 @@ from grasp_cli.verbs import STOPPED, Result
 from grasp_cli.verbs.up import graph_arguments
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.folders import dated_folder, only_writer
+from grasp_core.folders import absolute, dated_folder, only_writer
 from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_core.settings import check, overridden
 from grasp_core.success import describe_lifts
 from grasp_learn.finetune import Bench, Finetuning, tuning_recipe
 from grasp_learn.finetune_folder import FinetuneFolder, Plan, Tuning
+from grasp_learn.recipe import absolute_unless_shipped
 
 _REHEARSED = {"cell", "actual_cell", "look", "world", "objects"}
 
@@ -63,7 +64,13 @@ def _folder(arguments: Namespace) -> FinetuneFolder:
             raise GraspError(
                 "--resume takes no policy, --cell, --set or name:=value; those are already set"
             )
-        return FinetuneFolder(arguments.resume)
+        folder = FinetuneFolder(arguments.resume)
+        flags = {"attached": arguments.attach, "rehearsal": arguments.rehearse}
+        if any(is_given and on != folder.plan.on for on, is_given in flags.items()):
+            raise GraspError(
+                f"{folder.path} goes on as it began ({folder.plan.on}); give only --resume DIR"
+            )
+        return folder
     if not arguments.policy or ":=" in arguments.policy or "policy" in given:
         raise GraspError(
             "give the policy first, as in grasp finetune lift look:=random, or --resume DIR"
@@ -79,12 +86,23 @@ def _folder(arguments: Namespace) -> FinetuneFolder:
         attempts=arguments.attempts,
         seed=arguments.seed,
         on="attached" if arguments.attach else "rehearsal" if arguments.rehearse else "graph",
-        arguments=given,
+        arguments=_with_absolute_paths(given),
         tuning=check(Tuning, overridden({}, arguments.set), "--set"),
     )
     if not arguments.attach:
         card.require_fit(load_cell(_options(plan, arguments.policy).cell_file))
     return FinetuneFolder.create(arguments.out or dated_folder("finetune"), plan, arguments.policy)
+
+
+def _with_absolute_paths(given: dict[str, str]) -> dict[str, str]:
+    """So that `--resume` finds the same files from any working directory."""
+    stored = dict(given)
+    for name in ("cell", "actual_cell", "zivid_settings", "record"):
+        if given.get(name):
+            stored[name] = str(absolute(given[name]))
+    if "look" in given:
+        stored["look"] = absolute_unless_shipped(given["look"], "looks")
+    return stored
 
 
 def _options(plan: Plan, policy: str) -> Options:
@@ -104,7 +122,7 @@ def _bench(folder: FinetuneFolder) -> Iterator[Bench]:
     with ExitStack() as stack:
         if plan.on == "graph":
             graph = Graph(_options(plan, str(folder.old)))
-            print("Starting the graph…", *graph.notes[:-1], sep="\n", flush=True)
+            print("Starting the graph…", *graph.notes, graph.how_to_watch, sep="\n", flush=True)
             processes = stack.enter_context(Processes(graph, folder.path / "graph.log"))
             client = stack.enter_context(Client(graph.environment, processes.check))
         else:
