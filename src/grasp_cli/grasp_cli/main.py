@@ -5,7 +5,6 @@ import atexit
 import gc
 import json
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
@@ -14,8 +13,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
+from grasp_cli import interrupts
 from grasp_cli.extras import to_install
-from grasp_core.errors import GraspError
+from grasp_core.errors import GraspError, describe_os_error
+from grasp_core.folders import with_home
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,6 +31,13 @@ def _whole(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def _path(text: str) -> Path:
+    try:
+        return with_home(text)
+    except GraspError as error:
+        raise argparse.ArgumentTypeError(error) from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,19 +55,19 @@ def _parser() -> argparse.ArgumentParser:
         verb = verbs.add_parser(
             name, help=does, description=does, epilog=f"example: grasp {name} {example}"
         )
-        verb.add_argument("--cell", type=Path, metavar="FILE", help="the cell file")
+        verb.add_argument("--cell", type=_path, metavar="FILE", help="the cell file")
         if reports:
             verb.add_argument("--json", action="store_true", help="print one JSON object")
         return verb.add_argument
 
     option = add("train", "Train a policy.", "lift-quick --out runs/first")
     option("recipe", nargs="?", help="a YAML file, or a shipped name such as lift-quick or lift")
-    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
     option("--seed", type=seeds, help="(default: 0)")
     option("--engine", help="in place of the recipe's")
     option(
         "--resume",
-        type=Path,
+        type=_path,
         nargs="?",
         const=True,
         metavar="DIR",
@@ -85,7 +93,10 @@ def _parser() -> argparse.ArgumentParser:
         help="a shipped name, such as random, plain or black, or a YAML file; repeatable",
     )
     option(
-        "--video", type=Path, metavar="FILE", help="film the first few episodes into a new MP4 file"
+        "--video",
+        type=_path,
+        metavar="FILE",
+        help="film the first few episodes into a new MP4 file",
     )
 
     option = add(
@@ -96,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
     option("policy", help=policy_help)
     option(
         "--image",
-        type=Path,
+        type=_path,
         required=True,
         metavar="FILE",
         help="a full frame or its centred square",
@@ -104,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--joints", required=True, metavar="Q1,…,Q7", help="in radians")
     option(
         "--picture",
-        type=Path,
+        type=_path,
         metavar="FILE",
         help="draw what it attends to, and where it takes the cube to be, into a new PNG file",
     )
@@ -114,13 +125,13 @@ def _parser() -> argparse.ArgumentParser:
     option("--look", action="append", help="in place of the recipe's; repeatable")
     option("--engine", default="mujoco")
     option("--seed", type=seeds, default=0)
-    option("--out", type=Path, metavar="FILE", help="a new PNG file (default: under runs/)")
+    option("--out", type=_path, metavar="FILE", help="a new PNG file (default: under runs/)")
     option("--set", **changes)
 
     option = add(
         "transfer", "Train each way across the reality gap, and score them.", "--out runs/transfer"
     )
-    option("--out", type=Path, metavar="DIR", help="a new folder, or one to go on with")
+    option("--out", type=_path, metavar="DIR", help="a new folder, or one to go on with")
     option("--task", choices=("lift", "bin"), help="(default: that of the cell, else lift)")
     option("--episodes", type=counts, default=120, help="for each score")
     option("--seed", type=seeds, default=0)
@@ -136,22 +147,22 @@ def _parser() -> argparse.ArgumentParser:
         "Find the camera's pose from pose files, board images, or a tour of the arm.",
         "--robot-poses robot.txt --board-poses board.txt --format kuka",
     )
-    option("--robot-poses", type=Path, metavar="FILE", help="the flange in the base frame")
-    option("--board-poses", type=Path, metavar="FILE", help="the board in the camera's frame")
+    option("--robot-poses", type=_path, metavar="FILE", help="the flange in the base frame")
+    option("--board-poses", type=_path, metavar="FILE", help="the board in the camera's frame")
     option("--format", type=str.lower, choices=("kuka", "quat", "matrix"), help="of the poses")
-    option("--images", type=Path, metavar="DIR", help="of the board, in place of --board-poses")
+    option("--images", type=_path, metavar="DIR", help="of the board, in place of --board-poses")
     option("--board", help="squares and their mm, as 9x6:25; for ChArUco, 9x6:25:4x4_50:18")
     add_graph(option)
     option("--eye-in-hand", action="store_true", help="the camera is on the flange")
     option("--write", action="store_true", help="put the result into the cell file")
     option("--policy", default="lift", help="to check against the result (default: lift)")
-    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
 
     option = add("align", "Lay the twin over the camera's image. Moves nothing.", "--attach")
     add_graph(option)
-    option("--image", type=Path, metavar="FILE", help="a whole frame, in place of the live one")
+    option("--image", type=_path, metavar="FILE", help="a whole frame, in place of the live one")
     option("--joints", metavar="Q1,…,Q7", help="in radians, at which it was taken")
-    option("--out", type=Path, metavar="FILE", help="a new PNG file (default: under runs/)")
+    option("--out", type=_path, metavar="FILE", help="a new PNG file (default: under runs/)")
 
     option = add("doctor", "Check the installation and the devices. Moves nothing.", "sim_only")
     add_graph(option)
@@ -174,8 +185,8 @@ def _parser() -> argparse.ArgumentParser:
         help="where the cube goes; clear empties a tray into its drop zone",
     )
     option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
-    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
-    option("--resume", type=Path, metavar="DIR", help="continue that trial, with its own settings")
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=_path, metavar="DIR", help="continue that trial, with its own settings")
     option(
         "--videos",
         type=_whole(0, 1000),
@@ -193,19 +204,19 @@ def _parser() -> argparse.ArgumentParser:
     option("--seed", type=seeds, default=0)
     option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
     option("--rehearse", action="store_true", help="no graph: the same steps on simulated time")
-    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
-    option("--resume", type=Path, metavar="DIR", help="continue that one, with its own settings")
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=_path, metavar="DIR", help="continue that one, with its own settings")
     option("--set", **changes | {"help": "change a setting; docs/finetune.md lists them"})
 
     option = add(
         "replay", "Show where a policy's actions differ from recorded ones.", "runs/trial lift"
     )
-    option("recording", type=Path, help="a trial's folder, a recording, or one episode's bag")
+    option("recording", type=_path, help="a trial's folder, a recording, or one episode's bag")
     option("policy", nargs="?", default="lift", help=policy_help)
 
     option = add("report", "Compare training runs.", "runs/first runs/second")
-    option("runs", type=Path, nargs="+", metavar="RUN", help="a folder of grasp train")
-    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("runs", type=_path, nargs="+", metavar="RUN", help="a folder of grasp train")
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
     option(
         "--episodes", type=_whole(0, 100_000), default=0, help="also score each policy on so many"
     )
@@ -225,12 +236,12 @@ def _parser() -> argparse.ArgumentParser:
     option(
         "--episodes", type=_whole(0, 100_000), default=0, help="also score each policy on so many"
     )
-    option("--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)")
-    option("--resume", type=Path, metavar="DIR", help="finish that sweep's runs")
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=_path, metavar="DIR", help="finish that sweep's runs")
 
     option = add("export", "Write a policy's network as ONNX.", "lift --out lift.onnx")
     option("policy", help=policy_help)
-    option("--out", type=Path, required=True, metavar="FILE", help="a new file")
+    option("--out", type=_path, required=True, metavar="FILE", help="a new file")
 
     option = add("bench", "Time every feature, and stock robosuite beside them.", "peer")
     option(
@@ -251,8 +262,7 @@ def _verb(name: str) -> ModuleType:
         gc.enable()
 
 
-def main(words: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if words is None else words)
+def _parse(words: list[str]) -> argparse.Namespace:
     if "--joints" in words[:-1]:  # argparse would take a leading minus for an option
         at = words.index("--joints")
         words[at : at + 2] = [f"--joints={words[at + 1]}"]
@@ -265,28 +275,51 @@ def main(words: Sequence[str] | None = None) -> int:
         arguments.graph, arguments.arguments = None, [graph, *arguments.arguments]
     elif graph not in (None, "real", "sim_only"):
         parser.error(f"the graph is real or sim_only, not '{graph}'")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    return arguments
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit code. Without `words`, this is the whole program."""
+    is_program = words is None
+    try:
+        if is_program:
+            interrupts.exit_at_once()
+        return _run(_parse(list(sys.argv[1:] if words is None else words)))
+    except KeyboardInterrupt:
+        return interrupts.INTERRUPTED
+    finally:
+        if is_program:
+            interrupts.let_python_exit()
+
+
+def _run(arguments: argparse.Namespace) -> int:
     os.environ.setdefault(
         "OPENBLAS_NUM_THREADS", "1"
     )  # our matrices are tiny; its threads only spin
     atexit.register(gc.freeze)  # or Python spends half a second on collecting torch's modules
     try:
         with redirect_stdout(sys.stderr):
-            result = _verb(arguments.verb).run(arguments)
+            verb = _verb(arguments.verb)
+            with interrupts.as_keyboard_interrupt():
+                result = verb.run(arguments)
+        _print(json.dumps(result.figures) if getattr(arguments, "json", False) else result.text)
     except ModuleNotFoundError as error:
-        print(
-            f"error: grasp {arguments.verb} needs {to_install(error.name or '')}", file=sys.stderr
-        )
-        return 1
-    except (GraspError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    text = json.dumps(result.figures) if getattr(arguments, "json", False) else result.text
+        cause = f"grasp {arguments.verb} needs {to_install(error.name or '')}"
+    except GraspError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = describe_os_error(error)
+    else:
+        return int(result.exit_code)
+    print(f"error: {cause}", file=sys.stderr)
+    return 1
+
+
+def _print(text: str) -> None:
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # as with `| head`; Python would try again as it exits
+    except OSError as error:
+        # Python would try again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return int(result.exit_code)
+        if not isinstance(error, BrokenPipeError):  # as with `| head`
+            raise

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from grasp_core.arrays import Pixels
 from grasp_core.errors import GraspError
+from grasp_core.folders import replacing
 
 _LABEL_PX = 22
 
@@ -29,4 +30,5 @@ def write_picture(path: Path, picture: Pixels) -> None:
     if path.exists():
         raise GraspError(f"{path} exists; choose another name")
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture).save(path)
+    with replacing(path) as file:
+        Image.fromarray(picture).save(file, "PNG" if path.suffix.lower() == ".png" else "JPEG")

@@ -10,6 +10,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from grasp_cli.documents import write_csv, write_page
+from grasp_core.folders import creating
 from grasp_learn.run_folder import LOG, RunFolder
 
 Curves = dict[str, dict[int, float]]  # a figure's name, then the samples at which it was logged
@@ -63,11 +64,11 @@ def describe(run: RunFolder, curves: Curves) -> dict[str, Any]:
 
 
 def write_report(out: Path, rows: Sequence[dict[str, Any]], curves: Sequence[Curves]) -> Path:
-    out.mkdir(parents=True, exist_ok=True)
-    _draw([row["run"] for row in rows], curves).savefig(out / "curves.png", dpi=110)
-    write_csv(out / "runs.csv", list(rows[0]), (row.values() for row in rows))
-    picture = base64.b64encode((out / "curves.png").read_bytes()).decode()
-    write_page(out / "report.html", "runs.html", rows=rows, picture=picture)
+    with creating(out):
+        _draw([row["run"] for row in rows], curves).savefig(out / "curves.png", dpi=110)
+        write_csv(out / "runs.csv", list(rows[0]), (row.values() for row in rows))
+        picture = base64.b64encode((out / "curves.png").read_bytes()).decode()
+        write_page(out / "report.html", "runs.html", rows=rows, picture=picture)
     return out / "report.html"
 
 

@@ -1,5 +1,7 @@
 import json
+import shutil
 import time
+from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
@@ -9,12 +11,16 @@ from PIL import Image
 
 from grasp_cli.benchmarks import timing
 from grasp_cli.benchmarks.timing import timed_loop
-from grasp_cli.main import main
-from grasp_core.cell import load_cell
+from grasp_cli.main import _parser, main
+from grasp_core.cell import BIN_CELL, check_cell, load_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import View, full_lens, project
+from grasp_core.observation import HEIGHT_STEP_M, View, full_lens, project
+from grasp_core.policy import Policy
+from grasp_core.settings import CONFIG, merged, write_yaml
 from grasp_learn import transfer
-from grasp_sim.looks import Look
+from grasp_learn.evaluate import evaluate
+from grasp_learn.recipe import load_recipe
+from grasp_sim.looks import Look, list_photos, load_look
 from grasp_sim.render.camera import Cameras
 
 CELL = load_cell()
@@ -52,6 +58,83 @@ def test_train_then_eval(grasp):
     scores = grasp("eval run/policy --episodes 3 --look plain --look black")
     assert [look["episodes"] for look in scores["by_look"].values()] == [2, 1]
     assert (scores["lifted"], scores["mean_lift_step"]) == (0, None)
+
+
+def changed(cell, **changes):
+    return check_cell(merged(cell.model_dump(), changes, "test"), "test")
+
+
+def test_eval_says_when_the_policy_does_not_fit_the_cell(grasp, capsys):
+    write_yaml(changed(CELL, object={"colour": [0, 1, 0]}), Path("green.yaml"))
+    assert main(["eval", "lift", "--episodes=1", "--cell=green.yaml"]) == 0
+    said = capsys.readouterr().out
+    assert "does not fit this cell" in said and "object.colour" in said
+    assert grasp("eval lift --episodes 1")["misfit"] is None
+
+
+@pytest.mark.parametrize("rise_m", [0.009, 0.03], ids=["fits", "does not fit"])
+def test_eval_turns_depth_into_height_by_the_policys_own_camera_pose(rise_m, monkeypatch):
+    monkeypatch.setattr("grasp_sim.task.Task.patience", 0)  # one decision an episode
+    policy, cell, medians_m = Policy.load("bin"), load_cell(BIN_CELL), []
+
+    def watch(look, task, worlds, seen):
+        heights = seen["image"][..., 3]
+        medians_m.append(np.median(heights[heights > 0]) * HEIGHT_STEP_M)
+
+    raised = changed(cell, camera={"position_m": np.add(cell.camera.position_m, (0, 0, rise_m))})
+    for each in (cell, raised):
+        evaluate(policy, 1, 0, cell=each, looks=["plain"], watch=watch)
+    assert medians_m[-1] - medians_m[0] == pytest.approx(-rise_m, abs=0.004)
+
+
+def test_eval_picks_within_the_limits_of_a_cell_that_fits():
+    cell = changed(load_cell(BIN_CELL), workspace={"floor_margin_m": 0.008})
+    scores = evaluate(Policy.load("bin"), 4, 0, cell=cell)
+    assert scores["misfit"] is None and scores["lifted"] >= 2
+
+
+def test_no_depth_policy_is_trained_for_a_camera_without_depth(capsys):
+    write_yaml(changed(load_cell(BIN_CELL), camera={"stream_topic": "/image"}), Path("web.yaml"))
+    assert main(["train", "bin", "--cell=web.yaml", "--out=run"]) == 1
+    assert "--set sensor=rgb" in capsys.readouterr().err and not Path("run").exists()
+
+
+@pytest.mark.parametrize("verb", ["train", "sweep"])
+@pytest.mark.parametrize(
+    "look", [CONFIG / "looks/held-out.yaml", "copy.yaml", "one.yaml", "exam-wood"]
+)
+def test_no_look_that_scores_is_trained_on(verb, look, capsys):
+    shutil.copy(CONFIG / "looks/held-out.yaml", "copy.yaml")
+    shutil.copy(list_photos(load_look("held-out").table_texture)[3], "mine.png")
+    Path("one.yaml").write_text("wall_texture: mine.png")
+    assert main([verb, "lift-quick", f"--set=look={look}", "--out=run"]) == 1
+    assert "no recipe may train on it" in capsys.readouterr().err and not Path("run").exists()
+
+
+def test_a_recipes_files_are_stored_by_their_absolute_paths(tmp_path):
+    Path("mine.yaml").write_text("noise: 0.01")
+    recipe = load_recipe("bin-qtopt", ["look=mine.yaml", "qtopt.offline=first"])
+    assert [recipe.look, recipe.qtopt.offline] == [f"{tmp_path}/mine.yaml", f"{tmp_path}/first"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{verb} --out=~/x" for verb in ("train", "preview", "transfer", "trial", "align")),
+        *(f"{verb} --resume=~/x" for verb in ("train", "trial", "finetune", "sweep")),
+        *("eval lift --video=~/x", "doctor --cell=~/x", "calibrate --images=~/x", "replay ~/x"),
+    ],
+)
+def test_a_tilde_is_the_home_folder(line):
+    assert Path.home() / "x" in vars(_parser().parse_args(line.split())).values()
+
+
+@pytest.mark.parametrize("kind", [np.uint16, np.uint8])
+def test_act_refuses_a_depth_image(kind, capsys):
+    depth = np.linspace(0.2, 0.9, 64 * 64).reshape(64, 64) * np.iinfo(kind).max
+    Image.fromarray(depth.astype(kind)).save("depth.png")
+    assert main(["act", "lift", "--image=depth.png", "--joints", HOME]) == 1
+    assert "depth or grey image" in capsys.readouterr().err
 
 
 def test_eval_films_every_decision(grasp):

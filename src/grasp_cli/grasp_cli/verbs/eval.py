@@ -2,12 +2,16 @@
 
 from argparse import Namespace
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
+
+import imageio_ffmpeg
 
 from grasp_cli.verbs import Result
 from grasp_core.arrays import Ints
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.folders import draft_of
 from grasp_core.observation import Observation
 from grasp_core.policy import Policy
 from grasp_core.success import Rules, describe_lifts
@@ -53,6 +57,11 @@ def run(arguments: Namespace) -> Result:
         watch=watch if arguments.video else None,
     )
     lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
+    if figures["misfit"]:
+        lines.append(
+            "The policy does not fit this cell, so the graph would refuse it. It was scored "
+            f"knowing only its own cell file, as with actual_cell:=. Why: {figures['misfit']}"
+        )
     if figures["rules"] == "published":
         lines.append("By the published rules: a lift of 2 cm counts, and a halt ends nothing.")
     if len(figures["by_look"]) > 1:
@@ -68,8 +77,18 @@ def run(arguments: Namespace) -> Result:
         lines.append(f"{figures['unstable']} simulations went unstable and count as failures.")
     if arguments.video:
         filming = Filming(for_objects(cell, objects))
-        filming.write(
-            arguments.video, (filming.frame(*shot) for each in shots.values() for shot in each)
-        )
+        _write_video(arguments.video, filming, [shot for each in shots.values() for shot in each])
         lines.append(f"Video: {arguments.video}")
     return Result("\n".join(lines), figures)
+
+
+def _write_video(path: Path, filming: Filming, shots: list[Any]) -> None:
+    """Whole or not at all. The file is read back, because the encoder's failure raises nothing."""
+    with draft_of(path) as draft:
+        try:
+            filming.write(draft, (filming.frame(*shot) for shot in shots))
+            written, _ = imageio_ffmpeg.count_frames_and_secs(draft)
+        except (OSError, RuntimeError):
+            written = 0
+        if written != len(shots):
+            raise GraspError(f"cannot write {path}; is its disk full, or its folder read-only?")

@@ -35,4 +35,6 @@ def _score(run: RunFolder, arguments: Namespace) -> dict[str, Any]:
 
     policy, cell = Policy.load(run.path), load_cell(arguments.cell) if arguments.cell else None
     score = evaluate(policy, arguments.episodes, arguments.seed, cell=cell)
+    if score["misfit"]:
+        print(f"The policy of {run.path} does not fit this cell: {score['misfit']}")
     return {"score": describe_lifts(score["lifted"], score["episodes"]), "halts": score["halts"]}

@@ -5,7 +5,7 @@ from typing import Any
 
 from grasp_cli.verbs import Result
 from grasp_core.cell import BIN_CELL, load_cell
-from grasp_core.folders import dated_folder
+from grasp_core.folders import dated_folder, replacing
 from grasp_learn.transfer import WORLDS, fill_table
 
 _HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks", "Examiner"
@@ -24,7 +24,8 @@ def run(arguments: Namespace) -> Result:
     ]
     lines = [f"| {' | '.join(row)} |" for row in (_HEADER, ["---"] * len(_HEADER), *rows)]
     lines += ["", f"Lifts of {table.episodes} episodes, 95% intervals, and halts."]
-    (out / "transfer.md").write_text("\n".join([*lines, ""]), "utf-8")
+    with replacing(out / "transfer.md") as file:
+        file.write("\n".join([*lines, ""]).encode())
     return Result("\n".join(lines), table.model_dump())
 
 
