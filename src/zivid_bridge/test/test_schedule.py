@@ -142,10 +142,19 @@ def test_a_failing_camera_is_tried_every_two_seconds_and_an_absent_one_never():
     bench.camera, bench.resets = "failing", 1
     assert np.diff(bench.run(7)) == pytest.approx([2, 2, 2], abs=0.002)
     bench.camera = "well"
-    bench.schedule.see_driver(bench.now, False)
+    for _ in range(4):
+        bench.schedule.see_driver(bench.now, False)
+        bench.run(0.1)
     assert not bench.run(5) and not bench.schedule.good
     bench.schedule.see_driver(bench.now, True)
     assert len(bench.run(0.05)) == 1 and bench.schedule.good
+
+
+def test_a_driver_that_is_out_of_sight_for_a_moment_stays_good():
+    bench = Bench()
+    for found in (False, True, False, False, True):
+        bench.schedule.see_driver(bench.now, found)
+        assert not bench.run(0.1) and bench.schedule.good
 
 
 def test_a_snapshot_costs_one_capture_however_often_it_is_asked_for():

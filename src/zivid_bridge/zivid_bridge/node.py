@@ -185,9 +185,10 @@ class ZividBridge(WatchedNode):
         self._alarm.reset()
 
     def _on_reply(self, call: Future) -> None:
+        reply = call.result()
         if call is not self._call or not isinstance(self._schedule, TriggerSchedule):
             return
-        self._call, reply, now = None, call.result(), self._time.now()
+        self._call, now = None, self._time.now()
         self._schedule.hear_reply(now, reply.success)
         if reply.success:
             self._arrivals.note("reply", now)

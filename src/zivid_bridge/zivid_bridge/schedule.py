@@ -11,6 +11,7 @@ from grasp_core.frame_rate import frame_timeout_s
 
 _RETRY_S = 2.0  # between checks of a camera whose last frame was bad
 _STATUS_FRESH_S = 0.5
+_MISSING_S = 0.25  # DDS may lose sight of a driver for a moment when it forgets a dead one
 _GIVE_UP_S = 1.0  # a restarted driver never answers the call that it lost
 _DECISION_S = 0.15  # from a capture's reply to its frame, or from a frame to the twin's decision
 
@@ -27,6 +28,7 @@ class Schedule:
         #: Whether the driver is there, and whether its last frame was good.
         self.present = self.good = False
         self._wanted_until = self._measure_until = -inf
+        self._missed_at = inf
         self._resets: int | None = None
         self._asked_at = inf  # of a single frame that is yet to be taken
         self._taken_at = self._next_at = -inf
@@ -39,10 +41,15 @@ class Schedule:
             self.ask(now, now)
         self._resets = resets
 
-    def see_driver(self, now: float, present: bool) -> None:
-        if present and not self.present:
-            self.ask(now, now)
-        self.present, self.good = present, self.good and present
+    def see_driver(self, now: float, found: bool) -> None:
+        if found:
+            if not self.present:
+                self.ask(now, now)
+            self.present, self._missed_at = True, inf
+            return
+        self._missed_at = min(self._missed_at, now)
+        if now - self._missed_at >= _MISSING_S:
+            self.present = self.good = False
 
     def ask(self, now: float, after: float) -> None:
         """For one frame, unless that time is yet to come or one has been taken since."""
