@@ -2,10 +2,7 @@
 
 from argparse import Namespace
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
-
-import imageio_ffmpeg
 
 from grasp_cli.verbs import Result
 from grasp_core.arrays import Ints
@@ -77,18 +74,8 @@ def run(arguments: Namespace) -> Result:
         lines.append(f"{figures['unstable']} simulations went unstable and count as failures.")
     if arguments.video:
         filming = Filming(for_objects(cell, objects))
-        _write_video(arguments.video, filming, [shot for each in shots.values() for shot in each])
+        frames = (filming.frame(*shot) for each in shots.values() for shot in each)
+        with draft_of(arguments.video) as draft:
+            filming.write(draft, frames)
         lines.append(f"Video: {arguments.video}")
     return Result("\n".join(lines), figures)
-
-
-def _write_video(path: Path, filming: Filming, shots: list[Any]) -> None:
-    """Whole or not at all. The file is read back, because the encoder's failure raises nothing."""
-    with draft_of(path) as draft:
-        try:
-            filming.write(draft, (filming.frame(*shot) for shot in shots))
-            written, _ = imageio_ffmpeg.count_frames_and_secs(draft)
-        except (OSError, RuntimeError):
-            written = 0
-        if written != len(shots):
-            raise GraspError(f"cannot write {path}; is its disk full, or its folder read-only?")
