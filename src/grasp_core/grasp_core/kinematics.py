@@ -39,7 +39,7 @@ def displace(pose: Floats, change: Floats) -> Floats:
 
 @compiled
 def difference(pose: Floats, goal: Floats) -> Floats:
-    """The change, (6,), that displaces `pose` to `goal`, for turns under half a revolution."""
+    """The change, (6,), that displaces `pose` to `goal` by the shortest turn."""
     change, cos = np.zeros(6), -0.5
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
@@ -48,9 +48,32 @@ def difference(pose: Floats, goal: Floats) -> Floats:
             change[3 + i] += (pose[j, axis] * goal[k, axis] - pose[k, axis] * goal[j, axis]) / 2
             cos += pose[i, axis] * goal[i, axis] / 2
     sin = np.sqrt(change[3] ** 2 + change[4] ** 2 + change[5] ** 2)
+    length = sin
+    if cos < 0.0 and sin < 0.1:
+        length = _axis_near_half_turn(pose, goal, cos, change)
     for i in range(3, 6):
-        change[i] *= np.arctan2(sin, cos) / sin if sin > 1e-12 else 1.0
+        change[i] *= np.arctan2(sin, cos) / length if length > 1e-12 else 1.0
     return change
+
+
+@compiled
+def _axis_near_half_turn(pose: Floats, goal: Floats, cos: float, change: Floats) -> float:
+    """Put the turn's axis into `change[3:]`, which holds its skew part, and return its length.
+
+    The skew part vanishes at half a turn. The symmetric part is cos I + (1 - cos) axis axisᵀ.
+    """
+    outer, largest = np.zeros((3, 3)), 0
+    for i in range(3):
+        for j in range(3):
+            for k in range(3):
+                outer[i, j] += (goal[i, k] * pose[j, k] + goal[j, k] * pose[i, k]) / 2
+        outer[i, i] -= cos
+        if outer[i, i] > outer[largest, largest]:
+            largest = i
+    sign = -1.0 if change[3 + largest] < 0.0 else 1.0
+    for i in range(3):
+        change[3 + i] = sign * outer[largest, i]
+    return float(np.sqrt(change[3] ** 2 + change[4] ** 2 + change[5] ** 2))
 
 
 @compiled
