@@ -9,6 +9,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from grasp_core import iiwa, robotiq
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
+from grasp_core.feasibility import flaws
 from grasp_core.limits import Limits, Walls
 from grasp_core.settings import CONFIG, Settings, check, read_yaml
 from grasp_core.success import CARRY_HEIGHT_M
@@ -231,6 +232,13 @@ class Cell(Settings):
         return self.table.height_m + (self.tray.floor_m if self.tray else 0.0)
 
     @property
+    def lowest_tips_m(self) -> float:
+        """How near to what the objects lie on the limits let the closed fingertips come."""
+        tip_m = robotiq.CLOSED_TIP_M - self.tool.grip_point_m
+        by_the_box_m = self.workspace.min_m[2] - tip_m - self.floor_height_m
+        return max(self.workspace.floor_margin_m, by_the_box_m)
+
+    @property
     def object_colour(self) -> tuple[float, float, float]:
         """What backgrounds are kept unlike; grey, which is no hue, for a tray's objects."""
         return (0.5, 0.5, 0.5) if self.tray else self.object.colour
@@ -280,9 +288,17 @@ def _turn(degrees: float) -> Floats:
 
 
 def load_cell(path: str | Path | None = None) -> Cell:
-    """Read and check a cell file; by default the shipped one."""
+    """Read a cell file to train or move in; by default the shipped one."""
     path = Path(path or DEFAULT_CELL).expanduser()
-    cell = check_cell(read_yaml(path), path)
+    return _with_meshes_beside(check_cell(read_yaml(path), path), path)
+
+
+def load_stored_cell(path: Path) -> Cell:
+    """Read the cell file that a run has kept, whether or not the arm could work in it."""
+    return _with_meshes_beside(check(Cell, read_yaml(path), path), path)
+
+
+def _with_meshes_beside(cell: Cell, path: Path) -> Cell:
     if cell.tray and cell.tray.meshes:
         folder = (path.parent / Path(cell.tray.meshes).expanduser()).resolve()
         return with_meshes(cell, str(folder))
@@ -295,7 +311,8 @@ def with_meshes(cell: Cell, folder: str) -> Cell:
 
 
 def check_cell(values: dict[str, Any], source: object) -> Cell:
+    """A cell from plain values, if the arm can work in it."""
     cell = check(Cell, values, source)
-    if broken := cell.limits().broken_by(cell.home):
-        raise GraspError(f"{source}: arm.home_rad is {broken}")
+    if flaw := next(flaws(cell), ""):
+        raise GraspError(f"{source}: {flaw}")
     return cell

@@ -8,9 +8,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from grasp_core.cell import Camera, check_cell, load_cell
+from grasp_core.cell import Camera, Cell, load_stored_cell
 from grasp_core.folders import replacing
-from grasp_core.settings import parse_yaml, read_small
+from grasp_core.settings import check, parse_yaml, read_small
 
 
 def write_camera(path: Path, camera: Camera) -> Path:
@@ -18,13 +18,18 @@ def write_camera(path: Path, camera: Camera) -> Path:
     path, yaml = path.expanduser().resolve(), YAML()
     yaml.width, yaml.preserve_quotes = 4096, True
     yaml.indent(mapping=2, sequence=4, offset=2)
-    before, document = load_cell(path).camera.model_dump(mode="json"), yaml.load(read_small(path))
+    before = load_stored_cell(path).camera.model_dump(mode="json")
+    document = yaml.load(read_small(path))
     group = document[_as_typed(document, "camera")]
     for key, value in camera.model_dump(mode="json").items():
-        if value != before[key]:
-            _assign(group, _as_typed(group, key), value)
+        typed = _as_typed(group, key)
+        # Text that YAML took for a number is written as text, or it might be spelt anew.
+        misread = isinstance(value, str) and not isinstance(group.get(typed), str)
+        if value != before[key] or misread:
+            _assign(group, typed, value)
     yaml.dump(document, text := io.BytesIO())
-    check_cell(parse_yaml(text.getvalue(), path), path)
+    # A camera that turns out to be in the arm's way is still written: the next load refuses it.
+    check(Cell, parse_yaml(text.getvalue(), path), path)
 
     names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
     backup = Path(shutil.copy2(path, next(name for name in names if not name.exists())))

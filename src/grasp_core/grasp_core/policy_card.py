@@ -25,6 +25,9 @@ CAMERA_TURN_RAD = 0.01
 ZOOM_SHARE = 0.015
 SIZE_SHARE = 0.05
 DELAY_SPREAD_S = 0.06
+# How far the height floor may differ; for a cube, as a share of the part that the pads reach.
+_FLOOR_SHIFT_M = {"maps": 0.005, "q": 0.002}
+_GRIP_SHARE = 0.2
 
 
 class NetworkShape(Settings):
@@ -107,6 +110,7 @@ class PolicyCard(Settings):
             )
         moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
         tools = [each.tool.frame(each.tool.grip_point_m) for each in (old, new)]
+        fingers = [each.tool.frame(0.0) for each in (old, new)]
         area = np.abs(new.object.corners() - old.object.corners())
         late_s = abs(new.camera.capture_2d_s - old.camera.capture_2d_s)
         fits = {
@@ -117,23 +121,37 @@ class PolicyCard(Settings):
             == (old.camera.width, old.camera.height),
             "camera.fx, fy, cx, cy and distortion": shows(self.view, old.camera, new.camera),
             "camera.capture_2d_s": late_s <= DELAY_SPREAD_S or self.action.step_mode == "settle",
-            "tool": np.abs(tools[0] - tools[1]).max() <= 0.002,
+            "tool": np.allclose(tools[0], tools[1], 0, 0.002)
+            and np.allclose(fingers[0], fingers[1], 0, 0.002),
             "table.height_m": abs(new.table.height_m - old.table.height_m) <= 0.003,
             "arm.home_rad": np.abs(new.home - old.home).max() <= 0.015,
-            "object.size_m": abs(new.object.size_m / old.object.size_m - 1) <= SIZE_SHARE,
-            "object.colour": np.allclose(new.object.colour, old.object.colour, atol=0.15),
-            "the object's pick area": area.max() <= 0.01 or _inside(new, old),
+            "workspace.floor_margin_m and min_m": self._reaches_its_grip_height(new),
         }
         if old.tray and new.tray:  # the policy finds its bearings by the tray
             sizes = [(t.floor_m, t.wall_height_m, t.wall_lean_m) for t in (old.tray, new.tray)]
             fits["the tray's sizes"] = np.allclose(sizes[0], sizes[1], atol=0.003)
             fits["the object's pick area"] = area.max() <= 0.003
+            higher_m = new.tray.divider_height_m - old.tray.divider_height_m
+            fits["tray.divider_height_m"] = higher_m <= 0.003
+        else:
+            fits["object.size_m"] = abs(new.object.size_m / old.object.size_m - 1) <= SIZE_SHARE
+            fits["object.colour"] = np.allclose(new.object.colour, old.object.colour, atol=0.15)
+            fits["the object's pick area"] = area.max() <= 0.01 or _inside(new, old)
         if misfits := [key for key, fit in fits.items() if not fit]:
             raise GraspError(
                 f"the policy was trained for another cell: {', '.join(misfits)} differ by more "
                 "than training covered. Train for this one: "
                 f"grasp train {'bin' if old.tray else 'lift'} --cell FILE --out DIR"
             )
+
+    def _reaches_its_grip_height(self, cell: Cell) -> bool:
+        """A network has learnt where to close the fingers, or which grasps hold at that height."""
+        trained_m = self.cell.lowest_tips_m
+        if self.cell.tray:
+            most_m = _FLOOR_SHIFT_M[self.network.kind]
+        else:
+            most_m = _GRIP_SHARE * (self.cell.object.size_m - trained_m)
+        return abs(cell.lowest_tips_m - trained_m) <= max(most_m, 0.0) + 1e-9
 
 
 def _inside(new: Cell, old: Cell) -> bool:

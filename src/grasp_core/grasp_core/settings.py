@@ -8,8 +8,10 @@ from typing import Any, Literal, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
+from ruamel.yaml.nodes import ScalarNode
 
 from grasp_core.errors import GraspError, suggest
 
@@ -17,6 +19,42 @@ CONFIG = Path(__file__).parent / "config"
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 16
 MAX_ALIASES = 16
+_TEXT_KINDS = (str, str | None, Path, Path | None)
+
+
+class _SpeltInt(int):
+    """An integer that `str` would not give back as it was typed, such as 0012345."""
+
+    text: str
+
+
+class _SpeltFloat(float):
+    """The same for a number such as 12E3."""
+
+    text: str
+
+
+class _Constructor(SafeConstructor):
+    """Keeps the spelling of numbers, for the keys that turn out to hold text."""
+
+    def construct_spelt_int(self, node: ScalarNode) -> object:
+        return _spelt(self.construct_yaml_int(node), node.value, _SpeltInt)
+
+    def construct_spelt_float(self, node: ScalarNode) -> object:
+        return _spelt(self.construct_yaml_float(node), node.value, _SpeltFloat)
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_spelt_int)
+_Constructor.add_constructor("tag:yaml.org,2002:float", _Constructor.construct_spelt_float)
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
+
+
+def _spelt(number: float, text: str, kind: type[_SpeltInt] | type[_SpeltFloat]) -> float:
+    if str(number) == text:
+        return number
+    spelt = kind(number)
+    spelt.text = text
+    return spelt
 
 
 class Settings(BaseModel):
@@ -27,7 +65,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _read_as_typed(cls, values: Any) -> Any:
-        """Keys and keywords may be in any letter case."""
+        """Keys and keywords may be in any letter case, and a key for text takes it as typed."""
         if not isinstance(values, Mapping):
             return values
         read: dict[str, Any] = {}
@@ -40,6 +78,10 @@ class Settings(BaseModel):
             kind = cls.model_fields[key].annotation
             if isinstance(value, bool) and kind in (int, float):
                 raise ValueError(f"{key} must be a number, not {value}")
+            if kind in _TEXT_KINDS and isinstance(value, _SpeltInt | _SpeltFloat):
+                value = value.text
+            elif kind in _TEXT_KINDS and type(value) in (int, float):
+                value = str(value)
             is_keyword = isinstance(value, str) and get_origin(kind) is Literal
             read[key] = value.strip().lower() if is_keyword else value
         return read
@@ -92,7 +134,9 @@ def parse_yaml(text: str | bytes, source: object) -> Any:
                 raise GraspError(
                     f"{source} is over the limit of {MAX_DEPTH} levels and {MAX_ALIASES} aliases"
                 )
-        return YAML(typ="safe", pure=True).load(text)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _Constructor
+        return yaml.load(text)
     except (YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""

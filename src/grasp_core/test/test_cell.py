@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import DEFAULT_CELL, load_cell
+from grasp_core.cell_editing import write_camera
 from grasp_core.errors import GraspError
 from grasp_core.settings import write_yaml
 
@@ -94,3 +95,13 @@ def test_damage_gives_a_cell_or_a_message(tmp_path):
         except GraspError as error:
             refused += "cell.yaml" in str(error)
     assert refused > 60
+
+
+@pytest.mark.parametrize("typed", ["0012345", "12345", "12E345", "0x1F", "1_0", "2024-01-05"])
+def test_text_that_looks_like_a_number_stays_as_typed(tmp_path, typed):
+    cell = load(tmp_path, TEXT.replace('serial_number: ""', f"serial_number: {typed}"))
+    assert cell.camera.serial_number == typed
+    write_camera(tmp_path / "cell.yaml", cell.camera.model_copy(update={"fx": 1700.0}))
+    assert load_cell(tmp_path / "cell.yaml").camera.serial_number == typed
+    write_yaml(cell, tmp_path / "copy.yaml")
+    assert load_cell(tmp_path / "copy.yaml") == cell
