@@ -33,6 +33,8 @@ class Grasps(NamedTuple):
 
 
 class Picker:
+    """Heights, limits and the drop zone come from the grid's cell, which the arm is in."""
+
     def __init__(self, grid: TrayGrid, layout: ActionLayout) -> None:
         self.grid, self._layout, cell = grid, layout, grid.cell
         self._limits = limits = cell.limits()
@@ -101,7 +103,10 @@ class Picker:
         return self._layout.encode(changes, holding | (at_floor & ~closing), carried)
 
     def _room_m(self, poses: Floats) -> Floats:
-        return np.array([lowest_point(pose, self._limits) - self._limits.floor_m for pose in poses])
+        """How far each pose may still descend."""
+        limits = self._limits
+        over_floor_m = [lowest_point(pose, limits) - limits.floor_m for pose in poses]
+        return np.asarray(np.minimum(over_floor_m, poses[:, 2, 3] - limits.box_min_m[2]))
 
     def _turn(self, grasps: Grasps, headings: Floats) -> Floats:
         """The shorter of the two ways to each heading, unless joint 7 would run out of room."""

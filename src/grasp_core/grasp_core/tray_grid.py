@@ -35,12 +35,13 @@ def grasp_scores(grip: _Array, landing: _Array) -> _Array:
 
 
 class TrayGrid:
-    def __init__(self, cell: Cell) -> None:
+    def __init__(self, cell: Cell, shape: tuple[int, int] | None = None) -> None:
+        """By default it has just enough rows and columns to reach beyond the rim."""
         assert cell.tray
         self.cell, self.yaw_rad = cell, float(np.radians(cell.object.area_yaw_deg))
         sides_m = np.array(cell.object.area_size_m) + 2 * (cell.tray.wall_lean_m + _BEYOND_RIM_M)
         rows, columns = (4 * np.ceil(sides_m / (4 * STEP_M) - 1e-6)).astype(int).tolist()
-        self.shape = rows, columns
+        self.shape = shape or (rows, columns)
         self.half_m = np.array(self.shape) * STEP_M / 2
         self.headings = self.yaw_rad + np.arange(ANGLES) * np.pi / ANGLES
 

@@ -72,6 +72,7 @@ class Finetuning:
         self._folder, self._bench, self._plan = folder, bench, folder.plan
         self._policy, self._learnt_from = folder.newest_policy()
         self._cell = cell = bench.cell
+        self._policy = self._policy.in_cell(cell)
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().tool)))
         self._trainer: GatheringTrainer | None = None

@@ -82,7 +82,7 @@ def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples 
     last = descent == descents[-1]
     # Only a fault on the way down or while closing is the grasp's.
     halted = last & (attempt.outcome == "fault") & (len(closes) - descent <= 2)
-    places_m = card.cell.object.from_centre(poses[descent, :2, 3] + changes[descent, :2])
+    places_m = picker.grid.cell.object.from_centre(poses[descent, :2, 3] + changes[descent, :2])
     headings = heading(poses[descent]) + changes[descent, 5] - picker.grid.yaw_rad
     return {
         "image": attempt.images[frames],

@@ -52,7 +52,7 @@ class Relief:
             for row, column in np.argwhere(inside):
                 pose[:3, 3] = *grid.to_base(centres[row, column]), limits.tip_m
                 wall_m = -lowest_point(pose, limits)
-                self._tips_m[angle, row, column] = cell.workspace.floor_margin_m + 0.001 + wall_m
+                self._tips_m[angle, row, column] = cell.lowest_tips_m + 0.001 + wall_m
 
     def survey(self, scenes: Floats, props: Floats) -> tuple[Floats, Pixels]:
         """Heights (m) over the floor of objects and divider, and which thing each pixel shows.

@@ -9,20 +9,27 @@ from grasp_core.arrays import Floats, Pixels
 from grasp_core.errors import GraspError
 from grasp_core.observation import observe
 from grasp_core.policy import Policy
+from grasp_core.problems import Problem
 from grasp_interfaces.msg import Action, Status, TwinState
 from grasp_interfaces.srv import TryPolicy
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
+
+_WRONG_IMAGE = Problem(
+    "policy", "its image has the wrong size", "give zivid_bridge the same policy"
+)
+_NOT_FINITE = Problem("policy", "its action is not a number", "train it again")
 
 
 class PolicyServer(WatchedNode):
     def __init__(self) -> None:
         super().__init__("policy_server", "policy")
         torch.set_num_threads(1)  # one small image; more threads only steal time from the bridges
-        cell = self.read_cell()
+        self._cell = cell = self.read_cell()
         shape = self.read_card(cell).view.shape
-        self._policy, self._tool = Policy.load(self.policy_name), cell.limits().tool
-        self._shape, self._trouble = shape, ""
+        self._policy = Policy.load(self.policy_name).in_cell(cell)
+        self._shape, self._tool = shape, cell.limits().tool
+        self._trouble: Problem | None = None
         # The first call is slow.
         decide(self._policy, self._tool, np.zeros(shape, np.uint8), TwinState())
         self._state: TwinState | None = None
@@ -34,12 +41,12 @@ class PolicyServer(WatchedNode):
         self.listen(topics.STATUS, self._on_status)
         self.create_service(TryPolicy, "~/try_policy", self._try)
 
-    def problem(self) -> str:
+    def problem(self) -> Problem | None:
         return self._trouble
 
     def _try(self, request: TryPolicy.Request, reply: TryPolicy.Response) -> TryPolicy.Response:
         try:
-            other = Policy.load(request.folder)
+            other = Policy.load(request.folder).in_cell(self._cell)
             if (
                 other.card.model_copy(update={"training": self._own.card.training})
                 != self._own.card
@@ -64,12 +71,10 @@ class PolicyServer(WatchedNode):
 
     def _on_image(self, image: Image) -> None:
         if (image.height, image.width, topics.CHANNELS.get(image.encoding)) != self._shape:
-            self._trouble = (
-                "policy: its image has the wrong size; give zivid_bridge the same policy"
-            )
+            self._trouble = _WRONG_IMAGE
         elif self._state:
             action, seen = decide(self._policy, self._tool, topics.pixels(image), self._state)
-            self._trouble = "" if action else "policy: its action is not a number; train it again"
+            self._trouble = None if action else _NOT_FINITE
             if action:
                 action.header.stamp, action.header.frame_id = image.header.stamp, "base_link"
                 self._send_action(action)

@@ -19,7 +19,8 @@ _BATCH = 256
 def run(arguments: Namespace) -> Result:
     bags, policy = find_episodes(arguments.recording), Policy.load(arguments.policy)
     if arguments.cell:
-        policy.card.require_fit(load_cell(arguments.cell))
+        policy.card.require_fit(cell := load_cell(arguments.cell))
+        policy = policy.in_cell(cell)
     episodes, damaged = [], {}
     for bag in bags:
         try:
