@@ -16,7 +16,7 @@ class SpreadVecEnv(LiftVecEnv):
     """Its own one world only gives the spaces and keeps the counts."""
 
     def __init__(self, worlds: list[int], rng: np.random.Generator, **options: Any) -> None:
-        super().__init__(1, **options)
+        super().__init__(1, render_mode=None, **options)
         VecEnv.__init__(self, sum(worlds), self.observation_space, self.action_space)
         self._actors = Actors([partial(LiftVecEnv, count, **options) for count in worlds])
         self._starts, self._rng = np.cumsum(worlds)[:-1], rng

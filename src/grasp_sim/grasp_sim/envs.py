@@ -1,6 +1,7 @@
 """The tasks behind Gymnasium's single and vector interfaces. See docs/simulation.md."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium
@@ -9,17 +10,10 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
-from grasp_core.cell import BIN_CELL, Cell, load_cell
-from grasp_core.observation import STATE_NAMES, Crop, Sensor, View
-from grasp_core.settings import check, merged
-from grasp_core.success import Rules
-from grasp_sim.bin import Bin
-from grasp_sim.engines import default_engine
-from grasp_sim.lift import Lift
-from grasp_sim.looks import Look
-from grasp_sim.tasks import make_task
+from grasp_core.errors import GraspError
+from grasp_core.observation import STATE_NAMES
+from grasp_sim.env_options import read_options, steps_given_to_make
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 
@@ -27,54 +21,21 @@ _METADATA = {"render_modes": ["rgb_array"], "render_fps": 10}
 class Batch:
     """A task with the spaces, observations and info that all interfaces share."""
 
-    def __init__(
-        self,
-        count: int,
-        task: str = "lift",
-        cell: str | Path | Cell | None = None,
-        look: str | Path | Look = "random",
-        camera: bool = True,
-        image_size: int | None = None,
-        crop: Crop = "pick_area",
-        sensor: Sensor = "rgb",
-        engine: str | None = None,
-        threads: int | None = None,
-        rules: str | Rules = "cell",
-        horizon: int | None = None,
-        objects: str = "train",
-        **action: Any,
-    ) -> None:
-        in_a_tray, name = task == "bin", f"grasp/{task.title()}-v0"
-        if not isinstance(cell, Cell):
-            cell = load_cell(cell or (BIN_CELL if in_a_tray else None))
-        cell.require_tray(in_a_tray, name)
-        usual_layout, usual_size, _ = (Bin if in_a_tray else Lift).usual
-        layout = check(ActionLayout, merged(usual_layout.model_dump(), action, name), name)
-        view = View.of(cell, image_size or usual_size, crop, sensor)
-        if isinstance(rules, str):
-            rules = check(Rules, {"name": rules}, f"{name}: rules")
-        self.task = make_task(
-            rules,
-            cell,
-            count,
-            objects,
-            layout=layout,
-            view=view,
-            look=look,
-            engine=engine or (default_engine() if count > 1 else "mujoco"),
-            horizon=horizon,
-            threads=threads,
-        )
-        self._camera = camera
+    def __init__(self, count: int, **options: Any) -> None:
+        """Options are those of `EnvOptions` and `ActionLayout`."""
+        chosen, self.task = read_options(count, options)
+        layout, view = self.task.layout, self.task.view
+        self._camera, self.render_mode = chosen.camera, chosen.render_mode
+        self.render_fps = round(1 / self.task.cell.control_period_s)
         self.action_space = spaces.Box(-1, 1, (layout.size,), np.float32)
         self.observation_space = spaces.Dict(state=spaces.Box(-2, 2, (len(STATE_NAMES),)))
-        if camera:
+        if chosen.camera:
             self.observation_space["image"] = spaces.Box(0, 255, view.shape, np.uint8)
 
-    def start(self, rng: np.random.Generator) -> None:
-        """Reset all worlds, with `rng` from here on."""
+    def start(self, rng: np.random.Generator, worlds: Ints | None = None) -> None:
+        """Reset those worlds, by default all, with `rng` from here on."""
         self.task.rng = rng
-        self.task.reset(self.task.all)
+        self.task.reset(self.task.all if worlds is None else worlds)
 
     def observe(self, worlds: Ints) -> dict[str, Any]:
         observation = dict(self.task.observe(worlds, self._camera))
@@ -98,13 +59,14 @@ class Batch:
 
 
 class TaskEnv(gymnasium.Env[dict[str, Any], Floats]):
-    """One world. Options are those of `Batch` and `ActionLayout`."""
+    """One world. Options are those of `Batch`."""
 
     metadata = _METADATA
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self.render_mode, self._batch = render_mode, Batch(1, **options)
-        self.task = self._batch.task
+    def __init__(self, **options: Any) -> None:
+        self._batch = Batch(1, **{"max_episode_steps": steps_given_to_make()} | options)
+        self.task, self.render_mode = self._batch.task, self._batch.render_mode
+        self.metadata = self.metadata | {"render_fps": self._batch.render_fps}
         self.action_space = self._batch.action_space
         self.observation_space = self._batch.observation_space
 
@@ -139,23 +101,67 @@ class TaskVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
-        self.num_envs, self.render_mode = num_envs, render_mode
-        self._batch = Batch(num_envs, **options)
-        self.task = self._batch.task
+    def __init__(self, num_envs: int = 1, **options: Any) -> None:
+        self.num_envs, self._batch = num_envs, Batch(num_envs, **options)
+        self.task, self.render_mode = self._batch.task, self._batch.render_mode
+        self.metadata = self.metadata | {"render_fps": self._batch.render_fps}
         self.single_action_space = self._batch.action_space
         self.single_observation_space = self._batch.observation_space
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._ended = np.ones(num_envs, bool)
+        self._observation: dict[str, Any] = {}  # the latest
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        super().reset(seed=seed)
-        self._ended[:] = False
-        self._batch.start(self.np_random)
-        return self._batch.observe(self.task.all), {}
+        """Reset all worlds, or those of `options["reset_mask"]`.
+
+        One seed seeds the batch. With a list, each world starts as a single one with its seed does.
+        """
+        worlds = self._masked((options or {}).get("reset_mask"))
+        if seed is None or isinstance(seed, int | np.integer):
+            super().reset(seed=None if seed is None else int(seed))
+            self._batch.start(self.np_random, worlds)
+        else:
+            self._start_each(worlds, seed)
+        self._ended[worlds] = False
+        fresh = self._batch.observe(worlds)
+        if len(worlds) == self.num_envs:
+            self._observation = fresh
+        else:
+            self._observation = deepcopy(self._observation)  # the caller has the old arrays
+            for key, rows in fresh.items():
+                self._observation[key][worlds] = rows
+        return self._observation, {}
+
+    def _masked(self, mask: Any) -> Ints:
+        if mask is None:
+            return self.task.all
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise GraspError(
+                f"reset_mask must hold {self.num_envs} booleans, one for each world; "
+                f"it is {mask.dtype} of shape {mask.shape}"
+            )
+        if not (self._observation or mask.all()):
+            raise GraspError("reset all worlds once before you use reset_mask")
+        return np.flatnonzero(mask)
+
+    def _start_each(self, worlds: Ints, seeds: Sequence[int | None]) -> None:
+        if len(seeds) != self.num_envs:
+            raise GraspError(f"give one seed or a list of {self.num_envs}, not {len(seeds)}")
+        if given := [seeds[world] for world in worlds if seeds[world] is not None]:
+            # For noise and later episodes; a child, so that it repeats no world's own numbers.
+            self.np_random = np.random.default_rng(np.array(given)).spawn(1)[0]
+        for world in worlds:
+            seed = seeds[world]
+            rng = self.np_random if seed is None else np.random.default_rng(seed)
+            self._batch.start(rng, np.array([world]))
+        self.task.rng = self.np_random
 
     def step(self, actions: Floats) -> tuple[dict[str, Any], Floats, Bools, Bools, dict[str, Any]]:
         stepped = ~self._ended
@@ -171,7 +177,8 @@ class TaskVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
         self._ended = ended | cut
         masks = {f"_{key}": stepped for key in info}
         info = {key: spread(values) for key, values in info.items()} | masks
-        return self._batch.observe(self.task.all), reward, ended, cut, info
+        self._observation = self._batch.observe(self.task.all)
+        return self._observation, reward, ended, cut, info
 
     def render(self) -> Any:
         return tuple(self._batch.render()) if self.render_mode else None

@@ -6,19 +6,22 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_sim.envs import Batch
 
 
 class LiftVecEnv(VecEnv):
     """Many worlds on all cores. Options are those of `grasp/Lift-v0`."""
 
-    render_mode = None
+    metadata: dict[str, Any]
 
-    def __init__(self, num_envs: int, **options: Any) -> None:
-        self._batch = Batch(num_envs, **options)
-        self.task = self._batch.task
+    def __init__(
+        self, num_envs: int, render_mode: str | None = "rgb_array", **options: Any
+    ) -> None:
+        self._batch = Batch(num_envs, render_mode=render_mode, **options)
+        self.task, self.render_mode = self._batch.task, self._batch.render_mode
         super().__init__(num_envs, self._batch.observation_space, self._batch.action_space)
+        self.metadata["render_fps"] = self._batch.render_fps
 
     def reset(self) -> Any:
         seed = self._seeds[0]
@@ -45,6 +48,9 @@ class LiftVecEnv(VecEnv):
             for world, seen in zip(done, last, strict=True):
                 infos[world]["terminal_observation"] = seen
         return observation, reward.astype(np.float32), ended | cut, infos
+
+    def get_images(self) -> list[Pixels]:
+        return list(self._batch.render())
 
     def close(self) -> None:
         """The worlds hold no process or file."""
