@@ -31,12 +31,13 @@
   <!-- Only for the order of colcon test: training must not run beside the real-time tests. -->
   <exec_depend>grasp_learn</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv-headless-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pydantic-pip</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-viser-pip</exec_depend>
-  <exec_depend>python3-websockets</exec_depend>
+  <exec_depend>python3-websockets-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -14,8 +14,9 @@
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-opencv-headless-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-tensorboard-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>
 

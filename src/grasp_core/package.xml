@@ -7,15 +7,15 @@
   <license>Apache-2.0</license>
 
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numba-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-opencv-headless-pip</exec_depend>
+  <exec_depend>python3-pydantic-pip</exec_depend>
   <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-charset-normalizer-pip</exec_depend>
-  <exec_depend>python3-pytorch-pip</exec_depend>
+  <exec_depend>python3-torch-pip</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-safetensors-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>

@@ -17,7 +17,7 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>python3-cyclonedds-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-opencv-headless-pip</exec_depend>
   <exec_depend>python3-pymodbus-pip</exec_depend>
   <test_depend>sunrisedds_interfaces</test_depend>
   <test_depend>python3-pytest</test_depend>

@@ -12,10 +12,10 @@
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-opencv-headless-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-pytorch-pip</exec_depend>
+  <exec_depend>python3-pydantic-pip</exec_depend>
+  <exec_depend>python3-torch-pip</exec_depend>
   <exec_depend>python3-safetensors-pip</exec_depend>
   <exec_depend>python3-tensorboard-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>

@@ -13,9 +13,9 @@
   <exec_depend>python3-loky-pip</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-opencv-headless-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pydantic-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
