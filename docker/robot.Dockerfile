@@ -12,7 +12,12 @@ WORKDIR /grasp
 COPY . .
 # A policy acts on the CPU, so torch comes without CUDA.
 RUN source /opt/ros/jazzy/setup.bash \
- && PIP_NO_CACHE_DIR=1 PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu ./dev run true
+ && PIP_NO_CACHE_DIR=1 PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu ./dev run true \
+ && chmod -R a+rX . && chmod -R a+w .venv/workspace/numba
 
+# compose runs this as the host's user, who has no account here.
+ENV HOME=/tmp USER=grasp
+# ros2 launch stops its nodes in order only on SIGINT.
+STOPSIGNAL SIGINT
 ENTRYPOINT ["/ros_entrypoint.sh", "/grasp/dev", "run"]
 CMD ["ros2", "launch", "grasp_bringup", "sim_only.launch.py"]

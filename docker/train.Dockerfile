@@ -13,7 +13,8 @@ RUN python3 -m venv /opt/grasp \
  && /opt/grasp/bin/pip install --no-cache-dir --constraint /src/requirements/python.lock \
       "/src[examiner,meshes,onnx,ray,sb3,warp]"
 
-ENV PATH=/opt/grasp/bin:$PATH NUMBA_CACHE_DIR=/tmp/numba
+# compose runs this as the host's user, who has no account here.
+ENV PATH=/opt/grasp/bin:$PATH NUMBA_CACHE_DIR=/tmp/numba HOME=/tmp USER=grasp
 WORKDIR /data
 ENTRYPOINT ["grasp"]
 CMD ["--help"]

@@ -49,10 +49,13 @@ jobs:
       run: {shell: bash}
     steps:
       - uses: actions/checkout@v4
+      - name: Set up beside the system's ros2, colcon and pytest plugins
+        run: |
+          source /opt/ros/jazzy/setup.bash
+          ./dev run pytest src/grasp_cli/test/test_dev.py
       - name: Launch the emulated cell and lift the cube
         run: |
           source /opt/ros/jazzy/setup.bash
-          ./dev run true
           # ros2 launch runs until it is stopped, and its exit status says nothing.
           ./dev run timeout --signal=INT --kill-after=20 150 ros2 launch grasp_bringup sim_only.launch.py 2>&1 | tee launch.log || true
           grep "lifted; a second grip confirms it" launch.log
