@@ -44,7 +44,7 @@ def system(tmp_path):
 
 def test_ros2_runs_under_the_workspaces_python(system, path_without_ros2):
     path = [system, *path_without_ros2]
-    assert "No module named" in run(system / "ros2", path=path).stderr
+    assert sys.prefix not in run(system / "ros2", path=path, input="y").stdout
     # Through another program and a second ./dev, as from a script or a shell in the workspace.
     dev = [ROOT / "dev", "run"]
     done = run(*dev, *dev, "env", "ros2", "launch", "cell:=my cell.yaml", path=path, input="y")
