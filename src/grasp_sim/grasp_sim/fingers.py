@@ -60,7 +60,8 @@ class Fingers:
         worlds, opening_m = worlds[moving], opening_m[moving]
         self.counts[worlds] = counts = protocol.opening_to_counts(opening_m)
         lag = opening_m - self._drive_m[worlds]
-        stalled = np.abs(lag) >= SQUEEZE_M
+        # A drive that has turned back still lags for a moment, but nothing is in its way.
+        stalled = lag * np.sign(opening_m - self.target_m[worlds]) >= SQUEEZE_M
         felt = (counts >= protocol.DETECTION_COUNTS[0]) & (counts <= protocol.DETECTION_COUNTS[1])
         stop = np.where(lag > 0, _STOPPED_CLOSING, _STOPPED_OPENING)
         arrived = np.abs(opening_m - self.target_m[worlds]) < _ARRIVED_M

@@ -106,6 +106,17 @@ class Worlds:
         cycles = np.rint(seconds / CABINET_CYCLE_S).astype(int)
         return np.asarray(self._past[worlds, -1 - cycles])
 
+    def with_cube_fallen(self) -> Floats:
+        """`scenes`, with each cube moved straight down until a corner touches the table."""
+        scenes = self.scenes.copy()
+        w, x, y, z = scenes[:, scene.OBJECT_QUATERNION].T
+        upward = np.column_stack(
+            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)]
+        )
+        under_centre_m = (np.abs(upward) * self.dynamics["half_size_m"]).sum(axis=1)
+        scenes[:, scene.OBJECT_HEIGHT] = self.cell.table.height_m + under_centre_m
+        return scenes
+
     def draw(self, rng: np.random.Generator, count: int) -> Records:
         """Random dynamics for `reset`."""
         return draw_dynamics(self.cell, rng, count)

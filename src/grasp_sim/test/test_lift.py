@@ -124,3 +124,13 @@ def test_the_image_is_late_and_the_state_is_not():
     pictured = tool_poses(task.pictured(task.all)[:, scene.JOINTS].copy(), task.limits.tool)
     behind_m = task.observe(task.all)["state"][:, 2] - pictured[:, 2, 3]
     assert 0.001 < behind_m.min() < behind_m.max() / 2
+
+
+def test_a_cube_that_nothing_touches_stays_at_rest():
+    """With a loose solver one in fifty hopped by centimetres."""
+    worlds, every = Worlds(CELL, 200), np.arange(200)
+    worlds.reset(every, worlds.draw(np.random.default_rng(0), 200))
+    for period in range(60):
+        nod = 0.1 * (period // 6 % 2) * np.eye(7)[1]
+        worlds.advance(every, np.tile(CELL.home - nod, (200, 1)), 10)
+        assert worlds.rise_m.max() < 1e-4

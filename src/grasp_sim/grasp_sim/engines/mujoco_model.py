@@ -64,7 +64,7 @@ def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str, tiled: boo
     pad = "body1" if tiled else "geom1"
     return f"""
 <mujoco>
-  <option timestep="{iiwa.CABINET_CYCLE_S}" tolerance="1e-5" jacobian="dense">
+  <option timestep="{iiwa.CABINET_CYCLE_S}" jacobian="dense">
     <flag midphase="disable"/>
   </option>
   <default>
