@@ -155,7 +155,7 @@ def _parser() -> argparse.ArgumentParser:
     add_graph(option)
     option("--eye-in-hand", action="store_true", help="the camera is on the flange")
     option("--write", action="store_true", help="put the result into the cell file")
-    option("--policy", default="lift", help="to check against the result (default: lift)")
+    option("--policy", help="to check against the result (default: that of the cell's task)")
     option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
 
     option = add("align", "Lay the twin over the camera's image. Moves nothing.", "--attach")
@@ -166,7 +166,7 @@ def _parser() -> argparse.ArgumentParser:
 
     option = add("doctor", "Check the installation and the devices. Moves nothing.", "sim_only")
     add_graph(option)
-    option("--policy", help="to check against the cell (default: lift, or the running graph's)")
+    option("--policy", help="to check against the cell (default: the graph's or its task's)")
 
     option = add("up", "Run the node graph until Ctrl-C.", "sim_only look:=random", reports=False)
     option("graph", choices=("sim_only", "real"))
