@@ -9,7 +9,7 @@ setup(
     name=NAME,
     version="0.1.0",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["*.xml"]},
+    package_data={"": ["*.xml", "**/*.html", "**/*.js", "**/*.css"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

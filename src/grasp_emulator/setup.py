@@ -11,5 +11,10 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ["grasp_emulator = grasp_emulator:main"]},
+    entry_points={
+        "console_scripts": [
+            "grasp_emulator = grasp_emulator:main",
+            "zivid_camera = grasp_emulator:camera_main",
+        ]
+    },
 )

@@ -78,21 +78,26 @@ class GraphBench:
         self._require_going_on()
         if client.status.phase == "fault":
             raise FaultedError(client.status.reason)
-        return bool(client.status.reason == "picked up")
+        return bool(client.status.holding)
 
     def call_operator(self, reason: str, seed: int, place: Place) -> None:
         if reason:
             print(f"Stopped for the operator: {reason}", flush=True)
+        self._require_going_on()
         get_home(self._client, self._judge)
         self._judge.place(seed, place)
 
     def _get_ready(self) -> None:
-        self._client.catch_up()
+        """Every motion follows directly on this, so that no stop is passed over."""
+        client = self._client
+        client.catch_up()
+        client.wait(lambda: client.status.ready or client.stopped, SILENT_S)
         self._require_going_on()
-        self._client.wait_until_ready(SILENT_S)
+        client.wait_until_ready(0.0)
 
     def _require_going_on(self) -> None:
-        if self._client.status.reason.startswith("stopped"):
+        self._client.catch_up()
+        if self._client.stopped:
             raise PausedError
 
     def _on_timing(self, message: TimeReference) -> None:

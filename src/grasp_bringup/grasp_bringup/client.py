@@ -49,7 +49,9 @@ class Client:
             reason="software: no sim_twin answers; is the graph up in this domain?"
         )
         self.truth: Truth | None = None
-        self.node.listen(topics.STATUS, lambda status: setattr(self, "status", status))
+        self._status_at = time.monotonic()
+        self._known_stops: int | None = None
+        self.node.listen(topics.STATUS, self._on_status)
         self.node.listen(topics.TRUTH, lambda truth: setattr(self, "truth", truth))
 
     def __enter__(self) -> Self:
@@ -59,6 +61,11 @@ class Client:
         self.node.destroy_node()
         rclpy.shutdown(context=self._context, uninstall_handlers=False)
         _set_environment(self._shell)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether someone else has called stop since this client did, or since it joined."""
+        return self._known_stops not in (None, self.status.stops)
 
     def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
         """Handle messages until `done` or the timeout, and say which it was."""
@@ -83,6 +90,8 @@ class Client:
 
     def command(self, name: str) -> str:
         """Call a service of sim_twin, and wait until `status` is newer than the call."""
+        if name == "stop":
+            self._known_stops = self.status.stops + 1
         return self._order(Trigger, name, Trigger.Request())
 
     def visit(self, pose: Floats) -> str:
@@ -100,9 +109,10 @@ class Client:
 
     def snapshot(self, after: float) -> Snapshot.Response:
         """A whole frame that was triggered after that time."""
-        request, deadline = Snapshot.Request(after=topics.to_stamp(after)), time.time() + _ANSWER_S
+        request = Snapshot.Request(after=topics.to_stamp(after))
+        deadline = time.monotonic() + _ANSWER_S
         while not (reply := self._call(Snapshot, "zivid_bridge/snapshot", request)).jpeg:
-            if time.time() > deadline:
+            if time.monotonic() > deadline:
                 raise GraspError(f"the camera gives no frame. {self.status.reason}")
             self.wait(lambda: False, 0.05)
         return reply
@@ -110,7 +120,7 @@ class Client:
     def follow(self, done: Callable[[], object]) -> None:
         """Wait for as long as sim_twin is alive; its own timeouts end every motion."""
         while not self.wait(done, 1.0):
-            if time.time() - topics.to_seconds(self.status.header.stamp) > SILENT_S:
+            if time.monotonic() - self._status_at > SILENT_S:
                 raise GraspError("sim_twin fell silent; restart the graph")
 
     def catch_up(self) -> None:
@@ -133,6 +143,11 @@ class Client:
         request = SetFault.Request(name=name, active=active, values=values)
         if not (reply := self._call(SetFault, "emulator/set_fault", request)).success:
             raise GraspError(reply.message)
+
+    def _on_status(self, status: Status) -> None:
+        self.status, self._status_at = status, time.monotonic()
+        if self._known_stops is None:
+            self._known_stops = status.stops
 
     def _order(self, kind: Any, name: str, request: Any) -> str:
         reply = self._call(kind, f"sim_twin/{name}", request)

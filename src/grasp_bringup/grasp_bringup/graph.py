@@ -6,23 +6,26 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix
 
-from grasp_bringup.isolation import RANGE, PrivateDomain
+from grasp_bringup import isolation
 from grasp_bringup.options import DEVICES, Options
+from grasp_bringup.shared_memory import free_dead_segments
 from grasp_core.calibration.boards import Board
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
 from grasp_core.settings import CONFIG, read_small
 from grasp_description.urdf import urdf
+from grasp_ros.start import TERMINATION_LOG
 from grasp_sim.engines import find_engine
 from grasp_sim.looks import load_look
 from grasp_sim.objects import for_objects
 
-_PASS_FRAMES = ("zivid_camera", "zivid_bridge", "grasp_emulator")
+RESTART_DELAY_S = 2.0
+_RVIZ_LAYOUT = str((CONFIG / "grasp.rviz").resolve())
+_PASS_FRAMES = ("zivid_camera", "zivid_bridge")
 
 
 @dataclass
@@ -34,6 +37,8 @@ class NodeSpec:
     arguments: list[str] = field(default_factory=list)
     #: The graph stops when an essential node ends.
     essential: bool = True
+    #: It is started again RESTART_DELAY_S after each time that it ends.
+    restarts: bool = False
 
 
 class Graph:
@@ -42,30 +47,50 @@ class Graph:
     def __init__(self, options: Options) -> None:
         self.options, self.cell = options, load_cell(options.cell_file)
         self._card = card_to_run(options.policy, self.cell)
-        actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
+        self._actual = actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
+        emulating = len(options.real) < len(DEVICES)
         if bool(actual.tray) != bool(self.cell.tray):
             raise GraspError("actual_cell and cell must both have a tray, or neither")
-        if len(options.real) < len(DEVICES):
+        if emulating:
             for_objects(actual, options.objects)
         if options.board:
             Board.parse(options.board)
         find_engine(options.world, load_look(options.look))
         self.nodes: list[NodeSpec] = []
+        #: What the user has to do, or should know, before the graph can work.
         self.notes: list[str] = []
-        # See PrivateDomain.environment for why the control path avoids shared memory.
-        self.environment = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", **os.environ}
-        self._frames_environment = dict(os.environ)
+        self._shell = dict(os.environ)
+        self.domain = isolation.shell_domain(self._shell)
+        self._private: isolation.PrivateDomain | None = None
+        if emulating:
+            self._private = isolation.PrivateDomain({self.cell.arm.dds_domain, self.domain})
+            self.domain = self._private.id
+        #: For a program that is to join the graph.
+        self.environment = self._environment(frames=False)
         self._scratch = TemporaryDirectory(prefix="grasp-")
-        self._domain: PrivateDomain | None = None
-        if len(options.real) < len(DEVICES):
-            shell = os.environ.get("ROS_DOMAIN_ID", "").strip()
-            self._domain = PrivateDomain(
-                {self.cell.arm.dds_domain, int(shell) if shell.isdigit() else 0}
-            )
-            self.environment = self._domain.environment(os.environ)
-            self._frames_environment = self._domain.environment(os.environ, frames=True)
         self._add_control_path()
         self._add_viewers()
+
+    @property
+    def how_to_watch(self) -> str:
+        return f"To watch:      {self._attaching}rviz2 -d {shlex.quote(_RVIZ_LAYOUT)}"
+
+    @property
+    def how_to_run_trials(self) -> str:
+        return f"To run trials: {self._attaching}grasp trial --attach"
+
+    @property
+    def _attaching(self) -> str:
+        """The shell words that a program needs, in the user's own shell, to find the graph."""
+        if self.options.network == "lan":
+            return ""
+        words = f"ROS_DOMAIN_ID={self.domain} {isolation.RANGE}=LOCALHOST "
+        middleware = self.environment["RMW_IMPLEMENTATION"]
+        if self._shell.get("RMW_IMPLEMENTATION", middleware) != middleware:
+            words += f"RMW_IMPLEMENTATION={middleware} "
+        if "FASTRTPS_DEFAULT_PROFILES_FILE" in self._shell:
+            words += "env -u FASTRTPS_DEFAULT_PROFILES_FILE "
+        return words
 
     def command_line(self, node: NodeSpec) -> list[str]:
         """A node's arguments. JSON is YAML, so a parameter file keeps every value's type."""
@@ -79,14 +104,22 @@ class Graph:
 
     def close(self) -> None:
         self._scratch.cleanup()
-        if self._domain:
-            self._domain.release()
+        free_dead_segments()
+        if self._private:
+            self._private.release()
+
+    def _environment(self, frames: bool) -> dict[str, str]:
+        if self.options.network == "lan":
+            return isolation.on_lan(self._shell, frames)
+        return isolation.on_loopback(self._shell, self.domain, frames)
 
     def _add(
         self, package: str, executable: str = "", **parameters: str | bool | float
     ) -> NodeSpec:
-        environment = self._frames_environment if package in _PASS_FRAMES else self.environment
-        self.nodes.append(NodeSpec(package, executable or package, parameters, environment))
+        executable = executable or package
+        environment = self._environment(frames=executable in _PASS_FRAMES)
+        environment[TERMINATION_LOG] = str(Path(self._scratch.name, f"{executable}.error"))
+        self.nodes.append(NodeSpec(package, executable, parameters, environment))
         return self.nodes[-1]
 
     def _add_control_path(self) -> None:
@@ -103,51 +136,70 @@ class Graph:
         bridge = self._add(
             "iiwa_bridge", cell=cell, emulated="arm" not in real, shadow=options.shadow
         )
-        if "arm" in real and self._domain:
-            bridge.environment = self._domain.environment_with_lan(os.environ)
-            bridge.parameters["discovery"] = os.environ.get(RANGE) or "SUBNET"
+        if "arm" in real:
+            bridge.parameters["link_environment"] = json.dumps(self._link_environment())
         self._add("gripper_driver", cell=cell, port=port, shadow=options.shadow)
         self._add("zivid_bridge", **files)
         if has_policy:
             self._add("policy_server", **files)
-        if "camera" in real:
-            self._add_camera_driver()
-        if self._domain:
-            emulated: dict[str, Any] = {
-                "arm": "arm" not in real,
-                "camera": "camera" not in real,
-                "gripper_port": port,
-                "board": options.board,
-                "objects": options.objects,
-                "actual_cell": options.actual_cell
-                and str(Path(options.actual_cell).expanduser().resolve()),
-            }
-            self._add("grasp_emulator", **files, **emulated, look=options.look, world=options.world)
+        if self._private:
+            actual = options.actual_cell and str(Path(options.actual_cell).expanduser().resolve())
+            self._add(
+                "grasp_emulator",
+                **files,
+                arm="arm" not in real,
+                camera="camera" not in real,
+                gripper_port=port,
+                actual_cell=actual,
+                **options.model_dump(include={"board", "objects", "look", "world"}),
+            )
+        self._add_camera_driver()
+
+    def _link_environment(self) -> dict[str, str | None]:
+        """What gives a real arm's link the shell's DDS settings back; None unsets a variable."""
+        wanted = isolation.on_lan(self._shell)
+        names = sorted(wanted.keys() | self.environment.keys())
+        return {
+            name: wanted.get(name)
+            for name in names
+            if wanted.get(name) != self.environment.get(name)
+        }
 
     def _add_camera_driver(self) -> None:
-        camera, given = self.cell.camera, self.options.zivid_settings
+        """The emulated driver stands where the Zivid's would, and takes the same parameters."""
+        real, given = "camera" in self.options.real, self.options.zivid_settings
+        camera = self.cell.camera if real else self._actual.camera
         with_depth = self._card.view.sensor != "rgb"
-        if with_depth and not given:
+        if real and with_depth and not given:
             raise GraspError(
                 "this policy needs depth: export 3D settings with colour from Zivid Studio, "
                 "and add zivid_settings:=FILE"
             )
         settings = Path(given or CONFIG / "zivid_2d.yaml").expanduser().resolve()
         read_small(settings)
-        if camera.stream_topic:
-            self.notes.append(f"Start the driver of {camera.stream_topic} in this graph's domain.")
-        elif _installed("zivid_camera"):
-            self._add(
-                "zivid_camera",
-                **{"settings_file_path" if with_depth else "settings_2d_file_path": str(settings)},
-                color_space=camera.colour_space,
-                serial_number=camera.serial_number,
-                update_firmware_automatically=False,
-            ).essential = False
+        if real and (camera.stream_topic or not _installed("zivid_camera")):
+            self._ask_for_camera_driver()
+            return
+        driver = self._add(
+            "zivid_camera" if real else "grasp_emulator",
+            "zivid_camera",
+            **{"settings_file_path" if with_depth else "settings_2d_file_path": str(settings)},
+            color_space=camera.colour_space,
+            serial_number=camera.serial_number,
+            update_firmware_automatically=False,
+        )
+        driver.essential, driver.restarts = False, True  # a lost camera ends it
+
+    def _ask_for_camera_driver(self) -> None:
+        if topic := self.cell.camera.stream_topic:
+            self.notes.append(f"Start the driver of {topic} in this graph's domain.")
         else:
             self.notes.append(
                 "camera: the Zivid ROS driver (package zivid_camera) is not installed."
             )
+        if self.options.network == "loopback":
+            words = isolation.camera_driver_settings(self.domain)
+            self.notes.append(f"Put this before a camera driver's command: {words}")
 
     def _add_viewers(self) -> None:
         options = self.options
@@ -159,17 +211,11 @@ class Graph:
             self._add("grasp_bringup", "recorder", **self._files, folder=folder)
         if _installed("robot_state_publisher"):
             self._add("robot_state_publisher", robot_description=urdf(self.cell)).essential = False
-        layout = str((CONFIG / "grasp.rviz").resolve())
         if options.rviz:
             if not _installed("rviz2"):
                 raise GraspError("rviz2 is not installed; the operator page shows the same view")
             rviz = self._add("rviz2")
-            rviz.arguments, rviz.essential = ["-d", layout], False
-        prefix = f"ROS_DOMAIN_ID={self._domain.id} {RANGE}=LOCALHOST " if self._domain else ""
-        self.notes += [
-            f"To watch:      {prefix}rviz2 -d {shlex.quote(layout)}",
-            f"To run trials: {prefix}grasp trial --attach",
-        ]
+            rviz.arguments, rviz.essential = ["-d", _RVIZ_LAYOUT], False
 
 
 def _installed(package: str) -> bool:

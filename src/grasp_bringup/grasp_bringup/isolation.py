@@ -1,5 +1,6 @@
-"""Keeps a graph with emulated devices on this machine, and apart from every other graph on it."""
+"""Keeps a graph on this machine, and one with emulated devices apart from every other graph."""
 
+import shlex
 import socket
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -17,7 +18,50 @@ _DDS_NAMES = (
     "ROS_LOCALHOST_ONLY",
     "ROS_AUTOMATIC_DISCOVERY_RANGE",
 )
+_PROFILES = Path(__file__).resolve().parent
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+
+
+def shell_domain(shell: Mapping[str, str]) -> int:
+    """The DDS domain that ROS programs started from that environment join."""
+    typed = shell.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if not typed.isdecimal() or int(typed) > 232:
+        raise GraspError(f"ROS_DOMAIN_ID must be a number from 0 to 232, not '{typed}'")
+    return int(typed)
+
+
+def on_loopback(shell: Mapping[str, str], domain: int, frames: bool = False) -> dict[str, str]:
+    """The shell's environment, with every DDS setting replaced so that no packet leaves.
+
+    Only nodes that pass camera `frames` get shared memory: opening another node's segment can
+    block Fast DDS for a third of a second, which the control path takes for a fault.
+    """
+    kept = {
+        name: value
+        for name, value in shell.items()
+        if not name.startswith(_DDS_PREFIXES) and name not in _DDS_NAMES
+    }
+    profile = "fastdds_frames.xml" if frames else "fastdds_loopback.xml"
+    return kept | {
+        "ROS_DOMAIN_ID": str(domain),
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(_PROFILES / profile),
+        "SKIP_DEFAULT_XML_FILE": "1",
+        RANGE: "SYSTEM_DEFAULT",  # leave discovery to the profile
+    }
+
+
+def on_lan(shell: Mapping[str, str], frames: bool = False) -> dict[str, str]:
+    """The shell's environment. Its DDS settings win over ours, which only pick the transports."""
+    if frames:
+        return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(_PROFILES / "fastdds_lan.xml"), **shell}
+    return {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", **shell}
+
+
+def camera_driver_settings(domain: int) -> str:
+    """The shell words to put before a camera driver's command, so that whole frames arrive."""
+    settings = on_loopback({}, domain, frames=True)
+    return " ".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())
 
 
 class PrivateDomain:
@@ -37,32 +81,8 @@ class PrivateDomain:
         )
 
     def environment(self, shell: Mapping[str, str], frames: bool = False) -> dict[str, str]:
-        """The shell's environment with every DDS setting replaced.
-
-        Only nodes that pass camera `frames` get shared memory: opening another node's segment can
-        block Fast DDS for a third of a second, which the control path takes for a fault.
-        """
-        profile = Path(__file__).with_name(
-            "fastdds_frames.xml" if frames else "fastdds_loopback.xml"
-        )
-        kept = {
-            name: value
-            for name, value in shell.items()
-            if not name.startswith(_DDS_PREFIXES) and name not in _DDS_NAMES
-        }
-        return kept | {
-            "ROS_DOMAIN_ID": str(self.id),
-            "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-            "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
-            "SKIP_DEFAULT_XML_FILE": "1",
-            RANGE: "SYSTEM_DEFAULT",  # leave discovery to the profile
-        }
-
-    def environment_with_lan(self, shell: Mapping[str, str]) -> dict[str, str]:
-        """For a bridge whose second context must reach the LAN, which the profile would forbid."""
-        environment = self.environment(shell) | {RANGE: "LOCALHOST"}
-        del environment["FASTRTPS_DEFAULT_PROFILES_FILE"]
-        return environment
+        """For a program that is to join this domain; see `on_loopback`."""
+        return on_loopback(shell, self.id, frames)
 
     def release(self) -> None:
         self._claim.close()

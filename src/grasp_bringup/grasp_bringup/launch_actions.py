@@ -6,8 +6,9 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from grasp_bringup.graph import Graph
+from grasp_bringup.graph import RESTART_DELAY_S, Graph
 from grasp_bringup.options import GraphName, Options, read_options
+from grasp_bringup.shared_memory import free_dead_segments
 
 _UNSET = "auto"
 
@@ -40,8 +41,15 @@ def _nodes(context: LaunchContext, name: GraphName) -> list[Action]:
             arguments=graph.command_line(node),
             env=node.environment,
             output="screen",
-            on_exit=Shutdown(reason=f"{node.executable} ended") if node.essential else None,
+            on_exit=Shutdown(reason=f"{node.executable} ended") if node.essential else _tidy,
+            respawn=node.restarts,
+            respawn_delay=RESTART_DELAY_S,
         )
         for node in graph.nodes
     ]
-    return [*(LogInfo(msg=note) for note in graph.notes), *nodes]
+    notes = *graph.notes, graph.how_to_watch, graph.how_to_run_trials
+    return [*(LogInfo(msg=note) for note in notes), *nodes]
+
+
+def _tidy(*_: object) -> None:
+    free_dead_segments()

@@ -41,6 +41,9 @@ class Options(Settings):
     zivid_settings: str = Field(
         "", description="The Zivid's settings; empty for the shipped 2D ones"
     )
+    network: Literal["loopback", "lan"] = Field(
+        "loopback", description="lan lets other machines see the graph, and move the arm"
+    )
     page: str = Field(
         "127.0.0.1:8080",
         pattern=r"^(off|[\w.-]+:\d{1,5})$",
@@ -65,6 +68,8 @@ class Options(Settings):
                 "a real arm and camera need the real gripper: the arm would reach for a real "
                 "object with fingers that may be closed. Add gripper:=real, or shadow:=true"
             )
+        if self.network == "lan" and len(self.real) < len(DEVICES):
+            raise ValueError("network:=lan needs all devices real; emulators stay on this machine")
         if self.autostart and self.real:
             raise ValueError("autostart:=true is refused with a real device; call /sim_twin/start")
         return self

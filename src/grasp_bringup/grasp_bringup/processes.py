@@ -3,13 +3,16 @@
 import ctypes
 import signal
 import subprocess
+import threading
 from pathlib import Path
 from typing import IO, Self
 
 from ament_index_python import get_package_prefix
 
-from grasp_bringup.graph import Graph, NodeSpec
+from grasp_bringup.graph import RESTART_DELAY_S, Graph, NodeSpec
+from grasp_bringup.shared_memory import free_dead_segments
 from grasp_core.errors import GraspError
+from grasp_ros.start import TERMINATION_LOG
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_S = 3.0
@@ -22,12 +25,15 @@ class Processes:
         self.graph, self._log_path = graph, log
         self.by_name: dict[str, subprocess.Popen[bytes]] = {}
         self._log: IO[bytes] | None = None
+        self._ending, self._starting = threading.Event(), threading.Lock()
 
     def __enter__(self) -> Self:
         try:
             self._log = self._log_path.open("ab") if self._log_path else None
             for node in self.graph.nodes:
                 self.start(node)
+                if node.restarts:
+                    threading.Thread(target=self._keep_running, args=(node,), daemon=True).start()
         except BaseException:
             self.__exit__()
             raise
@@ -52,28 +58,27 @@ class Processes:
         for node in self.graph.nodes:
             status = self.by_name[node.executable].poll()
             if node.essential and status is not None:
-                lines = (
-                    self._log_path.read_text("utf-8", "replace").splitlines()
-                    if self._log_path
-                    else []
-                )
-                said = [
-                    line.removeprefix("error: ")
-                    for line in lines[-20:]
-                    if line.startswith("error: ")
-                ]
-                raise GraspError(
-                    f"{node.executable} ended with status {status}, so the graph was stopped: "
-                    + (
-                        said[-1]
-                        if said
-                        else f"see {self._log_path or 'its output'}, then restart it"
-                    )
-                )
+                error = Path(node.environment[TERMINATION_LOG])
+                cause = f"see {self._log_path or 'its output'}, then restart it"
+                if error.exists():
+                    cause = error.read_text("utf-8")
+                ending = f"{node.executable} ended with status {status}"
+                raise GraspError(f"{ending}, so the graph was stopped: {cause}")
+
+    def _keep_running(self, node: NodeSpec) -> None:
+        while not self._ending.is_set():
+            self.by_name[node.executable].wait()
+            self._ending.wait(RESTART_DELAY_S)
+            free_dead_segments()
+            with self._starting:
+                if not self._ending.is_set():
+                    self.start(node)
 
     def __exit__(self, *_: object) -> None:
         # A second Ctrl-C must not leave nodes behind.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        with self._starting:
+            self._ending.set()
         for process in self.by_name.values():
             process.send_signal(signal.SIGINT)
             process.send_signal(signal.SIGCONT)

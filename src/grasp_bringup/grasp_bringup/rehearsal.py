@@ -14,16 +14,19 @@ from grasp_core.kinematics import Place
 from grasp_core.observation import STATE_NAMES
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
+from grasp_core.problems import Problem
 from grasp_core.robotiq import STROKE_M, GripperReading
 from grasp_learn.attempts import Attempt
 from grasp_learn.finetune import FaultedError
 from grasp_sim.tasks import make_task
 from grasp_sim.world import Halt, TrayWorlds
+from sim_twin.health import SILENT_S, WATCHED
 from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
-from sim_twin.supervisor import WATCHED, Mode, Phase, Supervisor
+from sim_twin.supervisor import Mode, Phase, Supervisor
 
 _WORLD = np.zeros(1, int)
+_ROUNDING_S = CABINET_CYCLE_S / 2
 _BY_HAND_M = 0.004  # σ of where an operator puts the cube
 
 
@@ -35,16 +38,22 @@ class Rehearsal:
         card.require_fit(self.cell)
         actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
         shown = {"layout": card.action, "view": card.view, "look": options.look}
+        shown["stated"] = card.with_trained_lens(self.cell)
         self.task = make_task(
             card.rules, actual, 1, options.objects, engine=options.world, threads=1, **shown
         )
         self._steps: list[tuple[Floats, ...]] = []
+        # Whole ticks fill a period, and the twin takes a long one for a stall.
+        period, most = (
+            round(s / CABINET_CYCLE_S) for s in (self.cell.control_period_s, SILENT_S / 2)
+        )
+        self._tick_cycles = max(n for n in range(1, most + 1) if period % n == 0)
 
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
-        self._policy, self._steps = Policy.load(policy), []
+        self._policy, self._steps = Policy.load(policy).in_cell(self.cell), []
         self.task.cameras.restyle(_WORLD, self.task.rng)
         self.twin.start()
-        self._run(lambda: bool(self.twin.outcome))
+        self.run(lambda: bool(self.twin.outcome))
         shapes = self._card.view.shape, (len(STATE_NAMES),), (self._card.action.size,)
         images, states, actions = (
             np.reshape([step[i] for step in self._steps], (-1, *shape))
@@ -59,7 +68,7 @@ class Rehearsal:
             getattr(self.twin, name)(place)
         except GraspError as refusal:
             raise FaultedError(str(refusal)) from None
-        self._run(lambda: self.twin.phase != Phase.HOMING)
+        self.run(lambda: self.twin.phase != Phase.HOMING)
         if self.twin.phase == Phase.FAULT:
             raise FaultedError(self.twin.reason)
         return bool(self._robot.gripper.holding)
@@ -74,43 +83,42 @@ class Rehearsal:
         if isinstance(worlds, TrayWorlds):
             worlds.come_to_rest(_WORLD)
         self._target, self._robot = worlds.joints[0].copy(), Robot(self._on_target, self._on_grip)
-        self._motions = Motions(
-            cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot
-        )
-        self.twin = Supervisor(self._robot, self._motions, Mode(card.action.step_mode == "settle"))
-        self._pass_a_period()
+        motions = Motions(cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot)
+        self.twin = Supervisor(self._robot, motions, Mode(card.action.step_mode == "settle"))
+        self._decided_at = -np.inf
+        self._pass_time()
 
-    def _run(self, done: Callable[[], bool]) -> None:
+    def run(self, done: Callable[[], bool]) -> None:
+        """Let time pass, a tick at a time, until `done`."""
         while not done():
-            if self._motions.waiting:
+            due = self._robot.now - self._decided_at > self.cell.control_period_s - _ROUNDING_S
+            if due and self.twin.wants_images:
                 self._decide()
             self.twin.tick()
-            self._pass_a_period()
+            self._pass_time()
 
     def _decide(self) -> None:
         seen, layout = self.task.observe(_WORLD), self._card.action
         actions, no_object = self._policy.decide(seen)
         (change,), (close,) = layout.decode(actions)
         flags = bool(close), bool(no_object[0]), bool(layout.ends(actions)[0])
+        self._decided_at = self._robot.now
         self._robot.decision = Decision(self._robot.now, change, *flags)
         self._steps.append((seen["image"][0], seen["state"][0], actions[0]))
 
-    def _pass_a_period(self) -> None:
-        worlds, robot, period_s = self.task.worlds, self._robot, self.cell.control_period_s
-        worlds.advance(_WORLD, self._target[None], round(period_s / CABINET_CYCLE_S))
-        robot.now += period_s
+    def _pass_time(self) -> None:
+        worlds, robot = self.task.worlds, self._robot
+        worlds.advance(_WORLD, self._target[None], self._tick_cycles)
+        robot.now += self._tick_cycles * CABINET_CYCLE_S
         robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now
         reading = GripperReading(*(each.item() for each in worlds.fingers.read(_WORLD)))
         robot.report_gripper(reading, True, robot.now)
-        halt = (
-            "unstable"
-            if worlds.unstable[0]
-            else worlds.halt[0] and Halt(worlds.halt[0]).name.lower()
-        )
+        problem = None
+        if worlds.unstable[0] or worlds.halt[0]:
+            halt = "unstable" if worlds.unstable[0] else Halt(worlds.halt[0]).name.lower()
+            problem = Problem("arm", f"the cabinet has stopped it ({halt})", "restart it")
         for node in WATCHED:
-            self.twin.report_health(
-                node, f"arm: the cabinet has stopped it ({halt})" if halt else ""
-            )
+            self.twin.health.report(node, problem)
 
     def _on_target(self, target: Floats, _cause: Decision | None) -> None:
         self._target = target

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from grasp_bringup.client import SILENT_S
+from grasp_bringup.client import SILENT_S, Client
 from grasp_bringup.judges import ask
 from grasp_bringup.station import Station
 from grasp_core.arrays import Floats
@@ -45,7 +45,7 @@ def tour(station: Station, board: Board, folder: Path) -> tuple[Pairs, Camera]:
     names = [f"stop_{number:02}.jpg" for number in range(len(goals))]
     try:
         for number, (goal, name) in enumerate(zip(goals, names, strict=True)):
-            _go(station, goal, first=not number)
+            _go(client, goal)
             shot = station.shoot()
             flanges.append(tool_pose(shot.joints, flange))
             Image.fromarray(shot.frame).save(folder / name, quality=95)
@@ -64,18 +64,18 @@ def tour(station: Station, board: Board, folder: Path) -> tuple[Pairs, Camera]:
     return Pairs(np.array(flanges)[found], np.array(list(boards.values())), found, names), camera
 
 
-def _go(station: Station, goal: Floats, first: bool) -> None:
-    client = station.client
+def _go(client: Client, goal: Floats) -> None:
     client.wait_until_ready(SILENT_S)
-    if not first:
-        _require_going_on(station)
+    _require_going_on(client)
     client.visit(goal)
     client.follow(lambda: client.status.phase != "homing")
-    _require_going_on(station)
+    _require_going_on(client)
 
 
-def _require_going_on(station: Station) -> None:
-    """A stop ends the tour, whether it came on the way or at a pose."""
-    station.client.catch_up()
-    if (status := station.client.status).phase != "holding" or status.reason.startswith("stopped"):
-        raise GraspError(f"the tour ended early: {status.reason}")
+def _require_going_on(client: Client) -> None:
+    """A stop ends the tour, whether it came on the way, at a pose or before the first."""
+    client.catch_up()
+    if client.stopped:
+        raise GraspError("the tour ended early: stopped by the operator")
+    if client.status.phase == "fault":
+        raise GraspError(f"the tour ended early: {client.status.reason}")

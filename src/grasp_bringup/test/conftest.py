@@ -84,8 +84,8 @@ class Rig:
 
 
 @contextmanager
-def running(folder, ready=True, **options):
-    graph = Graph(read_options("sim_only", {"page": "off", "autostart": False} | options))
+def running(folder, ready=True, name="sim_only", **options):
+    graph = Graph(read_options(name, {"page": "off", "autostart": False} | options))
     with Processes(graph, folder / "graph.log") as processes, Client(graph.environment) as client:
         try:
             if ready:
@@ -93,6 +93,11 @@ def running(folder, ready=True, **options):
             yield Rig(processes, client)
         finally:
             print((folder / "graph.log").read_text())
+
+
+@pytest.fixture(scope="session")
+def run_graph():
+    return running
 
 
 @pytest.fixture

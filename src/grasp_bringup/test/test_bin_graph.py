@@ -1,7 +1,8 @@
-"""The tray, and fine-tuning, through the running graph."""
+"""The tray, trials and fine-tuning, through the running graph."""
 
 import numpy as np
 import pytest
+from std_srvs.srv import Trigger
 
 from grasp_bringup.bench import GraphBench
 from grasp_bringup.trial import Trial
@@ -12,6 +13,7 @@ from grasp_core.policy import Policy
 from grasp_core.policy_card import find_policy, load_card
 from grasp_core.recordings import read_episode
 from grasp_core.settings import merged, write_yaml
+from grasp_ros import topics
 from grasp_sim import scene
 
 pytestmark = pytest.mark.realtime
@@ -52,3 +54,21 @@ def test_other_weights_drive_one_episode_only(rig, tmp_path):
     assert not bench.handle("put_down", (0.66, 0.08, 0.0))
     rig.pause(0.3)
     assert client.truth.scene[8:11] == pytest.approx([0.66, 0.08, 0.02], abs=0.01)
+
+
+def test_a_stop_from_someone_else_pauses_a_trial(rig, tmp_path):
+    client = rig.client
+    button = client.node.create_client(Trigger, "sim_twin/stop")
+    rig.until(button.service_is_ready)
+    plan = Plan(protocol="random", episodes=3, seed=0, attach=True, arguments={})
+    log, before = TrialLog.create(tmp_path / "trial", plan), rig.status.episode
+
+    def press_when_under_way(status):
+        if status.phase == "running" and status.decisions >= 2:
+            button.call_async(Trigger.Request())
+
+    listening = client.node.listen(topics.STATUS, press_when_under_way)
+    (record,) = Trial(client, log, attached=True).run()
+    client.node.destroy_subscription(listening)
+    assert (record.outcome, record.lifted) == ("stopped", False)
+    assert (rig.status.episode, rig.status.phase) == (before + 1, "holding")

@@ -10,10 +10,13 @@ import pytest
 from geometry_msgs.msg import Vector3
 from std_srvs.srv import Trigger
 
+from grasp_bringup.bench import GraphBench
+from grasp_bringup.judges import PausedError
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.iiwa import JOINT_NAMES
 from grasp_core.kinematics import tool_pose
+from grasp_core.policy_card import find_policy, load_card
 from grasp_interfaces.msg import Action, GripperCommand
 from grasp_ros import topics
 
@@ -62,7 +65,6 @@ def publisher(rig, topic):
         ("camera_black", "camera: its image is black"),
         ("camera_size", "camera: its frames are 972×600"),
         ("camera_encoding", "camera: .*'mono8'"),
-        ("camera_gone", "camera: no frames"),
         ("gripper_silent", "gripper: no valid reply from slave 9"),
         ("gripper_other_id", "gripper: no valid reply.*slave_id"),
         ("gripper_bad_crc", "gripper: no valid reply"),
@@ -148,7 +150,6 @@ def test_a_capture_takes_its_time(rig, service, seconds):
 
 def test_a_slow_camera_is_tolerated(rig):
     with switched(rig, "camera_slow"):
-        rig.pause(0.5)
         rig.lift()
     assert 7 < rig.status.rate_hz < 8.1
 
@@ -204,12 +205,33 @@ def test_with_no_cube_the_arm_rises_and_the_episode_says_so(rig):
     assert GripperCommand.CLOSE not in rig.grips and not rig.client.truth.halt
 
 
-def test_homing_sets_a_lifted_cube_down_before_it_opens(rig):
+def test_homing_lowers_a_lifted_cube_and_a_jam_is_no_release(rig):
     rig.lift()
-    rig.client.command("home")
-    rig.until(lambda: not rig.gripper.closing)
-    assert rig.client.truth.scene[10] < rig.client.truth.half_size_m[2] + 0.006
+    with switched(rig, "gripper_jammed"):
+        rig.client.command("home")
+        rig.until(lambda: rig.status.phase == "fault")
+        rig.assert_holds(time.time())
+    assert rig.status.holding and rig.status.reason.startswith("gripper: it jammed")
+    assert 0.03 < rig.client.truth.scene[10] < 0.065 and not rig.client.truth.halt
+    rig.client.command("release")
+    rig.until(lambda: "has passed" in rig.status.reason and not rig.gripper.moving)
+    rig.pause(0.2)
+    assert not rig.status.holding and rig.client.truth.scene[10] < 0.025
+
+
+def test_home_after_an_unnoticed_drop_stays_off_the_cube(rig):
+    rig.lift()
+    rig.client.set_fault("drop")
+    rig.go_home()
     assert not rig.client.truth.halt
+
+
+def test_a_stop_while_the_fingers_close_is_no_fault(rig):
+    rig.start((0.66, 0.03, 0.3))
+    rig.until(lambda: rig.gripper.closing)
+    rig.client.command("stop")
+    rig.until(lambda: rig.gripper.holding)
+    rig.go_home()
 
 
 @pytest.mark.parametrize(
@@ -272,7 +294,32 @@ def test_a_frozen_node_gives_a_hold(rig, node):
     rig.pause(0.5)
     # On waking, the bridge may only repeat where the arm is.
     assert all(lead.max() < 0.01 for _, _, lead in rig.commands[sent:])
+    assert "reset" in rig.status.reason and "restart" not in rig.status.reason
     assert_fault(rig, f"software: {node} fell silent")
+
+
+def test_a_command_that_waited_in_a_frozen_twin_expires_and_a_stop_does_not(rig):
+    twin, stops = rig.processes.by_name["sim_twin"], rig.status.stops
+    services = [rig.client.node.create_client(Trigger, f"sim_twin/{n}") for n in ("stop", "start")]
+    rig.until(lambda: all(each.service_is_ready() for each in services))
+    twin.send_signal(signal.SIGSTOP)
+    stop, start = calls = [each.call_async(Trigger.Request()) for each in services]
+    rig.pause(1.2)
+    twin.send_signal(signal.SIGCONT)
+    rig.until(lambda: all(call.done() for call in calls))
+    rig.pause(0.3)
+    assert stop.result().success and rig.status.stops == stops + 1
+    assert "send it again" in start.result().message and rig.status.phase == "idle"
+
+
+def test_fine_tuning_heeds_a_stop_that_came_while_idle(rig):
+    bench = GraphBench(rig.client, load_card("lift"))
+    button = rig.client.node.create_client(Trigger, "sim_twin/stop")
+    rig.until(button.service_is_ready)
+    rig.until(button.call_async(Trigger.Request()).done)
+    with pytest.raises(PausedError):
+        bench.attempt(find_policy("lift"))
+    assert rig.status.phase == "idle" and not rig.commands
 
 
 def test_ctrl_c_stops_the_arm_where_it_is(rig):

@@ -1,8 +1,10 @@
 """A second emulated world, in a loopback domain of its own, stands in for the real devices."""
 
 import itertools
+import json
 import os
 import socket
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +54,28 @@ def test_every_mix_makes_a_graph_or_is_refused(mix):
     assert nodes["sim_twin"]["autostart"] == ("real" not in mix)
     assert nodes["iiwa_bridge"]["emulated"] == (mix[0] == "emulated")
     assert ("grasp_emulator" in nodes) == ("emulated" in mix)
+
+
+def test_the_graph_stays_on_loopback_and_the_arms_link_keeps_the_shells_settings(monkeypatch):
+    own = {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp", "CYCLONEDDS_URI": "file:///lab.xml"}
+    for name, value in own.items():
+        monkeypatch.setenv(name, value)
+    for name, given in (("real", {}), ("sim_only", {"arm": "real"})):
+        graph = Graph(read_options(name, given))
+        graph.close()
+        for node in graph.nodes:
+            assert (
+                "127.0.0.1" in Path(node.environment["FASTRTPS_DEFAULT_PROFILES_FILE"]).read_text()
+            )
+            assert node.environment["RMW_IMPLEMENTATION"] == "rmw_fastrtps_cpp"
+        bridge = next(node for node in graph.nodes if node.executable == "iiwa_bridge")
+        link = bridge.environment | json.loads(bridge.parameters["link_environment"])
+        assert own.items() <= link.items() and link["FASTRTPS_DEFAULT_PROFILES_FILE"] is None
+    graph = Graph(read_options("real", {"network": "lan"}))
+    graph.close()
+    assert all(own.items() <= node.environment.items() for node in graph.nodes)
+    with pytest.raises(GraspError, match="emulators stay on this machine"):
+        read_options("sim_only", {"network": "lan"})
 
 
 def test_autostart_is_refused_with_a_real_device():

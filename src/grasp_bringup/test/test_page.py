@@ -128,6 +128,16 @@ def shows(page, text, part="#headline"):
     expect(page.locator(part)).to_contain_text(text, timeout=60_000)
 
 
+def press_until_accepted(page, name):
+    """Drawing in software can stall the browser for so long that a press expires."""
+    for _ in range(5):
+        button(page, name).click()
+        shows(page, name, "#answer")
+        if "press again" not in page.inner_text("#answer"):
+            return
+        expect(page.locator("#answer")).to_be_empty(timeout=60_000)
+
+
 def without_3d(page):
     """Drawing in software is most of a page's cost."""
     page.route("**/view/", lambda route: route.fulfill(body="<canvas>", content_type="text/html"))
@@ -284,7 +294,7 @@ def test_the_page_steps_a_whole_graph(browser, start_graph, cell_file, tmp_path)
         page.goto(url)
         expect(page.frame_locator("iframe").locator("canvas").first).to_be_visible(timeout=60_000)
         shows(page, "IDLE")
-        button(page, "Start").click()
+        press_until_accepted(page, "Start")
         shows(page, "WAITING FOR STEP")
         shows(page, re.compile(r"Next move: x .* mm"), "#next-step")
         rig.until(lambda: markers and markers["next_step"].text)
@@ -294,11 +304,11 @@ def test_the_page_steps_a_whole_graph(browser, start_graph, cell_file, tmp_path)
             page.screenshot(path=picture, timeout=90_000)
 
         before = rig.joints
-        button(page, "Step").click()
+        press_until_accepted(page, "Step")
         rig.until(lambda: np.abs(rig.joints - before).max() > 1e-3)
         page.keyboard.press("Space")
         shows(page, "HOLDING STILL")
-        button(page, "Home").click()
+        press_until_accepted(page, "Home")
         shows(page, "IDLE")
     rig.client.catch_up()
     assert (rig.status.episode, rig.status.outcome) == (1, "stopped")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grasp_core.arrays import compiled
+from grasp_core.problems import Problem
 
 STROKE_M = 0.085
 SPEED_RANGE_M_S = (0.02, 0.15)
@@ -29,6 +30,7 @@ class GripperReading(NamedTuple):
 
 
 WIDE_OPEN = GripperReading(STROKE_M, closing=False, holding=False, moving=False)
+JAMMED = Problem("gripper", "it jammed and has not let go", "take hold of the object, call release")
 
 
 @compiled

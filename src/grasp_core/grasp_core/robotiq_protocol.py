@@ -13,17 +13,18 @@ from grasp_core.robotiq import SPEED_RANGE_M_S, STROKE_M
 REQUEST_ADDRESS = 1000
 STATUS_ADDRESS = 2000
 OPEN, CLOSED = 0, 255
+FULL_FORCE = 255
 OPEN_COUNTS, CLOSED_COUNTS = 3, 230
 DETECTION_COUNTS = (5, 225)
 LINK_WAS_IDLE = 0x09  # a second without a request; clears by itself
 FAULTS = {
     0x05: "activation must finish first",
     0x07: "it must be activated first",
-    0x08: "it is over 85 °C inside; let it cool",
-    0x0A: "undervoltage; check its 24 V supply",
+    0x08: "it is over 85 °C inside",
+    0x0A: "undervoltage on its 24 V supply",
     0x0B: "automatic release is running",
     0x0C: "internal fault",
-    0x0D: "activation failed; clear the fingers",
+    0x0D: "activation failed, perhaps on something between the fingers",
     0x0E: "overcurrent",
     0x0F: "automatic release has finished",
 }

@@ -71,17 +71,20 @@ class Translator:
     def step(self, arms: Ints, joints: Floats, gripper: GripperReading) -> Floats:
         """The next joint targets, (n, 7)."""
         heights = fingertip_heights(joints, self.limits)
-        gripped = self.grip_height_m[arms]
-        gripped = np.where(gripper.holding & np.isnan(gripped), heights, gripped)
-        may_hold = np.logical_and(gripper.closing, np.logical_or(gripper.holding, gripper.moving))
-        self.grip_height_m[arms] = gripped = np.where(may_hold, gripped, np.nan)
-
-        # Open fingers enter the slow zone slowly and closed ones not at all. A held object may
-        # go down to where it was gripped, so it can be set down but never pressed.
-        may_descend = np.logical_or(gripper.holding, np.logical_not(gripper.closing))
-        slow = np.minimum(heights, self.limits.slow_below_m) - self.limits.slow_step_m * may_descend
-        floors = np.fmax(np.maximum(slow, self.limits.floor_m), gripped)
+        self.note_grip(arms, heights, gripper)
+        # Open fingers enter the slow zone slowly and closed ones not at all: what they report as
+        # held may have fallen, and lie under them.
+        descent = np.where(gripper.closing, 0.0, self.limits.slow_step_m)
+        slow = np.minimum(heights, self.limits.slow_below_m) - descent
+        floors = np.fmax(np.maximum(slow, self.limits.floor_m), self.grip_height_m[arms])
         return _steps(joints, self._goals[arms], floors, self.limits)
+
+    def note_grip(self, arms: Ints, heights_m: Floats, gripper: GripperReading) -> None:
+        """Bring `grip_height_m` up to date, given the fingertips' heights now."""
+        gripped = self.grip_height_m[arms]
+        gripped = np.where(gripper.holding & np.isnan(gripped), heights_m, gripped)
+        may_hold = np.logical_and(gripper.closing, np.logical_or(gripper.holding, gripper.moving))
+        self.grip_height_m[arms] = np.where(may_hold, gripped, np.nan)
 
 
 def settled(targets: Floats, joints: Floats, earlier: Floats) -> Bools:

@@ -111,7 +111,7 @@ def test_closed_fingers_are_not_pressed_on_an_object():
     assert fingertip_heights(joints[None], LIMITS)[0] == pytest.approx(0.06, abs=1e-4)
 
 
-def test_a_held_object_goes_no_lower_than_where_it_was_gripped():
+def test_fingers_that_report_an_object_do_not_come_back_into_the_slow_zone():
     translator, holding = (
         Translator(LIMITS, ActionLayout()),
         GripperReading(0.04, True, True, False),
@@ -122,7 +122,7 @@ def test_a_held_object_goes_no_lower_than_where_it_was_gripped():
         heights.append(grip_point(joints)[2])
     assert max(heights) > 0.08
     assert min(heights) > 0.03 - 1e-4
-    assert heights[-1] == pytest.approx(0.03, abs=2e-4)
+    assert fingertip_heights(joints[None], LIMITS)[0] == pytest.approx(0.06, abs=2e-4)
 
 
 def test_joints_slow_down_near_a_singularity():

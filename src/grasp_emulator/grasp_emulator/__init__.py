@@ -3,3 +3,4 @@
 from grasp_ros.start import starter
 
 main = starter("grasp_emulator.node:Emulator")
+camera_main = starter("grasp_emulator.driver:CameraDriver")

@@ -3,13 +3,12 @@
 import time
 from array import array
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
-from rclpy.node import Node
-from rclpy.service import Service
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
@@ -18,10 +17,10 @@ from grasp_core.cell import Cell
 from grasp_core.lens import camera_matrix
 from grasp_core.observation import LINEAR_TO_SRGB, View, full_lens
 from grasp_description.urdf import CAMERA_FRAME
-from grasp_emulator.faults import Faults
 from grasp_emulator.optics import Distortion, MountedBoard
-from grasp_emulator.plant import PlantProcess
+from grasp_interfaces.srv import Expose
 from grasp_ros import topics
+from grasp_ros.node import GraphNode
 from grasp_sim import scene
 from grasp_sim.cameras import make_cameras
 from grasp_sim.looks import Look
@@ -38,19 +37,17 @@ class EmulatedCamera:
 
     def __init__(
         self,
-        node: Node,
         cell: Cell,
         view: View,
         look: Look,
         engine: str,
-        plant: PlantProcess,
-        faults: Faults,
         board: MountedBoard | None,
+        linear: bool,
+        sight: Expose.Response,
     ) -> None:
         self._board = board
         self._distortion = Distortion(cell.camera) if any(cell.camera.distortion) else None
-        node.declare_parameter("color_space", cell.camera.colour_space)
-        self._node, self._plant, self._faults, self._camera = node, plant, faults, cell.camera
+        self._camera, self._linear, self._faults = cell.camera, linear, set[str]()
         camera, step = cell.camera, max(view.side // (2 * view.size), 1)
         width, height = camera.width // step, camera.height // step
         lens = full_lens(camera) * np.tile([width / camera.width, height / camera.height], 2)
@@ -70,51 +67,55 @@ class EmulatedCamera:
         if engine != "mujoco":
             shape = min(side, height - top), min(side, width - left)
             self._cameras.append(make_cameras(engine, cell, look, lens - (0, 0, left, top), shape))
-        self._seed: int | None = 0
+        self._seed: int | None = None
         self._rng = np.random.default_rng(0)
         self._small: Pixels = np.empty(0, np.uint8)
         self._buffer = array("B")
         self._late: deque[tuple[float, Image]] = deque()
+        self._frame(self._expose(sight))  # slow the first time
 
-        self._images = node.create_publisher(Image, camera.stream_topic or "color/image_color", 10)
-        self._depths = node.create_publisher(Image, "depth/image", 10)
-        self._infos = node.create_publisher(
-            CameraInfo, topics.camera_info_topic(camera.stream_topic).name, 10
+    def serve(
+        self,
+        node: GraphNode,
+        look: Callable[[], Expose.Response | None],
+        abort: Callable[[str], None],
+    ) -> None:
+        """`look` says what is before the lens, and `abort` ends the driver."""
+        self._look, self._abort, camera = look, abort, self._camera
+        self._send_image = node.sender(
+            topics.Topic(Image, camera.stream_topic or "color/image_color", 10)
         )
-        self._services: list[Service] = []
-        node.create_timer(_STREAM_S if camera.stream_topic else 0.02, self._tick)
+        self._send_depth = node.sender(topics.Topic(Image, "depth/image", 10))
+        self._send_info = node.sender(
+            topics.camera_info_topic(camera.stream_topic)._replace(depth=10)
+        )
+        if camera.stream_topic:
+            node.create_timer(_STREAM_S, self._stream)
+            return
+        node.create_timer(0.02, self._send_late)
+        for name, in_3d in (("capture_2d", False), ("capture", True)):
+            node.create_service(Trigger, name, partial(self._capture, in_3d))
 
-    def restyle(self, seed: int) -> None:
-        """Draw a new appearance for the next frame; safe to call from another thread."""
-        self._seed = seed
-
-    def _tick(self) -> None:
-        if not self._small.size:
-            # Slow the first time; a GL context also belongs to its thread.
-            self._frame(self._expose())
-        self._send_late()
-        gone = "camera_gone" in self._faults
-        if self._camera.stream_topic:
-            if not gone:
-                self._send(self._frame(self._expose()))
-        elif gone:
-            while self._services:
-                self._node.destroy_service(self._services.pop())
-        elif not self._services:
-            for name, in_3d in (("capture_2d", False), ("capture", True)):
-                capture = partial(self._capture, in_3d)
-                self._services.append(self._node.create_service(Trigger, name, capture))
+    def _stream(self) -> None:
+        if (sight := self._look()) and "camera_gone" not in sight.faults:
+            self._send(self._frame(self._expose(sight)))
 
     def _capture(
         self, in_3d: bool, _: Trigger.Request, reply: Trigger.Response
     ) -> Trigger.Response:
-        slow = "camera_slow" in self._faults
-        seconds = self._camera.capture_3d_s if in_3d else self._camera.capture_2d_s
-        ready_at = time.monotonic() + max(seconds, _SLOW_S * slow)
-        if "camera_failing" in self._faults:
+        called_at, sight = time.monotonic(), self._look()
+        if not sight or "camera_gone" in sight.faults:
             reply.message = "the camera is not connected"
+            if not in_3d:  # only there does the Zivid's driver check outside its `try`
+                self._abort(reply.message)
             return reply
-        frame = self._frame(self._expose(), shared=not slow)
+        if "camera_failing" in sight.faults:
+            reply.message = "the capture timed out"
+            return reply
+        slow = "camera_slow" in sight.faults
+        seconds = self._camera.capture_3d_s if in_3d else self._camera.capture_2d_s
+        ready_at = called_at + max(seconds, _SLOW_S * slow)
+        frame = self._frame(self._expose(sight), shared=not slow)
         depth = self._depth() if in_3d else None
         while (left_s := ready_at - time.monotonic()) > 0:
             time.sleep(min(left_s, 0.005) if self._late else left_s)
@@ -122,7 +123,7 @@ class EmulatedCamera:
         frame.header.stamp = topics.to_stamp(time.time())
         if depth:
             depth.header = frame.header
-            self._depths.publish(depth)
+            self._send_depth(depth)
         if slow:
             self._late.append((time.monotonic() + _LATE_S, frame))
         else:
@@ -130,16 +131,16 @@ class EmulatedCamera:
         reply.success = True
         return reply
 
-    def _expose(self) -> Pixels:
-        if (seed := self._seed) is not None:
-            self._seed = None
+    def _expose(self, sight: Expose.Response) -> Pixels:
+        self._faults, truth = set(sight.faults), sight.truth
+        if sight.seed != self._seed:
+            self._seed = sight.seed
             for cameras in self._cameras:
-                cameras.restyle(_WORLD, np.random.default_rng([seed, 3]))
+                cameras.restyle(_WORLD, np.random.default_rng([sight.seed, 3]))
                 cameras.styles["noise"] = cameras.styles["noise"].clip(_SENSOR_NOISE)
         if "camera_frozen" not in self._faults or not self._small.size:
-            truth = self._plant.call("truth")
-            props = truth["contents"] if "contents" in truth else truth["half_size_m"]
-            self._shot = _WORLD, truth["scene"][None], props[None], self._rng
+            props = truth.contents or truth.half_size_m
+            self._shot = _WORLD, np.array([truth.scene]), np.array([props]), self._rng
             self._small = self._joined([each.draw(*self._shot)[0] for each in self._cameras])
         return self._small * np.uint8("camera_black" not in self._faults)
 
@@ -166,7 +167,7 @@ class EmulatedCamera:
         """A frame on the wire. With `shared` its pixels last only until the next one is made."""
         shrink = 1 + ("camera_size" in self._faults)
         width, height = self._camera.width // shrink, self._camera.height // shrink
-        if self._camera.colour_space == "linear_rgb":
+        if self._linear:
             image = _SRGB_TO_LINEAR[image]
         if not shared or len(self._buffer) != 4 * width * height:
             self._buffer = array("B", bytes(4 * width * height))
@@ -193,11 +194,11 @@ class EmulatedCamera:
 
     def _send(self, frame: Image) -> None:
         camera = self._camera
-        self._images.publish(frame)
+        self._send_image(frame)
         info = CameraInfo(header=frame.header, height=camera.height, width=camera.width)
         info.distortion_model = (
             "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial"
         )
         info.k, info.d, info.r = camera_matrix(camera).ravel(), camera.distortion, np.eye(3).ravel()
         info.p = np.column_stack([info.k.reshape(3, 3), np.zeros(3)]).ravel()
-        self._infos.publish(info)
+        self._send_info(info)

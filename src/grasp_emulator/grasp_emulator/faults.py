@@ -5,7 +5,7 @@ ARM = {
     "arm_blocked": "the arm stops following",
     "arm_at": "once: the arm is at the seven given joints",
     "arm_rival": "another publisher is on the command topic",
-    "drop": "once: the cube is back on the table",
+    "drop": "once: the cube falls straight down, or a tray is as it was filled",
 }
 GRIPPER = {
     "gripper_unplugged": "the serial port is gone, and the gripper loses power",
@@ -13,6 +13,7 @@ GRIPPER = {
     "gripper_other_id": "it answers to another slave id",
     "gripper_bad_crc": "replies have a wrong checksum",
     "gripper_half_frame": "replies are cut in half",
+    "gripper_jammed": "it cannot let go of an object",
     "gripper_fault": "it reports the given fault byte",
 }
 CAMERA = {
@@ -23,7 +24,7 @@ CAMERA = {
     "camera_size": "frames of half the size",
     "camera_encoding": "frames marked mono8",
     "camera_no_depth": "3D captures are all holes",
-    "camera_gone": "the driver is not running",
+    "camera_gone": "the camera is lost, which ends the Zivid's driver at its next 2D capture",
 }
 ALL = ARM | GRIPPER | CAMERA
 VALUE_COUNTS = {"arm_at": 7, "gripper_fault": 1}

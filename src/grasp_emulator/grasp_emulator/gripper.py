@@ -18,6 +18,7 @@ class EmulatedGripper:
     def __init__(self, fingers: Fingers, activation_s: float, faults: Faults) -> None:
         self._fingers, self._activation_s, self._faults = fingers, activation_s, faults
         self._contacted_at = time.monotonic()
+        self._gripping = self._jammed = False
         self.lose_power()
 
     def lose_power(self) -> None:
@@ -28,11 +29,13 @@ class EmulatedGripper:
 
     def tick(self) -> None:
         """Carry the activation sweep forward: closed, then open."""
+        self._gripping |= bool(self._fingers.holding(_WORLD)[0])
         if self._activation != Activation.RUNNING:
             return
         share = (time.monotonic() - self._activating_since) / self._activation_s
         self._fingers.speed_m_s[:] = 2.5 * STROKE_M / self._activation_s
         self._fingers.command(_WORLD, np.array([0.0 if share < 0.5 else STROKE_M]))
+        self._gripping = self._jammed = False
         if share >= 1:
             self._activation = Activation.DONE
             self._obey(self._request, Request(active=True))
@@ -43,11 +46,12 @@ class EmulatedGripper:
         fault = protocol.LINK_WAS_IDLE if idle else 0
         if request.go and self._activation != Activation.DONE:
             fault = 0x05 if request.active else 0x07
+        detection = Detection.STOPPED_OPENING if self._jammed else self._fingers.detection[0]
         status = Status(
             active=request.active,
             go=request.go,
             activation=self._activation,
-            detection=Detection(self._fingers.detection[0] * request.go),
+            detection=Detection(detection * request.go),
             fault=int(self._faults.get("gripper_fault", [fault])[0]) & 0xFF,
             requested=request.position,
             position=int(self._fingers.counts[0]),
@@ -77,6 +81,12 @@ class EmulatedGripper:
         if not request.go:
             self._fingers.stop(_WORLD)
         elif not before.go or request.position != before.position:
+            # Older firmware does not raise the force by itself to undo a grip.
+            stuck = "gripper_jammed" in self._faults or not request.force
+            self._jammed = stuck and self._gripping and request.position < self._fingers.counts[0]
+            if self._jammed:
+                return
+            self._gripping = False
             self._fingers.speed_m_s[:] = protocol.counts_to_speed(request.speed)
             target_m = protocol.counts_to_opening(np.array([request.position]))
             self._fingers.command(_WORLD, target_m, again=True)

@@ -1,51 +1,44 @@
-"""`grasp_emulator`: the far end of each cable that has no real device on it."""
+"""`grasp_emulator`: the simulated world, and the arm and gripper that no real device stands for."""
 
-import threading
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
-from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from grasp_core.calibration.boards import Board
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError, suggest
 from grasp_core.iiwa import CABINET_CYCLE_S, JOINT_NAMES
 from grasp_emulator import faults
-from grasp_emulator.camera import EmulatedCamera
-from grasp_emulator.optics import MountedBoard
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_interfaces.msg import Truth
-from grasp_interfaces.srv import PlaceObject, SetFault
+from grasp_interfaces.srv import Expose, PlaceObject, SetFault
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
-from grasp_sim.looks import load_look
 from grasp_sim.objects import for_objects
 
 
 class Emulator(GraphNode):
     def __init__(self) -> None:
-        self._plant, self._faults = PlantProcess(fork=True), faults.Faults()
+        self._plant, self._camera_faults, self._seed = PlantProcess(fork=True), set[str](), 0
         super().__init__("emulator")
-        cv2.setNumThreads(0)
         cell = self.read_cell()
         arm = self.setting("arm", True, "Emulate the arm; otherwise follow the real one")
-        camera = self.setting("camera", True, "Emulate the camera")
+        camera = self.setting("camera", True, "Whether the emulated zivid_camera is used")
         port = self.setting("gripper_port", "", "Where the gripper's port goes; empty for none")
-        look = load_look(self.setting("look", "plain", "A shipped look or a YAML file"))
         engine = self.setting("world", "mujoco", "The engine behind the devices")
-        view, domain = self.read_card(cell).view, self.context.get_domain_id()
+        # The camera's driver reads these three.
+        self.read_card(cell)
+        self.setting("look", "plain", "A shipped look or a YAML file")
+        self.setting("board", "", "A calibration board to carry on the flange")
+        domain = self.context.get_domain_id()
         if domain == cell.arm.dds_domain:
             raise GraspError(
                 f"the emulator never joins the real arm's DDS domain, {domain}; use sim_only"
             )
         if actual := self.setting("actual_cell", "", "The cell as it really is, if that differs"):
             cell = load_cell(actual)
-        board = self.setting("board", "", "A calibration board to carry on the flange")
-
         objects = self.setting("objects", "unseen", "The set that fills a tray")
         cell = for_objects(cell, objects)
 
@@ -73,34 +66,16 @@ class Emulator(GraphNode):
         self.create_timer(cell.control_period_s, lambda: send_truth(self._truth()))
         self.create_service(PlaceObject, "~/place_object", self._place)
         self.create_service(SetFault, "~/set_fault", self._set_fault)
-
-        self._camera, self._ending = None, threading.Event()
-        self._capturing: threading.Thread | None = None
-        if camera:
-            driver = GraphNode("zivid_camera", use_global_arguments=False)
-            mounted = MountedBoard(Board.parse(board), cell) if board else None
-            self._camera = EmulatedCamera(
-                driver, cell, view, look, engine, self._plant, self._faults, mounted
-            )
-            # A capture blocks its caller, as the real driver's does, so it gets a thread.
-            self._capturing = threading.Thread(target=self._spin, args=(driver,), daemon=True)
+        self.create_service(Expose, "~/expose", self._expose)
         self._plant.call("truth")  # it has been starting meanwhile
-        if self._capturing:
-            self._capturing.start()
 
     def finish(self) -> None:
-        self._ending.set()
-        if self._capturing:
-            self._capturing.join()
         time.sleep(0.2)  # the bridge's last command, a hold, should still find the arm
         self._plant.close()
 
-    def _spin(self, node: GraphNode) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        while not self._ending.is_set():
-            executor.spin_once(timeout_sec=0.1)
-        node.destroy_node()
+    def _expose(self, _: Expose.Request, reply: Expose.Response) -> Expose.Response:
+        reply.truth, reply.seed, reply.faults = self._truth(), self._seed, list(self._camera_faults)
+        return reply
 
     def _truth(self) -> Truth:
         fields = {
@@ -140,8 +115,7 @@ class Emulator(GraphNode):
             self._plant.call("measure_anew")
         else:
             self._plant.call("place", request.seed, list(request.place) if usable else [])
-            if self._camera:
-                self._camera.restyle(request.seed)
+            self._seed = request.seed
         reply.truth = self._truth()
         return reply
 
@@ -157,7 +131,7 @@ class Emulator(GraphNode):
             if name not in faults.CAMERA:
                 self._plant.call("set_fault", name, request.active, values)
             elif request.active:
-                self._faults[name] = values
+                self._camera_faults.add(name)
             else:
-                self._faults.pop(name, None)
+                self._camera_faults.discard(name)
         return reply

@@ -1,13 +1,12 @@
 """The simulated world on wall time, with the cabinet and the gripper on their wires.
 
-It has a process of its own, so that drawing and sending a frame never delays `/state`.
+It has a process of its own, so that no ROS callback ever delays `/state`.
 """
 
 import gc
 import multiprocessing
 import select
 import signal
-import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -138,7 +137,8 @@ class Plant:
         if name == "arm_at" and active:
             self._put_arm(np.array(values))
         elif name == "drop" and active:
-            self._world.engine.put_object(_WORLD, self._placed)
+            fallen = self._placed if self._cell.tray else self._world.with_cube_fallen()
+            self._world.engine.put_object(_WORLD, fallen)
         elif active:
             self._faults[name] = values
         else:
@@ -183,19 +183,17 @@ class PlantProcess:
         self._process = context.Process(target=_serve, args=(theirs, self._calls), daemon=True)
         self._process.start()
         theirs.close()
-        self._lock = threading.Lock()
 
     def start(self, wiring: Wiring) -> Self:
         self._calls.send(wiring)
         return self
 
     def call(self, method: str, *arguments: Any) -> Any:
-        with self._lock:
-            try:
-                self._calls.send((method, arguments))
-                return self._calls.recv()
-            except (EOFError, OSError):
-                raise GraspError("the emulated world has ended; restart the graph") from None
+        try:
+            self._calls.send((method, arguments))
+            return self._calls.recv()
+        except (EOFError, OSError):
+            raise GraspError("the emulated world has ended; restart the graph") from None
 
     def close(self) -> None:
         self._calls.close()

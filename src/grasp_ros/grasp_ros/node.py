@@ -2,27 +2,33 @@
 
 import faulthandler
 import gc
+import os
 import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
+from rclpy.timer import Timer
 
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy_card import PolicyCard, card_to_run
+from grasp_core.problems import Problem
 from grasp_interfaces.msg import Health
 from grasp_ros import topics
+from grasp_ros.start import TERMINATION_LOG
 
 HEARTBEAT_S = 0.05
 _TEARDOWN_S = 6.0
@@ -47,6 +53,23 @@ class GraphNode(Node):  # type: ignore[misc]
         """The description of the policy to run, which must fit the cell."""
         self.policy_name = self.setting("policy", "lift", "A policy folder or a shipped name")
         return card_to_run(self.policy_name, cell)
+
+    def create_timer(self, period_s: float, callback: Callable[[], None]) -> Timer:
+        """On the steady clock: rclpy's default stalls for as long as the wall clock steps back."""
+        return super().create_timer(
+            period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
+
+    def serve_with_stamp(self, kind: Any, name: str, answer: Callable[[Any, float], Any]) -> None:
+        """Offer a service. `answer` gets each request, and when it was sent (s, wall clock).
+
+        rclpy shows that time only to `send_response`, so the answer is worked out there.
+        """
+        service = self.create_service(kind, name, lambda request, _: request)
+        send = service.send_response
+        service.send_response = lambda request, header: send(
+            answer(request, header.source_timestamp * 1e-9), header
+        )
 
     # rclpy's default QoS event handlers would double the work of every executor wake-up.
     def sender(self, topic: topics.Topic) -> Callable[[Any], None]:
@@ -73,34 +96,38 @@ class WatchedNode(GraphNode):
 
     def __init__(self, name: str, hardware: str) -> None:
         super().__init__(name)
-        self._hardware, self._logged = hardware, ""
+        self._hardware = hardware
+        self._logged: Problem | None = None
         self._first_beat: float | None = None
         self._send_health = self.sender(topics.HEALTH)
         self._send_diagnostics = self.sender(topics.DIAGNOSTICS)
         self.create_timer(HEARTBEAT_S, self.beat)
         self.create_timer(1.0, self._diagnose)
 
-    def problem(self) -> str:
-        """What is wrong right now: the device, the cause and the next step; or ""."""
+    def problem(self) -> Problem | None:
+        """What is wrong right now."""
         raise NotImplementedError
 
     def beat(self) -> None:
-        self._send_health(Health(node=self.get_name(), problem=self.problem()))
+        problem = self.problem()
+        self._send_health(Health(node=self.get_name(), **(problem._asdict() if problem else {})))
 
     def _diagnose(self) -> None:
         problem, now = self.problem(), time.monotonic()
         self._first_beat = self._first_beat or now
-        level = DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK
-        status = DiagnosticStatus(
-            level=level, name=self.get_name(), message=problem or "OK", hardware_id=self._hardware
-        )
+        status = DiagnosticStatus(name=self.get_name(), message="OK", hardware_id=self._hardware)
+        if problem:
+            status.level, status.message = DiagnosticStatus.ERROR, str(problem)
+            status.values = [
+                KeyValue(key=key, value=text) for key, text in problem._asdict().items()
+            ]
         report = DiagnosticArray(status=[status])
         report.header.stamp = topics.to_stamp(time.time())
         self._send_diagnostics(report)
         if problem != self._logged and now - self._first_beat >= _START_UP_S:
             self._logged = problem
             if problem:
-                self.get_logger().error(problem)
+                self.get_logger().error(str(problem))
             else:
                 self.get_logger().info("all is well again")
 
@@ -126,6 +153,8 @@ def run(make_node: Callable[[], GraphNode]) -> None:
             node.finish()
             node.destroy_node()
     except GraspError as error:
+        if log := os.environ.get(TERMINATION_LOG):
+            Path(log).write_text(str(error), "utf-8")
         sys.exit(f"error: {error}")
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # ros2 launch sends a second one

@@ -4,6 +4,9 @@ import gc
 from collections.abc import Callable
 from pkgutil import resolve_name
 
+#: Names a file, if set, in which a node leaves the error that ended it.
+TERMINATION_LOG = "GRASP_TERMINATION_LOG"
+
 
 def starter(node: str) -> Callable[[], None]:
     """The program of a node, which is named as module:class."""

@@ -12,12 +12,14 @@ from pymodbus.pdu import ModbusPDU
 
 from grasp_core import robotiq_protocol as protocol
 from grasp_core.cell import Gripper
-from grasp_core.robotiq import GripperReading
+from grasp_core.problems import Problem
+from grasp_core.robotiq import JAMMED, SPEED_RANGE_M_S, GripperReading
 from grasp_core.robotiq_protocol import Activation, Detection, Request, Status
 
 _TIMEOUT_S = 0.06  # for each of two tries; a USB adapter may sit on a reply for 16 ms
 _QUIET_S = 0.005  # the manual's least time between requests
 _ECHO_S = 0.5
+_FREE_COUNTS = 13  # 5 mm: a gap that has grown by this much has let go
 _START_S = 0.2  # until then the status may still describe the previous move
 
 # Every failure is reported through `problem`; pymodbus would also log it 50 times a second.
@@ -37,8 +39,10 @@ class GripperLink:
             settings.port, baudrate=settings.baud, timeout=_TIMEOUT_S, retries=0
         )
         self._steps: Iterator[None] | None = None
-        self._trouble = "gripper: not reached yet"
-        self._unheeded, self._unheeded_at = "", 0.0
+        self._trouble: Problem | None = Problem("gripper", "not reached yet", "wait a moment")
+        self._unheeded: Problem | None = None
+        self._unheeded_at = 0.0
+        self._released_from: int | None = None  # the position of the grip that it was told to end
         self._last_request_at = 0.0
         self.status = Status()
 
@@ -55,36 +59,50 @@ class GripperLink:
         status, closing = self.status, self.activated and self.status.requested != protocol.OPEN
         # Stopped while closing, it cannot say whether it holds something; assume that it does.
         holding = closing and (not status.go or status.detection == Detection.STOPPED_CLOSING)
+        holding |= self._jammed
         moving = self._steps is not None or (status.go and status.detection == Detection.MOVING)
         return GripperReading(
             float(protocol.counts_to_opening(status.position)), closing, holding, moving
         )
 
     @property
-    def problem(self) -> str:
+    def problem(self) -> Problem | None:
         own, box = self.status.fault & 0x0F, self.status.fault >> 4
         if self._trouble:
             return self._trouble
         if box:
-            return f"gripper: its controller box has fault 0x{box:X}; check its power and E-stop"
+            cause = f"its controller box has fault 0x{box:X}"
+            return Problem("gripper", cause, "check its power and E-stop")
         if own not in (0, protocol.LINK_WAS_IDLE):
-            advice = "wait for it to clear" if own < 0x0A else "empty it and call activate_gripper"
-            meaning = protocol.FAULTS.get(own, "unknown")
-            return f"gripper: fault 0x{own:02X}, {meaning}; {advice}, then reset"
-        return self._unheeded if time.monotonic() - self._unheeded_at < 1.0 else ""
+            remedy = "wait for it to clear" if own < 0x0A else "empty it and call activate_gripper"
+            cause = f"fault 0x{own:02X}, {protocol.FAULTS.get(own, 'unknown')}"
+            return Problem("gripper", cause, remedy)
+        if self._jammed:
+            return JAMMED
+        return self._unheeded if time.monotonic() - self._unheeded_at < 1.0 else None
+
+    @property
+    def _jammed(self) -> bool:
+        """Stopped while opening, and still on its object. Further out it has met something else."""
+        status, start = self.status, self._released_from
+        stopped = self._steps is None and status.detection == Detection.STOPPED_OPENING
+        return stopped and start is not None and start - status.position < _FREE_COUNTS
 
     def move(self, close: bool, again: bool = False, opening_m: float = 0.0) -> None:
         """Open wide, or close as far as `opening_m`."""
-        short = (
-            int(protocol.opening_to_counts(np.array(opening_m)))
-            if opening_m > 0
-            else protocol.CLOSED
-        )
-        if self.activated:
-            self._steps = self._move(short if close else protocol.OPEN, again)
+        if not self.activated:
+            return
+        position, status = protocol.CLOSED if close else protocol.OPEN, self.status
+        if close and opening_m > 0:
+            position = int(protocol.opening_to_counts(np.array(opening_m)))
+        letting_go = self.reading.holding and position < status.position
+        self._released_from = status.position if letting_go else None
+        # The gripper takes the same request for a new one only after rGTO has been cleared.
+        stuck = status.detection == Detection.STOPPED_OPENING and position == status.requested
+        self._steps = self._move(position, again or stuck, opening=letting_go or not close)
 
     def activate(self) -> None:
-        self._steps = self._activate()
+        self._steps, self._released_from = self._activate(), None
 
     def poll(self) -> None:
         settings = self._settings
@@ -96,17 +114,20 @@ class GripperLink:
             reply = self._request(
                 lambda: read(protocol.STATUS_ADDRESS, count=3, device_id=settings.slave_id)
             )
-            self.status, self._trouble = Status.decode(reply), ""
+            self.status, self._trouble = Status.decode(reply), None
             return
         except _UnansweredError:
-            self._trouble = (
-                f"gripper: no valid reply from slave {settings.slave_id} on {settings.port}; check "
-                "its power and cable, and gripper.slave_id and gripper.baud in the cell file"
+            self._trouble = Problem(
+                "gripper",
+                f"no valid reply from slave {settings.slave_id} on {settings.port}",
+                "check its power and cable, and gripper.slave_id and gripper.baud in the cell file",
             )
         except OSError:
-            self._trouble = (
-                f"gripper: cannot use {settings.port}; plug in the RS-485 adapter, and check "
-                "gripper.port in the cell file and that you are in the dialout group"
+            self._trouble = Problem(
+                "gripper",
+                f"cannot use {settings.port}",
+                "plug in the RS-485 adapter, and check gripper.port in the cell file and that you "
+                "are in the dialout group",
             )
         self._steps = None  # never finish a command after a break
         self.close()
@@ -122,11 +143,15 @@ class GripperLink:
             self._steps = None
         except TimeoutError as what:
             self._steps, self._unheeded_at = None, time.monotonic()
-            self._unheeded = f"gripper: it did not {what}; check its LED, then reset"
+            self._unheeded = Problem("gripper", f"it did not {what}", "check its LED")
 
-    def _move(self, position: int, again: bool) -> Iterator[None]:
-        speed = protocol.speed_to_counts(self._settings.speed_m_s)
-        request = Request(active=True, go=True, position=position, speed=speed, force=0)
+    def _move(self, position: int, again: bool, opening: bool) -> Iterator[None]:
+        """It closes at the least force. It opens at the most, as Robotiq advises, or it may jam."""
+        speed = protocol.speed_to_counts(
+            SPEED_RANGE_M_S[1] if opening else self._settings.speed_m_s
+        )
+        force = protocol.FULL_FORCE if opening else 0
+        request = Request(active=True, go=True, position=position, speed=speed, force=force)
         if again:
             self._write(replace(request, go=False))
             yield from self._until(lambda: not self.status.go, _ECHO_S, "stop")
@@ -141,7 +166,7 @@ class GripperLink:
         yield from self._until(lambda: self.status.activation == Activation.RESET, _ECHO_S, "reset")
         self._write(Request(active=True))
         yield from self._until(lambda: self.activated, 3 * self._settings.activation_s, "activate")
-        yield from self._move(protocol.OPEN, again=False)
+        yield from self._move(protocol.OPEN, again=False, opening=True)
 
     def _until(
         self, done: Callable[[], bool], timeout_s: float, failure: str = ""

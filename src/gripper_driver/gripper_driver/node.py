@@ -6,6 +6,8 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from grasp_core import robotiq
+from grasp_core.clock import Clock
+from grasp_core.problems import Problem
 from grasp_interfaces.msg import GripperCommand, GripperState
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
@@ -21,7 +23,7 @@ class GripperDriver(WatchedNode):
         settings = self.read_cell().gripper
         port = self.setting("port", "", "A serial port to use in place of the cell file's")
         self._link = GripperLink(settings.model_copy(update={"port": port or settings.port}))
-        self._last_command = Time()
+        self._last_command, self._last_sent_at, self._time = Time(), -np.inf, Clock()
         self._send_state = self.sender(topics.GRIPPER_STATE)
         self._send_joints = self.sender(topics.JOINT_STATES)
         if not self.setting("shadow", False, "Only read: take no commands"):
@@ -30,16 +32,20 @@ class GripperDriver(WatchedNode):
         self.create_timer(_POLL_S, self._poll)
         self.create_timer(0.1, self._publish_joint)
 
-    def problem(self) -> str:
+    def problem(self) -> Problem | None:
         return self._link.problem
 
     def finish(self) -> None:
         self._link.close()
 
     def _on_command(self, message: GripperCommand) -> None:
-        stamp = topics.to_seconds(message.header.stamp)
-        repeated = stamp <= topics.to_seconds(self._last_command)
-        if repeated or abs(time.time() - stamp) > _STALE_S or not self._link.connected:
+        now = self._time.now()
+        sent_at = self._time.from_stamp(topics.to_seconds(message.header.stamp))
+        if (
+            sent_at <= self._last_sent_at
+            or abs(now - sent_at) > _STALE_S
+            or not self._link.connected
+        ):
             return
         if message.command == GripperCommand.ACTIVATE:
             self._link.activate()
@@ -53,7 +59,7 @@ class GripperDriver(WatchedNode):
                 message.command == GripperCommand.GRIP_AGAIN,
             )
             self._link.move(close, again, message.opening_m)
-        self._last_command = message.header.stamp
+        self._last_command, self._last_sent_at = message.header.stamp, sent_at
         self._poll()
 
     def _poll(self) -> None:

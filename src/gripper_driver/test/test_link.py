@@ -57,6 +57,13 @@ def test_it_grips_with_re_grasp_off(wired):
     assert link.reading.moving  # the status that it read may be the last move's
 
 
+def test_it_opens_at_full_speed_and_force(wired):
+    link, requests = wired
+    link.move(close=False)
+    link.poll()
+    assert requests[1] == bytes.fromhex("09 10 03 E8 00 03 06 09 00 00 00 FF FF 72 19")
+
+
 def test_activation_starts_with_the_manuals_reset(wired):
     link, requests = wired
     link.activate()

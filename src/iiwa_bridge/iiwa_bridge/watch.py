@@ -1,4 +1,4 @@
-"""The last guard: the cabinet checks nothing and has no watchdog. Times are in seconds."""
+"""The last guard: the cabinet checks nothing and has no watchdog. Times are monotonic seconds."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.guard import Guard
 from grasp_core.iiwa import SPEED_RAD_S
+from grasp_core.problems import Problem
 
 STALE_S = 0.15
 TWIN_SILENT_S = 0.2
@@ -13,6 +14,17 @@ BLOCKED_S = 0.2
 _JUMP_RAD = 0.05  # beyond what the arm could have moved
 _STILL_RAD = 1e-4
 _ASKED_RAD = 1e-3
+_NOT_FINITE = Problem("arm", "its joints arrive, but are not finite numbers", "restart its driver")
+_SILENT = Problem(
+    "arm",
+    "its state went silent in mid-motion",
+    "look for a stop on the pendant, and restart the Sunrise application",
+)
+_BLOCKED = Problem(
+    "arm",
+    "it does not follow its targets",
+    "it is blocked or its brakes are closed. Clear it, then reset",
+)
 
 
 class ArmWatch:
@@ -23,8 +35,9 @@ class ArmWatch:
         self._guard = Guard(self._limits)
         self._guard.refusal(cell.home, cell.home)  # compiles now, not in mid-motion
         self.joints = np.full(7, np.nan)
-        self.fault = ""
-        self._measured_at = self._newest_stamp = -np.inf
+        self.fault: Problem | None = None
+        self._unusable: Problem | None = None
+        self._measured_at = self._unusable_at = self._newest_made_at = -np.inf
         self._target: Floats | None = None
         self._anchor, self._moved_at = self.joints, -np.inf
         self.reset()
@@ -37,15 +50,21 @@ class ArmWatch:
     def fresh(self, now: float) -> bool:
         return now - self._measured_at < STALE_S
 
-    def reset(self) -> None:
-        self.fault, self._guard = "", Guard(self._limits)
+    def unusable(self, now: float) -> Problem | None:
+        """What is wrong with the states that are arriving, if any such are."""
+        return self._unusable if now - self._unusable_at < STALE_S else None
 
-    def trip(self, problem: str) -> None:
+    def reset(self) -> None:
+        self.fault, self._guard = None, Guard(self._limits)
+
+    def trip(self, problem: Problem) -> None:
         self.fault = self.fault or problem
 
-    def measure(self, joints: Floats, now: float) -> bool:
-        """Take in measured joints; False if they are unusable."""
-        if not np.isfinite(joints).all():
+    def measure(self, joints: Floats | Problem, now: float) -> bool:
+        """Take in measured joints, or why a state has none; False if they are unusable."""
+        if isinstance(joints, Problem) or not np.isfinite(joints).all():
+            self._unusable = joints if isinstance(joints, Problem) else _NOT_FINITE
+            self._unusable_at = now
             return False
         if not self.fresh(now):
             self.check(now)
@@ -53,10 +72,8 @@ class ArmWatch:
         elif (
             jump := np.abs(joints - self.joints) - SPEED_RAD_S * (now - self._measured_at)
         ).max() > _JUMP_RAD:
-            self.trip(
-                f"arm: joint {jump.argmax() + 1} jumped further than it can move; "
-                "check the Sunrise application, then reset"
-            )
+            cause = f"joint {jump.argmax() + 1} jumped further than it can move"
+            self.trip(Problem("arm", cause, "check the Sunrise application, then reset"))
         self.joints, self._measured_at = joints, now
         asked = self._target is not None and np.abs(self._target - joints).max() > _ASKED_RAD
         if not asked or not np.abs(joints - self._anchor).max() <= _STILL_RAD:
@@ -66,35 +83,30 @@ class ArmWatch:
     def check(self, now: float) -> None:
         """Look for faults that show as nothing happening."""
         if self.driving and not self.fresh(now):
-            self.trip(
-                "arm: its state went silent in mid-motion; look for a stop on the pendant, "
-                "restart the Sunrise application, then reset"
-            )
+            problem = self.unusable(now) or _SILENT
+            self.trip(problem._replace(remedy=f"{problem.remedy}, then reset"))
             # It has stopped by now. The first state to come may be an old one, so send no hold.
             self._target = None
         elif self.driving and self._measured_at - self._moved_at > BLOCKED_S:
-            self.trip(
-                "arm: it does not follow its targets; it is blocked or its brakes are closed. "
-                "Clear it, then reset"
-            )
+            self.trip(_BLOCKED)
 
-    def admit(self, target: Floats | None, stamp: float, age: float, now: float) -> bool:
-        """Whether a target, made at `stamp`, `age` ago, may be sent."""
+    def admit(self, target: Floats | None, made_at: float, now: float) -> bool:
+        """Whether a target may be sent."""
         self.check(now)
         if self.fault or not self.fresh(now):
             return False
         if target is None:
             refusal = "does not name each of the seven joints once"
-        elif stamp <= self._newest_stamp:
+        elif made_at <= self._newest_made_at:
             refusal = "was repeated"
-        elif abs(age) > STALE_S:
+        elif abs(now - made_at) > STALE_S:
             refusal = "was stale"
         else:
             refusal = (reason := self._guard.refusal(target, self.joints)) and f"was {reason}"
         if refusal:
-            self.trip(f"arm: a joint target {refusal}; find what sent it, then reset")
+            self.trip(Problem("arm", f"a joint target {refusal}", "find what sent it, then reset"))
             return False
-        self._target, self._newest_stamp = target, stamp
+        self._target, self._newest_made_at = target, made_at
         return True
 
     def hold(self, now: float) -> Floats | None:

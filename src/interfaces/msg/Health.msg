@@ -1,3 +1,5 @@
-# A node's heartbeat. A problem names the device, the cause and the next step.
+# A node's heartbeat, with what is wrong right now. The last three are empty when all is well.
 string node
-string problem  # empty when all is well
+string device  # arm, gripper, camera, policy or software
+string cause
+string remedy

@@ -18,6 +18,7 @@ from grasp_ros.node import WatchedNode
 _WRONG_IMAGE = Problem(
     "policy", "its image has the wrong size", "give zivid_bridge the same policy"
 )
+_NO_INPUT = Problem("software", "policy_server has not found its inputs yet", "wait a moment")
 _NOT_FINITE = Problem("policy", "its action is not a number", "train it again")
 
 
@@ -35,14 +36,18 @@ class PolicyServer(WatchedNode):
         self._state: TwinState | None = None
         self._send_action = self.sender(topics.ACTION)
         self._send_generated = self.sender(topics.GENERATED)
-        self.listen(topics.TWIN_STATE, self._on_state)
-        self.listen(topics.IMAGE, self._on_image)
+        self._unmatched = [
+            self.listen(topics.TWIN_STATE, self._on_state),
+            self.listen(topics.IMAGE, self._on_image),
+        ]
         self._own, self._episode, self._lent_until = self._policy, 0, 0
         self.listen(topics.STATUS, self._on_status)
         self.create_service(TryPolicy, "~/try_policy", self._try)
 
     def problem(self) -> Problem | None:
-        return self._trouble
+        # An episode has no image to spare while the nodes discover each other.
+        self._unmatched = [each for each in self._unmatched if not each.get_publisher_count()]
+        return _NO_INPUT if self._unmatched else self._trouble
 
     def _try(self, request: TryPolicy.Request, reply: TryPolicy.Response) -> TryPolicy.Response:
         try:

@@ -10,18 +10,19 @@ from grasp_core.cell import Cell
 from grasp_core.guard import Guard
 from grasp_core.kinematics import Place, difference, pointing_down, solve, tool_pose
 from grasp_core.limits import BOARD_CLEARANCE_M, Limits, lowest_point
-from grasp_core.robotiq import STROKE_M, WIDE_OPEN
-from grasp_core.success import (
-    CARRY_HEIGHT_M,
-    LIFT_HEIGHT_M,
-)
+from grasp_core.policy_card import SIZE_SHARE
+from grasp_core.problems import Problem
+from grasp_core.robotiq import JAMMED, STROKE_M, WIDE_OPEN
+from grasp_core.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
 from grasp_core.translation import MAX_SETTLE_S, Translator, fingertip_heights, step_toward
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
 ARM = np.zeros(1, int)
 _HOME_RAD = 0.002
 _LET_GO_M = 0.02  # over a tray's slow zone: whatever lies below, a held object cannot press on it
-_JOG = "jog it nearer to home with the pendant, then reset"
+_WIDE_M = 0.9 * STROKE_M
+_JOG = "jog it nearer to home with the pendant"
+_UNFINISHED = Problem("gripper", "it did not finish its move", "check its LED")
 
 
 class Errands:
@@ -50,43 +51,55 @@ class Errands:
         """The fingertips' height when the held object was gripped; NaN if that is not known."""
         return float(self._translator.grip_height_m[0])
 
+    def note_grip(self) -> None:
+        """Call at each tick: the fingers may finish closing after their motion has been stopped."""
+        robot = self._robot
+        if robot.last_grip in (Grip.CLOSE, Grip.AGAIN):
+            self._translator.note_grip(ARM, np.array([self.height_m]), robot.gripper)
+        else:
+            self._translator.grip_height_m[:] = np.nan
+
+    def wait_for_gripper(self) -> Iterator[None]:
+        settings = self._cell.gripper
+        timeout_s = 3 * settings.activation_s + 2 * STROKE_M / settings.speed_m_s
+        yield from self._until(lambda: not self._robot.gripper.moving, timeout_s)
+        if self._robot.gripper.moving:
+            raise FaultError(*_UNFINISHED)
+
     def grip(self, command: Grip) -> Iterator[None]:
         robot = self._robot
         if command == Grip.ACTIVATE:  # the sweep takes the fingertips to their lowest
             self._require_above_table()
         robot.grip(command)
-        timeout_s = (
-            3 * self._cell.gripper.activation_s + 2 * STROKE_M / self._cell.gripper.speed_m_s
-        )
-        yield from self._until(lambda: not robot.gripper.moving, timeout_s)
+        yield from self.wait_for_gripper()
         closing = command in (Grip.CLOSE, Grip.AGAIN)
-        if robot.gripper.moving or not robot.activated or robot.gripper.closing != closing:
-            raise FaultError("gripper: it did not finish its move; check its LED, then reset")
-        if not closing:
-            self._translator.grip_height_m[:] = np.nan
+        if not robot.activated or robot.gripper.closing != closing:
+            raise FaultError(*_UNFINISHED)
+        if not closing and robot.gripper.holding:
+            raise FaultError(*JAMMED)
 
     def home(self) -> Iterator[None]:
-        """Set down what is held, open, rise clear of the objects, and go to the start joints."""
+        """Lower what is held, open, rise clear of the objects, and go to the start joints."""
         robot, clear_m = self._robot, self._limits.slow_below_m
         self._require_above_table()
         if robot.gripper.holding:
             yield from self._lower()
-        if robot.gripper.closing or robot.gripper.opening_m < 0.9 * STROKE_M:
-            yield from self.grip(Grip.OPEN)
+        yield from self._open_wide()
         self._translator.reset(ARM)
         self._gap_m = STROKE_M
-        if np.abs(robot.joints - self._cell.home).max() < _HOME_RAD:
-            return
-        if self.height_m < clear_m - 0.005:
+        if not self._is_home(_HOME_RAD) and self.height_m < clear_m - 0.005:
             yield from self._go_to_height(clear_m)
+        yield from self._open_wide()  # an object beside a finger may have been in its way
+        if robot.gripper.opening_m < _WIDE_M:
+            raise FaultError("gripper", "it does not open wide", "clear its fingers")
+        if self._is_home(_HOME_RAD):
+            return
         periods = self._check_way_home(min(clear_m, self._height(self._cell.home)) - 0.012)
         for _ in range(5 * periods + 50):
-            if np.abs(robot.joints - self._cell.home).max() < _HOME_RAD / 10:
+            if self._is_home(_HOME_RAD / 10):
                 return
             yield from self._send(self._toward_home(robot.joints, self._gentle.step_rad))
-        raise FaultError(
-            "arm: it did not reach home; check the override on the pendant, then reset"
-        )
+        raise FaultError("arm", "it did not reach home", "check the override on the pendant")
 
     def refusal_to_visit(self, goal: Floats) -> str:
         """Why the grip point must not go to that pose, or ""."""
@@ -133,6 +146,8 @@ class Errands:
         self._require_own_grip()
         yield from self._cross_to(place)
         yield from self._lower()
+        if not self._cell.tray:  # `pick_up` will trust that the cube lies here
+            yield from self._require_cube()
         yield from self.grip(Grip.OPEN)
 
     def pick_up(self, place: Place) -> Iterator[None]:
@@ -145,21 +160,38 @@ class Errands:
         yield from self._go_to_height(low_m)
         yield from self.grip(Grip.CLOSE)
         if self._robot.gripper.holding:
-            self._translator.grip_height_m[:] = self.height_m
             yield from self._go_to_height(self.height_m + LIFT_HEIGHT_M)
 
     def _require_own_grip(self) -> None:
         if np.isnan(self.grip_height_m):
-            raise FaultError(
-                "gripper: it holds something that was not picked up in this run; "
-                "take hold of it, call release, then reset"
-            )
+            cause = "it holds something, and where that was picked up is not known"
+            raise FaultError("gripper", cause, "take hold of it, call release")
+
+    def _require_cube(self) -> Iterator[None]:
+        """Grip again: the gripper's status alone does not show a drop."""
+        gripped_m = self._robot.gripper.opening_m
+        yield from self.grip(Grip.AGAIN)
+        if not self._robot.gripper.holding or self._robot.gripper.opening_m < gripped_m / 2:
+            raise FaultError("gripper", "the object was dropped", "put it back in the pick area")
 
     def _lower(self) -> Iterator[None]:
-        """To where the held object may be let go."""
+        """To the least height at which the closed fingers clear whatever lies under them.
+
+        The held object may fall or slip at any moment, and neither gripper nor arm would feel it.
+        So it is let go from there, and can never be pressed on.
+        """
         self._require_own_grip()
-        over_the_others_m = min(self._limits.slow_below_m + _LET_GO_M, self.height_m)
-        yield from self._go_to_height(over_the_others_m if self._cell.tray else self.grip_height_m)
+        clear_m = self._limits.floor_m + self._cell.object.size_m * (1 + SIZE_SHARE)
+        if self._cell.tray:
+            clear_m = self._limits.slow_below_m + _LET_GO_M
+        yield from self._go_to_height(min(clear_m, self.height_m))
+
+    def _open_wide(self) -> Iterator[None]:
+        if self._robot.gripper.closing or self._robot.gripper.opening_m < _WIDE_M:
+            yield from self.grip(Grip.OPEN)
+
+    def _is_home(self, within_rad: float) -> bool:
+        return bool(np.abs(self._robot.joints - self._cell.home).max() < within_rad)
 
     def _above(self, place: Place) -> Floats:
         """The pose over a place at which the gripper, and what it holds, clear everything."""
@@ -181,12 +213,12 @@ class Errands:
         deadline = robot.now + 2 * MAX_SETTLE_S * self._slowness
         while np.abs(difference(tool_pose(robot.joints, limits.tool), goal)).max() > 0.001:
             if robot.now > deadline:
-                raise FaultError(f"arm: it cannot reach the pose from here; {_JOG}")
+                raise FaultError("arm", "it cannot reach the pose from here", _JOG)
             yield from self._send(step_toward(robot.joints, goal, floor_m, limits))
 
     def _require_above_table(self) -> None:
         if self.height_m < self._cell.table.height_m:
-            raise FaultError(f"arm: the gripper is lower than the table top; {_JOG}")
+            raise FaultError("arm", "the gripper is lower than the table top", _JOG)
 
     def _go_to_height(self, height_m: float) -> Iterator[None]:
         """Straight up or down, slowly where the objects are."""
@@ -196,7 +228,7 @@ class Errands:
         lowest_m, deadline = min(height_m, self.height_m), robot.now + MAX_SETTLE_S * self._slowness
         while abs(self.height_m - height_m) > 0.001:
             if robot.now > deadline:
-                raise FaultError(f"arm: it cannot move straight up or down from here; {_JOG}")
+                raise FaultError("arm", "it cannot move straight up or down from here", _JOG)
             floor_m = max(min(self.height_m, limits.slow_below_m) - limits.slow_step_m, lowest_m)
             yield from self._send(step_toward(robot.joints, goal, floor_m, self._gentle))
 
@@ -208,7 +240,7 @@ class Errands:
             ahead = self._toward_home(joints, survey_rad)
             low = "too near the table" if self._height(ahead) < lowest_m else ""
             if flaw := low or guard.refusal(ahead, joints):
-                raise FaultError(f"arm: the straight way home goes {flaw}; {_JOG}")
+                raise FaultError("arm", f"the straight way home goes {flaw}", _JOG)
             joints, periods = ahead, periods + 1
         return int(periods * survey_rad[0] / self._gentle.step_rad[0])
 

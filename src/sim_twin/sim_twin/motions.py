@@ -1,6 +1,8 @@
 """The twin's motions under a policy: taking its decisions, and confirming its lifts."""
 
 from collections.abc import Generator, Iterator
+from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +25,11 @@ from sim_twin.robot import Decision, FaultError, Grip, Robot
 
 _LIFT_MARGIN_M = 0.008
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
+
+
+class NextStep(NamedTuple):
+    joints: Floats  # (7,), where the arm will come to rest
+    grip: str  # open, close, or empty if the gripper will do nothing
 
 
 class Motions(Errands):
@@ -71,14 +78,29 @@ class Motions(Errands):
                     self._decided_at, self.waiting = robot.now, False
                     return decision
             if robot.now - since > self._late_s * (1 + settle):
-                raise FaultError("policy: no action came in time; check policy_server, then reset")
+                raise FaultError("policy", "no action came in time", "check policy_server")
             yield
+
+    def preview(self, decision: Decision) -> NextStep:
+        """What `carry_out` will do with a decision in settle mode. Nothing is sent or changed."""
+        translator, joints = deepcopy(self._translator), self._robot.joints[None]
+        translator.aim(ARM, joints, decision.change[None])
+        gap_m = float(translator.grip(ARM, np.array([decision.close]))[0])
+        gripper, grip = self._robot.gripper, ""
+        if self._changes_grip(gap_m):
+            grip = "close" if gap_m < STROKE_M and gap_m <= self._gap_m else "open"
+            gripper = gripper._replace(closing=gap_m < STROKE_M, holding=False, moving=True)
+        for _ in range(round(MAX_SETTLE_S * self._slowness / self._cell.control_period_s)):
+            before, joints = joints, translator.step(ARM, joints, gripper)
+            if settled(joints, before, before)[0]:
+                break
+        return NextStep(joints[0], grip)
 
     def carry_out(self, decision: Decision, settle: bool) -> Iterator[None]:
         robot = self._robot
         self._translator.aim(ARM, robot.joints[None], decision.change[None])
         gap_m = float(self._translator.grip(ARM, np.array([decision.close]))[0])
-        if gap_m != self._gap_m or (gap_m < STROKE_M) != robot.gripper.closing:
+        if self._changes_grip(gap_m):
             robot.grip(Grip.CLOSE if gap_m < STROKE_M else Grip.OPEN, gap_m)
         self._gap_m = gap_m
         if not settle:
@@ -94,7 +116,6 @@ class Motions(Errands):
                 settled(target[None], robot.joints[None], before[None])[0]
                 and not robot.gripper.moving
             ):
-                self._translate()  # notes where it gripped, in case this was the last decision
                 return
 
     def show(self, decision: Decision) -> None:
@@ -107,17 +128,15 @@ class Motions(Errands):
 
         A dropped cube is a fault. What falls back into a tray may be tried again.
         """
-        robot, gripped_m = self._robot, self._robot.gripper.opening_m
         yield from self._until(lambda: False, LIFT_HOLD_S)
-        yield from self.grip(Grip.AGAIN)
         if self._cell.tray:  # an odd shape may turn in the grip, so the gap says nothing
-            return bool(robot.gripper.holding)
-        if not robot.gripper.holding or robot.gripper.opening_m < gripped_m / 2:
-            self._translator.grip_height_m[:] = np.nan
-            raise FaultError(
-                "gripper: the object was dropped; put it back in the pick area, then reset"
-            )
-        return True
+            yield from self.grip(Grip.AGAIN)
+        else:
+            yield from self._require_cube()
+        return bool(self._robot.gripper.holding)
+
+    def _changes_grip(self, gap_m: float) -> bool:
+        return bool(gap_m != self._gap_m or (gap_m < STROKE_M) != self._robot.gripper.closing)
 
     def _check(self, decision: Decision) -> None:
         most = np.repeat([self._layout.move_m, self._layout.turn_rad], 3) * 1.001
@@ -130,9 +149,7 @@ class Motions(Errands):
         else:
             self._newest_image_at = decision.taken_at
             return
-        raise FaultError(
-            f"policy: an action {flaw}; check what publishes policy/action, then reset"
-        )
+        raise FaultError("policy", f"an action {flaw}", "check what publishes policy/action")
 
     def _translate(self) -> Floats:
         return np.asarray(

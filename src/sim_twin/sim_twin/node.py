@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from builtin_interfaces.msg import Time
@@ -10,16 +9,25 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from grasp_core.arrays import Floats
+from grasp_core.clock import Clock
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import NO_POLICY
+from grasp_core.problems import Problem
 from grasp_interfaces.msg import Action, GripperCommand, GripperState, Health, Status, TwinState
 from grasp_interfaces.srv import Place, Visit
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from grasp_ros.poses import pose_matrix
+from sim_twin.expiry import Expiry
 from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
+
+# The fields of Status.msg that the supervisor has under the same names.
+_STATUS_FIELDS = (
+    *("phase", "reason", "ready", "resets", "stops", "wants_images"),
+    *("episode", "decisions", "outcome", "rate_hz"),
+)
 
 
 class SimTwin(WatchedNode):
@@ -41,11 +49,12 @@ class SimTwin(WatchedNode):
         self._autostart = self.setting(
             "autostart", False, "Run one episode as soon as all is ready"
         )
-        self._robot = robot = Robot(self._send_target, self._send_grip, now=time.time())
+        self._time, self._expiry = Clock(), Expiry()
+        self._robot = robot = Robot(self._send_target, self._send_grip, now=self._time.now())
         self._supervisor = Supervisor(
             robot, Motions(cell, layout, capture_s, speed_scale, robot), mode
         )
-        self._phase, self._logged_line = Phase.IDLE, ""
+        self._told, self._logged_line = self._urgent_news(), ""
         self._action_stamp = Time()
 
         self._publish_target, self._publish_grip = (
@@ -62,18 +71,19 @@ class SimTwin(WatchedNode):
         self.listen(topics.HEALTH, self._on_health)
         self.listen(topics.ACTION, self._on_action)
         for name in topics.COMMANDS:
-            self.create_service(
-                Trigger, f"~/{name}", partial(self._serve, getattr(self._supervisor, name))
-            )
-        self.create_service(Visit, "~/visit", self._visit)
+            self._offer(Trigger, name, lambda _: ())
+        self._offer(Visit, "visit", lambda request: (pose_matrix(request.pose),))
         for name in ("put_down", "pick_up"):
-            self.create_service(Place, f"~/{name}", partial(self._place, name))
+            self._offer(Place, name, lambda place: ((place.x_m, place.y_m, place.yaw_rad),))
 
-    def problem(self) -> str:
-        return self._supervisor.reason if self._supervisor.phase == Phase.FAULT else ""
+    def problem(self) -> Problem | None:
+        return self._supervisor.fault
 
     def beat(self) -> None:
         self._tick(always_tell=True)
+        if self._autostart and self._supervisor.ready:
+            self._autostart = False
+            self._supervisor.start()
 
     def finish(self) -> None:
         self._supervisor.stop()
@@ -83,62 +93,77 @@ class SimTwin(WatchedNode):
         robot = self._robot
         if (joints := topics.arm_joints(message.name, message.position)) is None:
             return
-        robot.joints, robot.joints_at = joints, topics.to_seconds(message.header.stamp)
+        robot.joints, robot.joints_at = joints, self._time_of(message.header.stamp)
         self._tick()
         gripper = GripperState(activated=robot.activated, **robot.gripper._asdict())
         self._publish_state(TwinState(header=message.header, joints=joints, gripper=gripper))
 
     def _on_gripper(self, state: GripperState) -> None:
-        answers = topics.to_seconds(state.last_command)
+        answers = self._time_of(state.last_command)
         self._robot.report_gripper(topics.gripper_reading(state), state.activated, answers)
 
     def _on_health(self, health: Health) -> None:
-        self._robot.now = time.time()
-        self._supervisor.report_health(health.node, health.problem)
-        if health.problem:
+        self._read_clock()
+        problem = Problem(health.device, health.cause, health.remedy) if health.cause else None
+        self._supervisor.health.report(health.node, problem)
+        if problem:
             self._tick()
 
     def _on_action(self, action: Action) -> None:
+        if self._supervisor.next_step:  # of a snapshot; the step that is shown keeps its own stamp
+            return
         self._action_stamp = action.header.stamp
-        taken_at = topics.to_seconds(action.header.stamp)
-        self._robot.decision = Decision(
-            taken_at, topics.pose_change(action), action.close, action.no_object, action.terminate
-        )
-        if self._autostart and self._supervisor.ready:
-            self._autostart = False
-            self._supervisor.start()
+        flags = action.close, action.no_object, action.terminate
+        taken_at = self._time_of(action.header.stamp)
+        self._robot.decision = Decision(taken_at, topics.pose_change(action), *flags)
         self._tick()
 
-    def _visit(self, request: Visit.Request, reply: Visit.Response) -> Visit.Response:
-        visit = partial(self._supervisor.visit, pose_matrix(request.pose))
-        return self._serve(visit, request, reply)
+    def _offer(self, kind: Any, name: str, arguments: Callable[[Any], tuple[Any, ...]]) -> None:
+        """Serve the supervisor's method of that name; `arguments` takes its own from a request."""
 
-    def _place(self, name: str, request: Place.Request, reply: Place.Response) -> Place.Response:
-        place = request.x_m, request.y_m, request.yaw_rad
-        return self._serve(partial(getattr(self._supervisor, name), place), request, reply)
+        def answer(request: Any, sent_s: float) -> Any:
+            self._autostart = False
+            self._tick()
+            try:
+                self._expiry.admit(name, self._time.from_stamp(sent_s), self._robot.now)
+                message = getattr(self._supervisor, name)(*arguments(request))
+                reply = kind.Response(success=True, message=message)
+            except GraspError as refusal:
+                reply = kind.Response(success=False, message=str(refusal))
+            self._tell()
+            return reply
 
-    def _serve(self, call: Callable[[], str], _: object, reply: Any) -> Any:
-        self._robot.now, self._autostart = time.time(), False
-        try:
-            reply.success, reply.message = True, call()
-        except GraspError as refusal:
-            reply.success, reply.message = False, str(refusal)
-        self._tell()
-        return reply
+        self.serve_with_stamp(kind, f"~/{name}", answer)
+
+    def _read_clock(self) -> None:
+        self._robot.now, self._robot.clock_steps = self._time.now(), self._time.steps
+
+    def _time_of(self, stamp: Time) -> float:
+        self._read_clock()
+        return self._time.from_stamp(topics.to_seconds(stamp))
 
     def _tick(self, always_tell: bool = False) -> None:
-        self._robot.now = time.time()
+        self._read_clock()
         self._supervisor.tick()
-        if always_tell or self._supervisor.phase != self._phase:
+        if always_tell or self._urgent_news() != self._told:
             self._tell()
+
+    def _urgent_news(self) -> tuple[object, ...]:
+        """What the bridges act on, and must not wait a heartbeat for."""
+        supervisor = self._supervisor
+        return supervisor.phase, supervisor.wants_images, supervisor.decisions > 0
 
     def _tell(self) -> None:
         supervisor = self._supervisor
-        names = "phase", "reason", "ready", "resets", "episode", "decisions", "outcome", "rate_hz"
-        status = Status(**{name: getattr(supervisor, name) for name in names})
-        status.header.stamp = topics.to_stamp(self._robot.now)
+        status = Status(**{name: getattr(supervisor, name) for name in _STATUS_FIELDS})
+        status.header.stamp = topics.to_stamp(self._time.to_stamp(self._robot.now))
+        status.holding = bool(self._robot.gripper.holding)
+        status.accepted = [name for name in topics.COMMANDS if not supervisor.refusal(name)]
+        if step := supervisor.next_step:
+            status.waiting_for_step = True
+            status.next_joints, status.next_grip = step.joints.tolist(), step.grip
         self._publish_status(status)
-        self._phase = supervisor.phase
+        self._told = self._urgent_news()
         line = f"{status.phase}: {status.reason}"
         if line != self._logged_line and (status.ready or status.phase == Phase.FAULT):
             self._logged_line = line
@@ -152,5 +177,5 @@ class SimTwin(WatchedNode):
 
     def _send_grip(self, command: Grip, at: float, opening_m: float) -> None:
         message = GripperCommand(command=command.value, opening_m=opening_m)
-        message.header.stamp = topics.to_stamp(at)
+        message.header.stamp = topics.to_stamp(self._time.to_stamp(at))
         self._publish_grip(message)

@@ -8,11 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from grasp_core.arrays import Floats
+from grasp_core.problems import Problem
 from grasp_core.robotiq import WIDE_OPEN, GripperReading
 
 
 class FaultError(Exception):
-    """Ends the motion in progress. The message names the device, the cause and the next step."""
+    """Ends the motion in progress."""
+
+    def __init__(self, device: str, cause: str, remedy: str) -> None:
+        self.problem = Problem(device, cause, f"{remedy}, then reset")
+        super().__init__(str(self.problem))
 
 
 class Grip(IntEnum):
@@ -34,15 +39,17 @@ class Decision(NamedTuple):
 
 @dataclass
 class Robot:
-    """Times are seconds on the clock that stamps the graph's messages."""
+    """Times are seconds on a clock that never steps."""
 
     send_target: Callable[[Floats, Decision | None], None]
     send_grip: Callable[[Grip, float, float], None]  # the command, its stamp, and the gap (m)
     now: float = 0.0
+    clock_steps: int = 0  # of the wall clock; messages under way at one carry wrong times
     joints: Floats = field(default_factory=lambda: np.full(7, np.nan))
     joints_at: float = -np.inf
     activated: bool = False
     decision: Decision | None = None  # the newest, until it is used
+    last_grip: Grip | None = None  # the newest command that this twin gave
     _reported: GripperReading = WIDE_OPEN
     _asked: Grip | None = None
     _asked_at: float = 0.0
@@ -56,15 +63,14 @@ class Robot:
         return self._reported._replace(closing=closing, holding=False, moving=True)
 
     def grip(self, command: Grip, opening_m: float = 0.0) -> None:
-        self._asked, self._asked_at = command, self.now
+        self.last_grip, self._asked, self._asked_at = command, command, self.now
         self.send_grip(command, self.now, opening_m)
 
     def report_gripper(self, reading: GripperReading, activated: bool, answers: float) -> None:
         """Take in a status; `answers` is the stamp of the newest command that the driver took."""
         self._reported, self.activated = reading, activated
         closing = self._asked in (Grip.CLOSE, Grip.AGAIN)
-        taken = answers > self._asked_at - 1e-6 and (
-            reading.closing == closing or not reading.moving
-        )
+        answered = self._asked_at - 1e-6 < answers < self.now + 1e-6
+        taken = answered and (reading.closing == closing or not reading.moving)
         if taken or self.now - self._asked_at > 1.0:
             self._asked = None

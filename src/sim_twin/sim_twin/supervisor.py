@@ -7,13 +7,16 @@ from enum import StrEnum
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_core.kinematics import Place
-from sim_twin.motions import Motions
-from sim_twin.robot import FaultError, Grip, Robot
+from grasp_core.problems import Problem
+from sim_twin.health import SILENT_S, Health, as_it_stands
+from sim_twin.motions import Motions, NextStep
+from sim_twin.robot import Decision, FaultError, Grip, Robot
 
-WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
-SILENT_S = 0.2
-_STALLED = "software: sim_twin fell silent for a moment; stop other heavy programs, then reset"
-_INACTIVE = "gripper: it is no longer activated; empty it, call activate_gripper, then reset"
+_STALLED = Problem(
+    "software", "sim_twin fell silent for a moment", "stop other heavy programs, then reset"
+)
+_CLOCK_STEPPED = Problem("software", "this computer's clock was set in mid-motion", "reset")
+_INACTIVE = Problem("gripper", "it is no longer activated", "empty it and call activate_gripper")
 _ENDINGS = {
     "lifted": "lifted; a second grip confirms it",
     "no_object": "the policy sees no object; put one in the pick area",
@@ -43,161 +46,190 @@ class Supervisor:
 
     def __init__(self, robot: Robot, motions: Motions, mode: Mode) -> None:
         self._robot, self._motions, self._mode = robot, motions, mode
+        self.health = Health(robot, mode.has_policy)
         self.phase, self._reason = Phase.IDLE, "ready"
-        self.resets = self.episode = self.decisions = 0
+        self.resets = self.stops = self.episode = self.decisions = 0
         self.outcome, self.rate_hz = "", 0.0
-        self._health: dict[str, tuple[float, str]] = {}
-        self._ticked_at = robot.now
+        #: What `step` will do, while it is waited for.
+        self.next_step: NextStep | None = None
+        self._fault: Problem | None = None
+        self._fault_may_pass = False
+        self._ticked_at, self._clock_steps = robot.now, robot.clock_steps
         self._activity: Iterator[None] | None = None
-        self._in_episode = self._paused = self._activating = False
+        self._in_episode = False
         self._may_activate = not mode.shadow  # until it has been active once
 
     @property
+    def fault(self) -> Problem | None:
+        if self._fault and self._fault_may_pass:
+            return as_it_stands(self._fault, self._problems())
+        return self._fault
+
+    @property
     def reason(self) -> str:
-        return self._reason if self.phase == Phase.FAULT else self.problem() or self._reason
+        return str(self.fault or self.problem() or self._reason)
 
     @property
     def ready(self) -> bool:
         return self.phase != Phase.FAULT and not self.problem()
 
-    def report_health(self, node: str, problem: str) -> None:
-        self._health[node] = self._robot.now, problem
+    @property
+    def wants_images(self) -> bool:
+        return self.phase == Phase.RUNNING and self._motions.waiting
 
-    def problem(self) -> str:
-        """Why the arm must not move now, or ""."""
-        robot = self._robot
-        blind = robot.now - robot.joints_at > SILENT_S
-        for node in WATCHED:
-            if node == "policy_server" and not self._mode.has_policy:
-                continue
-            if node not in self._health:
-                return f"software: waiting for {node} to start"
-            heard_at, problem = self._health[node]
-            if problem:
-                return problem
-            # A frozen bridge stops its joint states and its beats at once; either may lapse first.
-            patience_s = SILENT_S / 2 if blind and node == "iiwa_bridge" else SILENT_S
-            if robot.now - heard_at > patience_s:
-                return f"software: {node} fell silent; if it does not come back, restart the graph"
-        if blind:
-            return "arm: its joint states have stopped; check the Sunrise application, then reset"
-        excused = self._may_activate or self._activating or self._mode.shadow
-        return "" if robot.activated or excused else _INACTIVE
+    def problem(self) -> Problem | None:
+        """Why the arm must not move now."""
+        return next(self._problems(), None)
+
+    def refusal(self, command: str) -> str:
+        """Why a command, named as its method is, would be refused now; or ""."""
+        mode = self._mode
+        if command == "stop" or (command == "step" and self.next_step):
+            return ""
+        if command == "start" and not mode.has_policy:
+            return "this graph has no policy; start it again with policy:=FOLDER"
+        if command == "step" and not mode.single_step:
+            return "this graph does not wait for step; start it again with single_step:=true"
+        if mode.shadow and command not in ("start", "step", "reset"):
+            return "nothing moves in shadow mode"
+        if self.next_step:
+            return "an episode is waiting for step; step, or stop first"
+        if self._activity:
+            advice = "wait for it" if command == "step" else "wait for it, or stop first"
+            return f"the last command is still under way; {advice}"
+        if command == "release" and not self._robot.activated:
+            return "the gripper is not activated; activate_gripper also opens it"
+        if command in ("reset", "release", "activate_gripper"):  # these leave the arm alone
+            return ""
+        if self.phase == Phase.FAULT:
+            return f"reset first. The fault was {self.fault}"
+        if command == "step":
+            return "no episode is under way; start one"
+        return str(self.problem() or "")
 
     def tick(self) -> None:
-        self._may_activate &= not self._robot.activated
-        stalled, self._ticked_at = self._robot.now - self._ticked_at > SILENT_S, self._robot.now
+        robot = self._robot
+        self._may_activate &= not robot.activated
+        stalled, stepped = (
+            robot.now - self._ticked_at > SILENT_S,
+            robot.clock_steps != self._clock_steps,
+        )
+        self._ticked_at, self._clock_steps = robot.now, robot.clock_steps
+        self._motions.note_grip()
         if self._activity is None:
             return
-        try:
-            watching = self.phase in (Phase.HOMING, Phase.RUNNING) or self._paused
-            if watching and (problem := _STALLED if stalled else self.problem()):
-                raise FaultError(problem)
-            next(self._activity)
-        except StopIteration:
-            self._activity = None
-        except FaultError as fault:
-            self._end("fault")
-            self.phase, self._reason = Phase.FAULT, str(fault)
+        moving = self.phase in (Phase.HOMING, Phase.RUNNING)
+        if moving and (stepped or stalled):
+            self._trip(_CLOCK_STEPPED if stepped else _STALLED)
+        elif (moving or self.next_step) and (problem := self.problem()):
+            self._trip(problem, may_pass=True)
+        else:
+            try:
+                next(self._activity)
+            except StopIteration:
+                self._activity = None
+            except FaultError as error:
+                self._trip(error.problem)
 
     def start(self) -> str:
-        if not self._mode.has_policy:
-            raise GraspError("this graph has no policy; start it again with policy:=FOLDER")
-        self._begin(self._episode(), Phase.HOMING, "going to the start pose")
+        self._require("start")
+        self._begin(self._episode(), "going to the start pose")
         self.episode += 1
         self._in_episode, self.decisions, self.outcome, self.rate_hz = True, 0, "", 0.0
         return f"episode {self.episode} started"
 
     def home(self) -> str:
-        self._refuse_in_shadow()
-        self._begin(self._home(), Phase.HOMING, "going to the start pose")
+        self._require("home")
+        self._begin(self._home(), "going to the start pose")
         return "homing"
 
     def visit(self, goal: Floats) -> str:
-        self._refuse_in_shadow()
-        if refusal := self.problem() or self._motions.refusal_to_visit(goal):
+        self._require("visit")
+        if refusal := self._motions.refusal_to_visit(goal):
             raise GraspError(refusal)
-        self._begin(self._visit(goal), Phase.HOMING, "going to a calibration pose")
+        self._begin(self._visit(goal), "going to a calibration pose")
         return "on the way"
 
     def put_down(self, place: Place) -> str:
-        self._begin_placing(place, self._motions.put_down(place), holding=True)
+        self._require("put_down")
+        if refusal := self._motions.refusal_to_place(place, holding=True):
+            raise GraspError(refusal)
+        self._begin(self._put_down(place), "carrying the object")
         return "putting it down"
 
     def pick_up(self, place: Place) -> str:
-        self._begin_placing(place, self._motions.pick_up(place), holding=False)
+        self._require("pick_up")
+        if refusal := self._motions.refusal_to_place(place, holding=False):
+            raise GraspError(refusal)
+        self._begin(self._pick_up(place), "fetching the cube")
         return "picking it up"
 
     def stop(self) -> str:
+        self.stops += 1
         self._end("stopped")
         if self.phase not in (Phase.FAULT, Phase.IDLE):
             self.phase, self._reason = Phase.HOLDING, "stopped by the operator"
         return "the arm holds where it is"
 
     def step(self) -> str:
-        if not self._paused:
-            raise GraspError("no episode is waiting for a step; start one with single_step:=true")
-        self._paused = False
+        self._require("step")
+        self.next_step = None
+        self.phase, self._reason = Phase.RUNNING, "carrying out the step"
         return "one decision"
 
     def reset(self) -> str:
-        if self._activity:
-            raise GraspError("something is still moving; stop first")
+        self._require("reset")
         self.resets += 1
-        self.phase, self._reason = Phase.IDLE, "ready"
+        self.phase, self._reason, self._fault = Phase.IDLE, "ready", None
         return "reset; nothing moves until start or home"
 
     def activate_gripper(self) -> str:
-        self._begin_gripper(Grip.ACTIVATE)
+        self._require("activate_gripper")
+        self._activity = self._open(Grip.ACTIVATE)
         return "activating: the fingers sweep their whole stroke"
 
     def release(self) -> str:
-        if not self._robot.activated:
-            raise GraspError("the gripper is not activated; activate_gripper also opens it")
-        self._begin_gripper(Grip.OPEN)
+        self._require("release")
+        self._activity = self._open(Grip.OPEN)
         return "opening the gripper"
 
-    def _begin(self, activity: Iterator[None], phase: Phase, reason: str) -> None:
-        if self.phase == Phase.FAULT:
-            raise GraspError(f"reset first. The fault was {self._reason}")
-        if self._activity:
-            raise GraspError("the last command is still under way; stop first")
-        if problem := self.problem():
-            raise GraspError(problem)
-        self._activity, self.phase, self._reason = activity, phase, reason
+    def _problems(self) -> Iterator[Problem]:
+        yield from self.health.problems()
+        activating = self._robot.gripper.moving
+        if not (self._robot.activated or activating or self._may_activate or self._mode.shadow):
+            yield _INACTIVE
 
-    def _begin_placing(self, place: Place, motion: Iterator[None], holding: bool) -> None:
-        self._refuse_in_shadow()
-        if refusal := self.problem() or self._motions.refusal_to_place(place, holding):
+    def _require(self, command: str) -> None:
+        if refusal := self.refusal(command):
             raise GraspError(refusal)
-        reason = "carrying the object" if holding else "fetching the cube"
-        self._begin(self._place(motion, from_home=not holding), Phase.HOMING, reason)
 
-    def _begin_gripper(self, command: Grip) -> None:
-        """The operator may work the gripper in any phase in which the arm stands still."""
-        self._refuse_in_shadow()
-        if self._activity:
-            raise GraspError("the last command is still under way; stop first")
-        self._activity = self._grip(command)
+    def _begin(self, motion: Iterator[None], reason: str) -> None:
+        def activity() -> Iterator[None]:
+            yield  # the bridge must hear of the new phase before the first target
+            yield from motion
 
-    def _refuse_in_shadow(self) -> None:
-        if self._mode.shadow:
-            raise GraspError("nothing moves in shadow mode")
+        self._activity, self.phase, self._reason = activity(), Phase.HOMING, reason
 
     def _end(self, outcome: str) -> None:
         if self._in_episode:
             self.outcome = outcome
-        self._activity, self._in_episode, self._paused, self._activating = None, False, False, False
+        self._activity, self._in_episode, self.next_step = None, False, None
 
-    def _grip(self, command: Grip) -> Iterator[None]:
-        self._activating, self._may_activate = command == Grip.ACTIVATE, False
+    def _trip(self, problem: Problem, may_pass: bool = False) -> None:
+        self._end("fault")
+        self.phase, self._fault, self._fault_may_pass = Phase.FAULT, problem, may_pass
+
+    def _open(self, command: Grip) -> Iterator[None]:
+        """The operator may work the gripper in any phase in which the arm stands still."""
+        self._may_activate, self._reason = False, "opening the gripper"
         yield from self._motions.grip(command)
-        self._activating = False
+        self._reason = "the gripper has let go"
 
     def _get_home(self) -> Iterator[None]:
-        yield  # the bridge must hear of the new phase before the first target
+        yield from self._motions.wait_for_gripper()  # a stop leaves its move under way
         if not self._robot.activated:
-            yield from self._grip(Grip.ACTIVATE)
+            self._may_activate = False
+            yield from self._motions.grip(Grip.ACTIVATE)
         yield from self._motions.home()
 
     def _home(self) -> Iterator[None]:
@@ -205,17 +237,25 @@ class Supervisor:
         self.phase, self._reason = Phase.IDLE, "at home"
 
     def _visit(self, goal: Floats) -> Iterator[None]:
-        yield  # as in `_get_home`
         yield from self._motions.visit(goal)
         self.phase, self._reason = Phase.HOLDING, "at the pose"
 
-    def _place(self, motion: Iterator[None], from_home: bool) -> Iterator[None]:
-        yield  # as in `_get_home`
-        if from_home:
-            yield from self._get_home()
-        yield from motion
+    def _put_down(self, place: Place) -> Iterator[None]:
+        yield from self._motions.put_down(place)
+        self.phase, self._reason = Phase.HOLDING, "the gripper is empty"
+
+    def _pick_up(self, place: Place) -> Iterator[None]:
+        yield from self._get_home()
+        yield from self._motions.pick_up(place)
         held = self._robot.gripper.holding
         self.phase, self._reason = Phase.HOLDING, "picked up" if held else "the gripper is empty"
+
+    def _wait_for_step(self, decision: Decision) -> Iterator[None]:
+        self.next_step = self._motions.preview(decision)
+        self.phase, self._reason = Phase.HOLDING, "waiting for step"
+        while self.next_step:
+            yield
+        yield  # as in `_begin`
 
     def _episode(self) -> Iterator[None]:
         motions, mode = self._motions, self._mode
@@ -224,13 +264,11 @@ class Supervisor:
             yield from self._get_home()
         (length, patience), first_at, unseen, outcome = motions.episode_limits, None, 0, ""
         while not outcome:
-            if mode.single_step:
-                self.phase, self._reason, self._paused = Phase.HOLDING, "waiting for step", True
-                while self._paused:
-                    yield
             self.phase = Phase.RUNNING
             self._reason = "shadow mode: nothing moves" if mode.shadow else "the policy drives"
             decision = yield from motions.next_decision(settle or not self.decisions)
+            if mode.single_step:
+                yield from self._wait_for_step(decision)
             first_at = first_at or self._robot.now
             self.rate_hz = self.decisions / max(self._robot.now - first_at, 1e-3)
             self.decisions, unseen = self.decisions + 1, (unseen + 1) * decision.no_object

@@ -11,9 +11,10 @@ from grasp_core.follower import Follower
 from grasp_core.guard import Guard
 from grasp_core.kinematics import displace, tool_pose
 from grasp_core.robotiq import GripperReading
+from sim_twin.health import WATCHED
 from sim_twin.motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
-from sim_twin.supervisor import WATCHED, Mode, Supervisor
+from sim_twin.supervisor import Mode, Supervisor
 
 CELL = load_cell()
 LIMITS = CELL.limits()
@@ -30,6 +31,7 @@ class Bench:
             activated,
         )
         self.change, self.gaps, self.no_object = np.zeros(6), [], False
+        self.close = False
         self.robot = Robot(self.on_target, self.on_grip)
         motions = Motions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
         self.twin = Supervisor(self.robot, motions, Mode(**mode))
@@ -58,9 +60,9 @@ class Bench:
             self.points.append(tool_pose(robot.joints, LIMITS.tool)[:3, 3])
             robot.report_gripper(self.reading, self.activated, robot.now)
             for node in WATCHED:
-                self.twin.report_health(node, "")
+                self.twin.health.report(node, None)
             if round(robot.now * 100) % 10 == 0:
-                robot.decision = Decision(robot.now - 0.1, self.change, False, self.no_object)
+                robot.decision = Decision(robot.now - 0.1, self.change, self.close, self.no_object)
             self.twin.tick()
 
 
@@ -122,16 +124,57 @@ def test_streaming_does_not_stop_between_steps_and_settling_does():
     assert min(speeds[False]) > 0.1 and max(speeds[True]) == pytest.approx(0, abs=1e-6)
 
 
-def test_single_stepping_takes_one_decision_a_call():
+def test_single_stepping_shows_each_decision_and_then_does_just_that():
     bench = Bench(single_step=True)
-    bench.change[1] = 0.01
+    bench.change[1], bench.close = 0.01, True
     bench.twin.start()
     bench.run(1)
-    assert not bench.targets
+    shown = bench.twin.next_step
+    assert not bench.targets and not bench.grips and not bench.twin.wants_images
+    bench.change = -bench.change
     bench.twin.step()
     bench.run(2)
     assert (bench.twin.phase, bench.twin.decisions) == ("holding", 1)
     assert bench.points[-1][1] == pytest.approx(0.01, abs=3e-4)
+    assert bench.robot.joints == pytest.approx(shown.joints, abs=1e-3)
+    assert (shown.grip, bench.grips) == ("close", [Grip.CLOSE])
+
+
+def test_refusals_give_the_true_reason():
+    assert "single_step:=true" in Bench().twin.refusal("step")
+    bench = Bench(single_step=True)
+    assert "start one" in bench.twin.refusal("step")
+    bench.change[1] = 0.01
+    bench.twin.start()
+    bench.run(1)
+    for command in ("start", "home", "reset", "release"):
+        with pytest.raises(GraspError, match="waiting for step"):
+            getattr(bench.twin, command)()
+    bench.twin.step()
+    with pytest.raises(GraspError, match="under way"):
+        bench.twin.step()
+
+
+def test_a_step_of_the_clock_is_named_in_mid_motion_and_harmless_at_rest():
+    bench = Bench()
+    bench.robot.clock_steps += 1
+    bench.run(0.1)
+    bench.twin.start()
+    bench.run(1)
+    assert bench.twin.phase == "running"
+    bench.robot.clock_steps += 1
+    bench.run(0.1)
+    assert bench.twin.phase == "fault" and "clock" in bench.twin.reason
+
+
+def test_a_stop_counts_in_every_phase_and_release_outdates_the_reason():
+    bench = Bench()
+    bench.twin.stop()
+    bench.twin.start()
+    bench.twin.stop()
+    bench.twin.release()
+    bench.run(0.2)
+    assert (bench.twin.stops, bench.twin.reason) == (2, "the gripper has let go")
 
 
 def test_the_speed_scale_slows_the_arm():
@@ -157,11 +200,11 @@ def test_shadow_mode_neither_homes_nor_grips():
 def test_stale_joints_are_blamed_on_the_bridge_only_if_its_beats_stopped_too(beat_age_s, blamed):
     bench = Bench()
     bench.robot.now += 0.21 - beat_age_s
-    bench.twin.report_health("iiwa_bridge", "")
+    bench.twin.health.report("iiwa_bridge", None)
     bench.robot.now += beat_age_s
     for node in WATCHED[1:]:
-        bench.twin.report_health(node, "")
-    assert bench.twin.problem().startswith(blamed)
+        bench.twin.health.report(node, None)
+    assert bench.twin.reason.startswith(blamed)
 
 
 def test_an_episode_with_no_object_in_sight_ends_and_says_so():

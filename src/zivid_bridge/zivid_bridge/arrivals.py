@@ -48,7 +48,7 @@ class Arrivals:
     def absence(self) -> Problem:
         if self._stream:
             return Problem("camera", f"no frames on {self._stream}", "start or restart its driver")
-        remedy = "connect the Zivid and restart zivid_camera"
+        remedy = "connect the Zivid, and restart zivid_camera unless the graph started it"
         return Problem("camera", f"no frames from /{self._service}", remedy)
 
 

@@ -17,7 +17,7 @@ def graph_arguments(arguments: Namespace) -> dict[str, str]:
 
 def run(arguments: Namespace) -> Result:
     graph = Graph(read_options(arguments.graph, graph_arguments(arguments)))
-    print("\n".join(graph.notes), flush=True)
+    print(*graph.notes, graph.how_to_watch, graph.how_to_run_trials, sep="\n", flush=True)
     with suppress(KeyboardInterrupt), Processes(graph) as processes:
         while True:
             processes.check()

@@ -1,0 +1,92 @@
+"""The bridge's end of its link to the arm's driver. The other end is `iiwa_bridge.relay`."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from multiprocessing import Pipe
+
+from rclpy.serialization import deserialize_message, serialize_message
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.errors import GraspError
+from grasp_core.problems import Problem
+from iiwa_bridge.drivers import DRIVERS
+from iiwa_bridge.relay import Route, State, Survey
+from iiwa_bridge.watch import STALE_S
+
+_ENDING_S = 1.0
+
+
+class ArmLink:
+    """`changes` to this process's environment are the link's DDS settings; None unsets one."""
+
+    def __init__(
+        self, cell: Cell, domain: int, changes: Mapping[str, str | None], read_only: bool
+    ) -> None:
+        self._driver = driver = DRIVERS[cell.arm.driver](cell.limits())
+        self._namespace, self._domain, self._survey = cell.arm.namespace, domain, Survey()
+        environment = {**os.environ, **changes}
+        self._relay, theirs = Pipe()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from iiwa_bridge.relay import main; main()"],
+            env={name: value for name, value in environment.items() if value is not None},
+            stdin=theirs.fileno(),
+            start_new_session=True,  # it must outlive Ctrl-C, to pass on the last hold
+        )
+        theirs.close()
+        command = None if read_only else driver.command[:2]
+        self._relay.send(Route(domain, self._namespace, driver.state[:2], command, STALE_S))
+
+    @property
+    def rivalry(self) -> Problem | None:
+        """Whether something else also commands the arm."""
+        cause = f"another publisher is on {self._namespace}/{self._driver.command.name}"
+        return Problem("arm", cause, "stop it, then reset") if self._survey.has_rival else None
+
+    @property
+    def silence(self) -> Problem:
+        """What to say while no state arrives."""
+        state = self._driver.state
+        topic, wanted = f"{self._namespace}/{state.name}", state.kind.__name__
+        if others := sorted(each for each in self._survey.state_types if not each.endswith(wanted)):
+            cause = f"{topic} carries {others[0]}, not {wanted}"
+            return Problem("arm", cause, "correct arm.driver or arm.namespace in the cell file")
+        cause = f"nothing on {topic} in DDS domain {self._domain}"
+        return Problem("arm", cause, self._driver.remedy_for_silence)
+
+    def poll(self, timeout_s: float, on_state: Callable[[Floats | Problem, float], None]) -> None:
+        """Wait for one message. `on_state` gets joints or what is wrong with them, and the time."""
+        try:
+            message = self._relay.recv() if self._relay.poll(timeout_s) else None
+        except (EOFError, ConnectionError):
+            time.sleep(timeout_s)  # `require_relay` reports it
+            return
+        if isinstance(message, Survey):
+            self._survey = message
+        elif isinstance(message, State) and time.monotonic() - message.received_at < STALE_S:
+            state = self._driver.decode(deserialize_message(message.data, self._driver.state.kind))
+            if state is not None:
+                on_state(state, message.received_at)
+
+    def send(self, target: Floats, measured: Floats) -> None:
+        data = serialize_message(self._driver.encode(target, measured))
+        with suppress(ConnectionError):  # as in `poll`
+            self._relay.send((time.monotonic(), data))
+
+    def require_relay(self) -> None:
+        if (status := self._process.poll()) is not None:
+            raise GraspError(
+                f"the link to the arm ended with status {status}; "
+                "check this shell's RMW_IMPLEMENTATION and other DDS settings"
+            )
+
+    def close(self) -> None:
+        self._relay.close()
+        try:
+            self._process.wait(_ENDING_S)
+        except subprocess.TimeoutExpired:
+            self._process.kill()

@@ -1,0 +1,109 @@
+"""The program at the arm's end of the link: it passes bytes between DDS and `iiwa_bridge`.
+
+A process reads its DDS settings once. The graph's keep it on loopback, and a real arm's link needs
+the user's own, so the link has a process to itself. Times are `time.monotonic`, which both share.
+"""
+
+import gc
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+_SURVEY_S = 0.05
+
+
+class Route(NamedTuple):
+    """The first thing that the relay is sent. After it come commands, each as (time, bytes)."""
+
+    domain: int
+    namespace: str
+    state: tuple[Any, str]  # the message type and the topic
+    command: tuple[Any, str] | None  # None to make no publisher
+    stale_s: float  # an older command is dropped
+
+
+class State(NamedTuple):
+    received_at: float
+    data: bytes
+
+
+class Survey(NamedTuple):
+    """Who else is on the two topics. Sent when it changes."""
+
+    state_types: frozenset[str] = frozenset()
+    has_rival: bool = False
+
+
+class Relay:
+    def __init__(self, bridge: Connection) -> None:
+        self._bridge, self._survey = bridge, Survey()
+        self._route = route = bridge.recv()
+        rclpy.init(args=[], domain_id=route.domain, signal_handler_options=SignalHandlerOptions.NO)
+        self._node = node = Node(
+            "iiwa_link",
+            namespace=route.namespace or "/",
+            enable_rosout=False,
+            start_parameter_services=False,
+        )
+        self._states = node.create_subscription(
+            *route.state,
+            lambda data: bridge.send(State(time.monotonic(), data)),
+            QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),
+            raw=True,
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        )
+        self._commands = None
+        if route.command:
+            events = PublisherEventCallbacks(use_default_callbacks=False)
+            self._commands = node.create_publisher(*route.command, 1, event_callbacks=events)
+        node.create_timer(_SURVEY_S, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def run(self) -> None:
+        """Until the bridge closes its end, or dies."""
+        executor = SingleThreadedExecutor()
+        executor.add_node(self._node)
+        sending = threading.Thread(target=self._pass_commands, daemon=True)
+        sending.start()
+        gc.freeze()
+        with suppress(ConnectionError):
+            while sending.is_alive():
+                executor.spin_once(timeout_sec=0.1)
+        sending.join()
+        if self._commands:  # the last one is a hold
+            self._commands.wait_for_all_acked(Duration(seconds=0.1))
+        self._node.destroy_node()
+        rclpy.shutdown()
+
+    def _pass_commands(self) -> None:
+        with suppress(EOFError, ConnectionError):
+            while True:
+                sent_at, data = self._bridge.recv()
+                if self._commands and time.monotonic() - sent_at < self._route.stale_s:
+                    self._commands.publish(data)
+
+    def _look(self) -> None:
+        node, commands = self._node, self._commands
+        publishers = node.get_publishers_info_by_topic(self._states.topic_name)
+        survey = Survey(
+            frozenset(each.topic_type for each in publishers),
+            commands is not None and node.count_publishers(commands.topic_name) > 1,
+        )
+        if survey != self._survey:
+            self._survey = survey
+            self._bridge.send(survey)
+
+
+def main() -> None:
+    Relay(Connection(sys.stdin.fileno())).run()
