@@ -69,6 +69,8 @@ class SerialSlave:
         self.unplug()
         self._ends = os.openpty()
         tty.setraw(self._ends[1])
+        if self._port.is_symlink() and self._port.readlink().parent == Path("/dev/pts"):
+            self._port.unlink()  # left by an earlier emulator
         self._port.symlink_to(os.ttyname(self._ends[1]))
 
     def unplug(self) -> None:
