@@ -96,7 +96,7 @@ class OperatorJudge:
 
     def before_homing(self) -> None:
         self._ask_to_go_on(
-            "Stand clear and press Enter: the arm lowers and lets go of what it holds, and goes home."
+            "Stand clear and press Enter: the arm lets go of what it holds and goes home."
         )
 
     def place(self, seed: int, place: tuple[float, float, float]) -> None:
