@@ -2,14 +2,12 @@
 <package format="3">
   <name>grasp_bringup</name>
   <version>0.1.0</version>
-  <description>The node graph, its launch files and trials</description>
+  <description>The node graph and its launch files</description>
   <maintainer email="maintainers@grasp.example">The grasp maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <exec_depend>rclpy</exec_depend>
   <exec_depend>grasp_core</exec_depend>
   <exec_depend>grasp_ros</exec_depend>
-  <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>grasp_description</exec_depend>
   <exec_depend>grasp_emulator</exec_depend>
   <exec_depend>sim_twin</exec_depend>
@@ -21,23 +19,11 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
-  <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
-  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>grasp_sim</exec_depend>
-  <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>std_msgs</exec_depend>
-  <exec_depend>visualization_msgs</exec_depend>
   <!-- Only for the order of colcon test: training must not run beside the real-time tests. -->
   <exec_depend>grasp_learn</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv-headless-pip</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic-pip</exec_depend>
-  <exec_depend>python3-rosbags-pip</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-viser-pip</exec_depend>
-  <exec_depend>python3-websockets-pip</exec_depend>
+  <exec_depend>grasp_operator</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -9,18 +9,12 @@ setup(
     name=NAME,
     version="0.1.0",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={"": ["*.xml", "**/*.html", "**/*.js", "**/*.css"]},
+    package_data={"": ["*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.py")),
         *((f"share/{NAME}/{folder}", glob(f"{folder}/*.*")) for folder in CONFIG),
     ],
-    entry_points={
-        "console_scripts": [
-            "monitor = grasp_bringup:run_monitor",
-            "recorder = grasp_bringup:run_recorder",
-        ]
-    },
     extras_require={"test": ["pytest"]},
 )

@@ -18,6 +18,8 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-tensorboard-pip</exec_depend>
+  <exec_depend>grasp_experiments</exec_depend>
+  <exec_depend>grasp_ros</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -18,6 +18,7 @@
   <exec_depend>python3-torch-pip</exec_depend>
   <exec_depend>python3-safetensors-pip</exec_depend>
   <exec_depend>python3-tensorboard-pip</exec_depend>
+  <exec_depend>grasp_policy</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -16,6 +16,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -13,6 +13,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-torch-pip</exec_depend>
+  <exec_depend>grasp_policy</exec_depend>
   <test_depend>grasp_sim</test_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>

@@ -15,13 +15,13 @@ from grasp_bringup.shared_memory import free_dead_segments
 from grasp_core.calibration.boards import Board
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.files.settings import CONFIG, read_small
 from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
-from grasp_core.settings import CONFIG, read_small
 from grasp_description.urdf import urdf
 from grasp_ros.start import TERMINATION_LOG
 from grasp_sim.engines import find_engine
-from grasp_sim.looks import load_look
-from grasp_sim.objects import for_objects
+from grasp_sim.randomization.looks import load_look
+from grasp_sim.world.objects import for_objects
 
 RESTART_DELAY_S = 2.0
 _RVIZ_LAYOUT = str((CONFIG / "grasp.rviz").resolve())
@@ -204,11 +204,11 @@ class Graph:
     def _add_viewers(self) -> None:
         options = self.options
         self._add(
-            "grasp_bringup", "monitor", cell=self._files["cell"], page=options.page
+            "grasp_operator", "monitor", cell=self._files["cell"], page=options.page
         ).essential = False
         if options.record:
             folder = str(Path(options.record).expanduser().resolve())
-            self._add("grasp_bringup", "recorder", **self._files, folder=folder)
+            self._add("grasp_operator", "recorder", **self._files, folder=folder)
         if _installed("robot_state_publisher"):
             self._add("robot_state_publisher", robot_description=urdf(self.cell)).essential = False
         if options.rviz:

@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from grasp_core.cell import BIN_CELL, DEFAULT_CELL
 from grasp_core.errors import GraspError
+from grasp_core.files.settings import Settings, check
 from grasp_core.policy_card import NO_POLICY, load_card
-from grasp_core.settings import Settings, check
 
 Device = Literal["real", "emulated"]
 GraphName = Literal["sim_only", "real"]

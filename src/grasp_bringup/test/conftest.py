@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from sunrisedds_interfaces.msg import JointPosition
 
-from grasp_bringup.client import Client
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import read_options
 from grasp_bringup.processes import Processes
 from grasp_core.cell import Cell, load_cell
-from grasp_core.settings import write_yaml
+from grasp_core.files.settings import write_yaml
 from grasp_ros import topics
+from grasp_ros.client import Client
 
 HOLD_S = 0.3
 STEP_RAD = np.radians([17, 17, 20, 15, 26, 27, 27]) / 10

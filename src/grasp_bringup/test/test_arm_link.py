@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from grasp_bringup.isolation import PrivateDomain
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.iiwa import JOINT_NAMES
+from grasp_core.robot.iiwa import JOINT_NAMES
 from iiwa_bridge.link import ArmLink
 
 pytestmark = pytest.mark.realtime

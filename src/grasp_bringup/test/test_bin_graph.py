@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from std_srvs.srv import Trigger
 
-from grasp_bringup.bench import GraphBench
-from grasp_bringup.trial import Trial
-from grasp_bringup.trial_log import Plan, TrialLog
 from grasp_core.cell import BIN_CELL, check_cell, load_cell
 from grasp_core.errors import GraspError
+from grasp_core.files.recordings import read_episode
+from grasp_core.files.settings import merged, write_yaml
 from grasp_core.policy import Policy
 from grasp_core.policy_card import find_policy, load_card
-from grasp_core.recordings import read_episode
-from grasp_core.settings import merged, write_yaml
+from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.trials.log import Plan, TrialLog
+from grasp_experiments.trials.runner import Trial
 from grasp_ros import topics
-from grasp_sim import scene
+from grasp_sim.world import scene
 
 pytestmark = pytest.mark.realtime
 

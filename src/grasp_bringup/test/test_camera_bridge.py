@@ -16,11 +16,11 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_srvs.srv import Trigger
 
-from grasp_bringup.checkup import judge_frame_rate
 from grasp_bringup.isolation import PrivateDomain, camera_driver_settings
 from grasp_core.cell import load_cell
-from grasp_core.frame_rate import FrameRate
 from grasp_core.policy_card import card_to_run
+from grasp_core.sensors.frame_rate import FrameRate
+from grasp_experiments.diagnostics import judge_frame_rate
 from grasp_interfaces.msg import Status
 from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics

@@ -10,13 +10,13 @@ import pytest
 from geometry_msgs.msg import Vector3
 from std_srvs.srv import Trigger
 
-from grasp_bringup.bench import GraphBench
-from grasp_bringup.judges import PausedError
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.iiwa import JOINT_NAMES
-from grasp_core.kinematics import tool_pose
 from grasp_core.policy_card import find_policy, load_card
+from grasp_core.robot.iiwa import JOINT_NAMES
+from grasp_core.robot.kinematics import tool_pose
+from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.trials.scorers import PausedError
 from grasp_interfaces.msg import Action, GripperCommand
 from grasp_ros import topics
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from grasp_bringup.bench import GraphBench
 from grasp_bringup.graph import Graph
 from grasp_bringup.isolation import PrivateDomain
 from grasp_bringup.options import DEVICES, read_options
@@ -17,6 +16,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
+from grasp_experiments.finetune.graph_cell import GraphBench
 from grasp_ros import topics
 
 pytestmark = pytest.mark.realtime

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from grasp_bringup import touring
 from grasp_cli.main import main
 from grasp_core.calibration.hand_eye import apart
 from grasp_core.cell import load_cell
-from grasp_core.kinematics import displace
+from grasp_core.robot.kinematics import displace
+from grasp_experiments import calibration_tour
 
 pytestmark = pytest.mark.realtime
 
@@ -39,8 +39,8 @@ def test_doctor_finds_the_moved_camera_and_a_tour_puts_it_right(
     rig.client.catch_up()
     assert not rig.commands
 
-    plan = touring.plan_tour
-    monkeypatch.setattr(touring, "plan_tour", lambda cell: plan(cell)[::2])
+    plan = calibration_tour.plan_tour
+    monkeypatch.setattr(calibration_tour, "plan_tour", lambda cell: plan(cell)[::2])
     assert grasp("calibrate --board 9x7:25 --write")["moved_mm"] == pytest.approx(100, abs=2)
     found = load_cell(cell).camera
     assert (apart(found.to_base, TRUTH) < (0.002, np.radians(0.2))).all()

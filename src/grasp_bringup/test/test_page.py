@@ -18,10 +18,10 @@ from playwright.sync_api import expect, sync_playwright
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from grasp_bringup.client import Client
 from grasp_bringup.isolation import PrivateDomain
 from grasp_interfaces.msg import GripperState, Status, TwinState
 from grasp_ros import topics
+from grasp_ros.client import Client
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = [
@@ -94,7 +94,7 @@ class MonitorProcess:
         self.start("127.0.0.1:0")
 
     def start(self, address):
-        program = "import grasp_bringup; grasp_bringup.run_monitor()"
+        program = "import grasp_operator; grasp_operator.run_monitor()"
         command = [sys.executable, "-c", program, "--ros-args", "-p", f"page:={address}"]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)

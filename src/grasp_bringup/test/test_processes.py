@@ -9,7 +9,7 @@ from sunrisedds_interfaces.msg import JointPosition, JointQuantity
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.kinematics import tool_poses
+from grasp_core.robot.kinematics import tool_poses
 from grasp_interfaces.msg import Action, Health
 from grasp_ros import topics
 

@@ -16,7 +16,7 @@ from sensor_msgs.msg import CameraInfo
 
 from grasp_bringup.isolation import PrivateDomain
 from grasp_core.cell import Cell, load_cell
-from grasp_core.settings import merged, write_yaml
+from grasp_core.files.settings import merged, write_yaml
 from grasp_ros import topics
 
 pytestmark = pytest.mark.realtime
@@ -82,7 +82,7 @@ def test_a_shell_that_follows_the_printed_words_finds_the_graph(real):
     words = real.processes.graph.how_to_run_trials.partition(":")[2].removesuffix(
         "grasp trial --attach"
     )
-    script = "from grasp_bringup.client import Client; Client().wait_until_ready(15)"
+    script = "from grasp_ros.client import Client; Client().wait_until_ready(15)"
     subprocess.run(f"{words} {sys.executable} -c '{script}'", shell=True, check=True)
 
 

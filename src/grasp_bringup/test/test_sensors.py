@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import load_cell
-from grasp_core.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, project
 from grasp_core.policy import Policy
-from grasp_learn.recipe import load_recipe
+from grasp_core.sensors.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, project
+from grasp_learn.runs.recipe import load_recipe
 from grasp_ros import topics
 
 pytestmark = pytest.mark.realtime

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from grasp_core import iiwa
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
+from grasp_core.robot import iiwa
 
 
 def read_joints(text: str) -> Floats:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from grasp_core.errors import GraspError
 
 if TYPE_CHECKING:
-    from grasp_bringup.station import Station
     from grasp_core.cell import Cell
+    from grasp_experiments.frame_grabber import Station
 
 
 def shipped_policy(cell: "Cell") -> str:
@@ -20,8 +20,10 @@ def station_for(
     arguments: Namespace, moving: bool = False, **defaults: str
 ) -> "AbstractContextManager[Station]":
     """The running graph with `--attach`; else the named one, by default `real`."""
-    from grasp_bringup.station import open_station  # the other uses of these verbs need no ROS
-    from grasp_cli.verbs.up import graph_arguments
+    from grasp_cli.commands.up import graph_arguments
+    from grasp_experiments.frame_grabber import (
+        open_station,  # the other uses of these verbs need no ROS
+    )
 
     given = graph_arguments(arguments)
     if arguments.attach and (given or arguments.graph):

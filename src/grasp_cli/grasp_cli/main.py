@@ -16,7 +16,7 @@ from typing import NoReturn
 from grasp_cli import interrupts
 from grasp_cli.extras import to_install
 from grasp_core.errors import GraspError, describe_os_error
-from grasp_core.folders import with_home
+from grasp_core.files.folders import with_home
 
 
 class _Parser(argparse.ArgumentParser):
@@ -257,7 +257,7 @@ def _parser() -> argparse.ArgumentParser:
 def _verb(name: str) -> ModuleType:
     gc.disable()  # collections would take a fifth of the imports' time
     try:
-        return import_module(f"grasp_cli.verbs.{name}")
+        return import_module(f"grasp_cli.commands.{name}")
     finally:
         gc.enable()
 

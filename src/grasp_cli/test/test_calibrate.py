@@ -14,11 +14,11 @@ from grasp_core.calibration.hand_eye import apart
 from grasp_core.calibration.poses import write_poses
 from grasp_core.calibration.tour import plan_tour
 from grasp_core.cell import DEFAULT_CELL, load_cell
-from grasp_core.kinematics import displace, solve, tool_pose
-from grasp_core.observation import full_lens, project
+from grasp_core.robot.kinematics import displace, solve, tool_pose
+from grasp_core.sensors.observation import full_lens, project
 from grasp_emulator.optics import MountedBoard
-from grasp_sim.cameras import make_cameras
-from grasp_sim.looks import load_look
+from grasp_sim.randomization.looks import load_look
+from grasp_sim.render.cameras import make_cameras
 
 CELL = load_cell()
 TOOL = CELL.limits().tool

@@ -14,11 +14,11 @@ import pytest
 import requests
 
 from grasp_cli.main import main
-from grasp_learn.cluster import PRIVATE, connected
-from grasp_learn.recipe import load_recipe
-from grasp_learn.run_folder import read_run
-from grasp_learn.sweep import sweep_runs
-from grasp_learn.trainer import find_trainer
+from grasp_learn.common.trainer import find_trainer
+from grasp_learn.distributed.cluster import PRIVATE, connected
+from grasp_learn.runs.folder import read_run
+from grasp_learn.runs.recipe import load_recipe
+from grasp_learn.runs.sweep import sweep_runs
 
 TINY = ["worlds=4", "batch=16", "image_size=36", "network.channels=4", "checkpoint_s=0"]
 SET = [f"--set={each}" for each in TINY]

@@ -14,14 +14,14 @@ from grasp_cli.benchmarks.timing import timed_loop
 from grasp_cli.main import _parser, main
 from grasp_core.cell import BIN_CELL, check_cell, load_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import HEIGHT_STEP_M, View, full_lens, project
+from grasp_core.files.settings import CONFIG, merged, write_yaml
 from grasp_core.policy import Policy
-from grasp_core.settings import CONFIG, merged, write_yaml
-from grasp_learn import transfer
-from grasp_learn.evaluate import evaluate
-from grasp_learn.recipe import load_recipe
-from grasp_sim.looks import Look, list_photos, load_look
-from grasp_sim.render.camera import Cameras
+from grasp_core.sensors.observation import HEIGHT_STEP_M, View, full_lens, project
+from grasp_learn.evaluation import transfer
+from grasp_learn.evaluation.evaluate import evaluate
+from grasp_learn.runs.recipe import load_recipe
+from grasp_sim.randomization.looks import Look, list_photos, load_look
+from grasp_sim.render.cpu.cameras import Cameras
 
 CELL = load_cell()
 HOME = "0,0.88,0,-1.3,0,0.9,0"
@@ -74,7 +74,7 @@ def test_eval_says_when_the_policy_does_not_fit_the_cell(grasp, capsys):
 
 @pytest.mark.parametrize("rise_m", [0.009, 0.03], ids=["fits", "does not fit"])
 def test_eval_turns_depth_into_height_by_the_policys_own_camera_pose(rise_m, monkeypatch):
-    monkeypatch.setattr("grasp_sim.task.Task.patience", 0)  # one decision an episode
+    monkeypatch.setattr("grasp_sim.tasks.base.Task.patience", 0)  # one decision an episode
     policy, cell, medians_m = Policy.load("bin"), load_cell(BIN_CELL), []
 
     def watch(look, task, worlds, seen):
@@ -185,7 +185,7 @@ def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeyp
 
     real_evaluate = transfer.evaluate
     monkeypatch.setattr(transfer, "evaluate", evaluate)
-    monkeypatch.setattr("grasp_sim.task.Task.patience", 0)  # one decision an episode
+    monkeypatch.setattr("grasp_sim.tasks.base.Task.patience", 0)  # one decision an episode
     line = "transfer --out table --episodes 1 --set samples=8 --set worlds=8 --set image_size=36"
     assert main(line.split()) == 130 and main([*line.split(), "--seed=1"]) == 1
     methods = grasp(line)["methods"]

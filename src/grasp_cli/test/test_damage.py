@@ -16,16 +16,16 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
+from grasp_cli.commands import Result
 from grasp_cli.main import main
-from grasp_cli.verbs import Result
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.folders import replacing
-from grasp_learn import runs
-from grasp_learn.buffer import Buffer
-from grasp_learn.recipe import load_recipe
-from grasp_learn.replay import Replay
-from grasp_learn.run_folder import plan_run, read_run
+from grasp_core.files.folders import replacing
+from grasp_learn.algorithms.qtopt.replay_buffer import Replay
+from grasp_learn.common.buffer import Buffer
+from grasp_learn.runs import runner
+from grasp_learn.runs.folder import plan_run, read_run
+from grasp_learn.runs.recipe import load_recipe
 
 SETTINGS = ["samples=24", "worlds=8", "batch=8", "replay=1", "image_size=36", "engine=mujoco"]
 
@@ -54,15 +54,16 @@ def files_limited_to(size):
 
 @pytest.fixture(scope="module")
 def stopped(tmp_path_factory):
-    folder, one_round = tmp_path_factory.mktemp("stopped"), runs._Run._round
+    folder, one_round = tmp_path_factory.mktemp("stopped"), runner._Run._round
 
     def then_stop(self, log):
         one_round(self, log)
         signal.raise_signal(signal.SIGINT)
 
-    with patch.object(runs._Run, "_round", then_stop):
+    with patch.object(runner._Run, "_round", then_stop):
         assert (
-            runs.train(load_recipe("lift-quick", SETTINGS), load_cell(), 0, folder)["samples"] == 8
+            runner.train(load_recipe("lift-quick", SETTINGS), load_cell(), 0, folder)["samples"]
+            == 8
         )
     return folder
 
@@ -104,14 +105,14 @@ def test_a_run_that_cannot_go_on_is_left_as_it_is(run, capsys, harm, message):
 def test_a_run_that_saved_nothing_starts_and_one_that_has_ended_does_not(tmp_path):
     plan_run(load_recipe("lift-quick", SETTINGS), load_cell(), 0, tmp_path).create()
     unstarted = (tmp_path / "run.json").read_bytes()
-    summary = runs.resume(tmp_path)
+    summary = runner.resume(tmp_path)
     (tmp_path / "run.json").write_bytes(unstarted)  # as after a crash just before its last write
     logs = contents(tmp_path / "tensorboard")
-    assert runs.resume(tmp_path) == summary == read_run(tmp_path).summary.model_dump()
+    assert runner.resume(tmp_path) == summary == read_run(tmp_path).summary.model_dump()
     assert summary["finished"] and contents(tmp_path / "tensorboard") == logs
     edit(tmp_path / "recipe.yaml", "samples: 24", "samples: 48")
     with pytest.raises(GraspError, match="finished after 24 samples"):
-        runs.resume(tmp_path)
+        runner.resume(tmp_path)
 
 
 @pytest.mark.parametrize("size", [200, 100_000], ids=["log", "checkpoint"])
@@ -122,7 +123,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(run, capsys, size):
         assert main(["train", "--resume", str(run)]) == 1
     assert f"grasp train --resume {run}" in capsys.readouterr().err
     assert (run / "checkpoint.pt").read_bytes() == before and not list(run.glob(".*"))
-    assert runs.resume(run)["samples"] == 24
+    assert runner.resume(run)["samples"] == 24
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 
 from grasp_cli.main import main
 from grasp_core.policy import Policy
-from grasp_learn.evaluate import task_for
-from grasp_learn.recipe import load_recipe
+from grasp_learn.evaluation.evaluate import task_for
+from grasp_learn.runs.recipe import load_recipe
 
 
 @pytest.mark.parametrize("name", ["lift", "bin", "bin-qtopt-rcan", "thesis-cal"])

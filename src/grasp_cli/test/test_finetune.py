@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 
 from grasp_bringup.options import read_options
-from grasp_bringup.rehearsal import Rehearsal
 from grasp_cli.main import main
 from grasp_core.cell import DEFAULT_CELL
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import WEIGHTS_FILE, find_policy, load_card
-from grasp_learn.attempts import Attempt
-from grasp_learn.finetune import FaultedError, Finetuning
-from grasp_learn.finetune_folder import FinetuneFolder, Plan, Tuning
-from grasp_learn.hindsight import cube_labels, grasp_labels, settled_drifts
-from grasp_sim import scene
+from grasp_experiments.finetune.rehearsal import Rehearsal
+from grasp_learn.finetune.attempts import Attempt
+from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
+from grasp_learn.finetune.loop import FaultedError, Finetuning
+from grasp_learn.finetune.self_supervised import cube_labels, grasp_labels, settled_drifts
+from grasp_sim.world import scene
 
 QUICK = ["--set", "samples=8", "--set", "every=2"]
 
@@ -209,7 +209,7 @@ def test_a_run_resumes_from_anywhere_but_only_as_it_began(tmp_path, monkeypatch,
 
 
 def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):
-    monkeypatch.setattr("sim_twin.motions.BIN_DECISIONS", 3)
+    monkeypatch.setattr("sim_twin.policy_motions.BIN_DECISIONS", 3)
     bench = rehearsal("bin")
     attempt, _ = bench.attempt(find_policy("bin"))
     assert attempt.outcome == "timeout" and bench.task.worlds.fingers.read(0).holding

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from grasp_cli.main import main
-from grasp_cli.run_report import read_curves
+from grasp_cli.reports.runs import read_curves
 from grasp_core.policy import Policy
-from grasp_learn.run_folder import read_run
+from grasp_learn.runs.folder import read_run
 
 SETTINGS = "worlds=4 ppo.steps=4 ppo.epochs=1 batch=16 image_size=36 samples=1600 checkpoint_s=0"
 TRAIN = ["train", "thesis-cal", *(f"--set={each}" for each in SETTINGS.split()), "--seed=5"]

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from grasp_bringup.trial_log import TrialLog
 from grasp_core.cell import load_cell
+from grasp_core.files.recordings import read_episode
+from grasp_core.files.settings import check
 from grasp_core.policy_card import load_card
-from grasp_core.recordings import read_episode
-from grasp_core.settings import check
-from grasp_learn.recipe import Recipe, load_recipe
+from grasp_experiments.trials.log import TrialLog
+from grasp_learn.runs.recipe import Recipe, load_recipe
 
 TRIAL = Path(__file__).parent / "stored" / "trial"
 

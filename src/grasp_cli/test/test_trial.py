@@ -12,13 +12,13 @@ import pytest
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import read_options
 from grasp_bringup.processes import Processes
-from grasp_bringup.protocols import placement
-from grasp_bringup.trial_log import Plan, TrialLog
-from grasp_cli.trial_report import write_report
+from grasp_cli.reports.trial import write_report
 from grasp_core.cell import DEFAULT_CELL, load_cell
 from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
+from grasp_experiments.trials.log import Plan, TrialLog
+from grasp_experiments.trials.protocols import placement
 
 pytestmark = pytest.mark.realtime
 

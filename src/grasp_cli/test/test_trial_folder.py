@@ -13,16 +13,16 @@ import numpy as np
 import pytest
 from rclpy.serialization import serialize_message
 
-from grasp_bringup.interrupts import deferred_interrupt
-from grasp_bringup.recorder import Recorder
-from grasp_bringup.trial_conditions import with_absolute_paths
-from grasp_bringup.trial_log import TrialLog
 from grasp_cli.main import main
 from grasp_core.errors import GraspError
-from grasp_core.folders import only_writer
+from grasp_core.files.folders import only_writer
+from grasp_core.files.recordings import DamagedBagError, read_episode
 from grasp_core.policy_card import find_policy, load_card
-from grasp_core.recordings import DamagedBagError, read_episode
+from grasp_experiments.interrupts import deferred_interrupt
+from grasp_experiments.trials.conditions import with_absolute_paths
+from grasp_experiments.trials.log import TrialLog
 from grasp_interfaces.msg import Action, Status
+from grasp_operator.recorder import Recorder
 from grasp_ros import topics
 
 STORED = Path(__file__).parent / "stored" / "trial"
@@ -169,7 +169,7 @@ def test_ctrl_c_waits_for_a_safe_point_and_comes_once():
 
 def test_ctrl_c_in_the_report_says_how_to_go_on(trial, monkeypatch, capsys):
     monkeypatch.setattr(
-        "grasp_cli.trial_report.verify", lambda _: os.kill(os.getpid(), signal.SIGINT)
+        "grasp_cli.reports.trial.verify", lambda _: os.kill(os.getpid(), signal.SIGINT)
     )
     assert main(["trial", "--resume", str(trial), "--videos", "0"]) == 130
     assert f"grasp trial --resume {trial}" in capsys.readouterr().out

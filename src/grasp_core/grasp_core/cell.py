@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, StrictBool, field_validator, model_validator
 
-from grasp_core import iiwa, robotiq
 from grasp_core.arrays import Floats
+from grasp_core.control.limits import Limits, Walls
 from grasp_core.errors import GraspError
-from grasp_core.feasibility import flaws
-from grasp_core.limits import Limits, Walls
-from grasp_core.settings import CONFIG, Settings, check, read_yaml
-from grasp_core.success import CARRY_HEIGHT_M
+from grasp_core.files.settings import CONFIG, Settings, check, read_yaml
+from grasp_core.robot import iiwa, robotiq
+from grasp_core.tasks.feasibility import flaws
+from grasp_core.tasks.success import CARRY_HEIGHT_M
 
 DEFAULT_CELL, BIN_CELL = CONFIG / "cell.yaml", CONFIG / "bin_cell.yaml"
 _CUBE_KEYS = ("size_m", "colour")

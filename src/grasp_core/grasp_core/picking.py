@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.actions import ActionLayout
 from grasp_core.arrays import Bools, Floats
-from grasp_core.kinematics import heading, tool_pose
-from grasp_core.limits import lowest_point
-from grasp_core.observation import CLOSING, HOLDING, state_poses
-from grasp_core.success import CARRY_HEIGHT_M
-from grasp_core.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid, drifted, grasp_scores
+from grasp_core.control.actions import ActionLayout
+from grasp_core.control.limits import lowest_point
+from grasp_core.robot.kinematics import heading, tool_pose
+from grasp_core.sensors.observation import CLOSING, HOLDING, state_poses
+from grasp_core.tasks.success import CARRY_HEIGHT_M
+from grasp_core.tasks.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid, drifted, grasp_scores
 
 #: Above the slow zone: where it hovers, and where it rises to after an empty grasp.
 HOVER_M, RETREAT_M = 0.005, 0.05

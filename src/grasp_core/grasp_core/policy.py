@@ -14,18 +14,18 @@ from torch import Tensor
 
 from grasp_core.arrays import Bools, Floats, Pixels
 from grasp_core.cell import Cell
-from grasp_core.checksums import checksum, read_tensors
 from grasp_core.errors import GraspError
-from grasp_core.folders import replacing
-from grasp_core.generator import Generator, as_pixels
-from grasp_core.network import Network
-from grasp_core.observation import CLOSING, Observation
+from grasp_core.files.checksums import checksum, read_tensors
+from grasp_core.files.folders import replacing
 from grasp_core.picking import Picker
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
-from grasp_core.published_network import PublishedNetwork
-from grasp_core.q_network import QNetwork, as_actions
-from grasp_core.top_view import GraspMaps
-from grasp_core.tray_grid import TrayGrid
+from grasp_core.sensors.observation import CLOSING, Observation
+from grasp_core.tasks.tray_grid import TrayGrid
+from grasp_policy.networks.generator import Generator, as_pixels
+from grasp_policy.networks.keypoints import Network
+from grasp_policy.networks.published import PublishedNetwork
+from grasp_policy.networks.q import QNetwork, as_actions
+from grasp_policy.networks.top_view import GraspMaps
 
 _GENERATOR = "generator."  # before the names of its weights
 _RISE_M = 0.003  # a decision, while no object is in sight: it may be behind the gripper

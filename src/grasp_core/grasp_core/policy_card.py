@@ -6,14 +6,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from grasp_core.actions import BIN_ACTION, ActionLayout
 from grasp_core.cell import Cell
+from grasp_core.control.actions import BIN_ACTION, ActionLayout
 from grasp_core.errors import GraspError
-from grasp_core.kinematics import difference
-from grasp_core.lens import shows
-from grasp_core.observation import STATE_NAMES, Observed, View
-from grasp_core.settings import Settings, check, find_shipped, read_json
-from grasp_core.success import Rules
+from grasp_core.files.settings import Settings, check, find_shipped, read_json
+from grasp_core.robot.kinematics import difference
+from grasp_core.sensors.lens import shows
+from grasp_core.sensors.observation import STATE_NAMES, Observed, View
+from grasp_core.tasks.success import Rules
 
 FORMAT = 1
 NO_POLICY = "none"

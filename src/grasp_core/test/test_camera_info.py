@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from grasp_core.camera_info import CameraInfo, described_camera, is_rectified
 from grasp_core.cell import load_cell
-from grasp_core.lens import CameraError, camera_matrix
+from grasp_core.sensors.camera_info import CameraInfo, described_camera, is_rectified
+from grasp_core.sensors.lens import CameraError, camera_matrix
 
 SIZE = 848, 480
 K = np.array([[610, 0, 430], [0, 612, 236], [0, 0, 1.0]])

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import DEFAULT_CELL, load_cell
-from grasp_core.cell_editing import write_camera
 from grasp_core.errors import GraspError
-from grasp_core.settings import write_yaml
+from grasp_core.files.cell_editing import write_camera
+from grasp_core.files.settings import write_yaml
 
 TEXT = DEFAULT_CELL.read_text("utf-8")
 

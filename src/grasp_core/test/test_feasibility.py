@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell, load_stored_cell
 from grasp_core.errors import GraspError
-from grasp_core.kinematics import difference, displace
+from grasp_core.files.settings import merged, write_yaml
 from grasp_core.policy import Policy
 from grasp_core.policy_card import NetworkShape, find_policy, load_card
-from grasp_core.settings import merged, write_yaml
+from grasp_core.robot.kinematics import difference, displace
 
 LIFT, BIN = load_cell(), load_cell(BIN_CELL)
 

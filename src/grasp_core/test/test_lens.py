@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import DEFAULT_CELL, load_cell
-from grasp_core.cell_editing import write_camera
 from grasp_core.errors import GraspError
-from grasp_core.lens import Rectifier, with_lens
-from grasp_core.observation import View, project
+from grasp_core.files.cell_editing import write_camera
+from grasp_core.sensors.lens import Rectifier, with_lens
+from grasp_core.sensors.observation import View, project
 
 CELL = load_cell()
 VIEW = View.of(CELL)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from grasp_core.matrices import compose, eliminate, inverse
+from grasp_core.robot.matrices import compose, eliminate, inverse
 
 
 def test_they_agree_with_numpy():

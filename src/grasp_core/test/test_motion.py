@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from grasp_core import kinematics, osc
-from grasp_core.actions import ActionLayout
 from grasp_core.cell import load_cell
-from grasp_core.follower import Follower
-from grasp_core.guard import Guard
-from grasp_core.robotiq import GripperReading
-from grasp_core.translation import Translator, fingertip_heights
+from grasp_core.control import osc
+from grasp_core.control.action_controller import Translator, fingertip_heights
+from grasp_core.control.actions import ActionLayout
+from grasp_core.control.guard import Guard
+from grasp_core.robot import kinematics
+from grasp_core.robot.joint_interpolator import Follower
+from grasp_core.robot.robotiq import GripperReading
 
 CELL = load_cell()
 LIMITS = CELL.limits()

@@ -8,10 +8,10 @@ from scipy.stats import binomtest
 
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import View
 from grasp_core.policy import Policy
 from grasp_core.policy_card import find_policy, load_card
-from grasp_core.success import wilson_interval
+from grasp_core.sensors.observation import View
+from grasp_core.tasks.success import wilson_interval
 
 
 def changed(group, **values):

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from grasp_core.calibration.poses import read_poses, write_poses
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.kinematics import tool_pose
+from grasp_core.robot.kinematics import tool_pose
 
 ROWS = [
     ["659.51", "0", "272.96", "180", "3.529", "180"],

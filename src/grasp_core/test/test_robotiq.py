@@ -4,9 +4,9 @@ import struct
 
 import pytest
 
-from grasp_core import robotiq
 from grasp_core import robotiq_protocol as protocol
-from grasp_core.robotiq_protocol import Activation, Detection, Request, Status
+from grasp_core.robot import robotiq
+from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 
 
 def registers(text):

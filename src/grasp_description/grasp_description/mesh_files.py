@@ -11,8 +11,8 @@ from platformdirs import user_cache_path
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
-from grasp_core.folders import list_files, replacing
-from grasp_core.settings import read_small
+from grasp_core.files.folders import list_files, replacing
+from grasp_core.files.settings import read_small
 from grasp_description.hulls import PARTS, SHAPE, make_shape
 
 MAX_MESHES, MAX_BYTES = 2000, 64 << 20

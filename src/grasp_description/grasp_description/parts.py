@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from grasp_core import iiwa, robotiq
 from grasp_core.arrays import Floats, compiled
 from grasp_core.cell import Cell, Tool
-from grasp_core.kinematics import link_frames, rotation
-from grasp_core.matrices import compose
+from grasp_core.robot import iiwa, robotiq
+from grasp_core.robot.kinematics import link_frames, rotation
+from grasp_core.robot.matrices import compose
 
 MESHES = Path(__file__).parent / "meshes"
 Detail = Literal["coarse", "fine"]

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grasp_core import iiwa, robotiq
 from grasp_core.cell import Cell
+from grasp_core.robot import iiwa, robotiq
 from grasp_description import parts
 
 CAMERA_FRAME = "zivid_optical_frame"

@@ -14,16 +14,16 @@ from std_srvs.srv import Trigger
 
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
-from grasp_core.lens import camera_matrix
-from grasp_core.observation import LINEAR_TO_SRGB, View, full_lens
+from grasp_core.sensors.lens import camera_matrix
+from grasp_core.sensors.observation import LINEAR_TO_SRGB, View, full_lens
 from grasp_description.urdf import CAMERA_FRAME
 from grasp_emulator.optics import Distortion, MountedBoard
 from grasp_interfaces.srv import Expose
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
-from grasp_sim import scene
-from grasp_sim.cameras import make_cameras
-from grasp_sim.looks import Look
+from grasp_sim.randomization.looks import Look
+from grasp_sim.render.cameras import make_cameras
+from grasp_sim.world import scene
 
 _WORLD = np.zeros(1, int)
 _SENSOR_NOISE = 0.004

@@ -19,8 +19,8 @@ from grasp_emulator.camera import EmulatedCamera
 from grasp_emulator.optics import MountedBoard
 from grasp_interfaces.srv import Expose
 from grasp_ros.node import GraphNode
-from grasp_sim.looks import load_look
-from grasp_sim.objects import for_objects
+from grasp_sim.randomization.looks import load_look
+from grasp_sim.world.objects import for_objects
 
 _WORLD_SETTINGS = ("cell", "actual_cell", "policy", "look", "world", "board", "objects")
 _ANSWER_S = 1.0

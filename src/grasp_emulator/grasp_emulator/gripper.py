@@ -5,10 +5,10 @@ import time
 import numpy as np
 
 from grasp_core import robotiq_protocol as protocol
-from grasp_core.robotiq import STROKE_M
-from grasp_core.robotiq_protocol import Activation, Detection, Request, Status
+from grasp_core.robot.robotiq import STROKE_M
+from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 from grasp_emulator.faults import Faults
-from grasp_sim.fingers import Fingers
+from grasp_sim.world.fingers import Fingers
 
 _WORLD = np.zeros(1, int)
 _BLOCK = 8  # registers

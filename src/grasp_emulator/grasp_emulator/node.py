@@ -9,14 +9,14 @@ from trajectory_msgs.msg import JointTrajectory
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError, suggest
-from grasp_core.iiwa import CABINET_CYCLE_S, JOINT_NAMES
+from grasp_core.robot.iiwa import CABINET_CYCLE_S, JOINT_NAMES
 from grasp_emulator import faults
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_interfaces.msg import Truth
 from grasp_interfaces.srv import Expose, PlaceObject, SetFault
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
-from grasp_sim.objects import for_objects
+from grasp_sim.world.objects import for_objects
 
 
 class Emulator(GraphNode):

@@ -6,8 +6,8 @@ import numpy as np
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.calibration.boards import Board
 from grasp_core.cell import Camera, Cell
-from grasp_core.kinematics import tool_pose
-from grasp_core.lens import camera_matrix
+from grasp_core.robot.kinematics import tool_pose
+from grasp_core.sensors.lens import camera_matrix
 
 _SQUARE_PX = 96
 _OUT_M, _UP_M = 0.14, 0.15  # from the grip point, toward the camera and upward

@@ -19,15 +19,15 @@ import numpy as np
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.iiwa import CABINET_CYCLE_S
-from grasp_core.robotiq import STROKE_M
+from grasp_core.robot.iiwa import CABINET_CYCLE_S
+from grasp_core.robot.robotiq import STROKE_M
 from grasp_emulator.cabinet import Cabinet
+from grasp_emulator.episode_metrics import Measures
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
-from grasp_emulator.referee import Measures
-from grasp_sim import scene
-from grasp_sim.world import Halt, TrayWorlds, worlds_of
+from grasp_sim.world import scene
+from grasp_sim.world.worlds import Halt, TrayWorlds, worlds_of
 
 _WORLD = np.zeros(1, int)
 _MOST_CYCLES = 10  # caught up at once; after a longer stall the world just runs late

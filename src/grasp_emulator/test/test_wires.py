@@ -10,7 +10,7 @@ from sunrisedds_interfaces import msg
 from grasp_emulator.cabinet import JointPosition
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import answer
-from grasp_sim.fingers import Fingers
+from grasp_sim.world.fingers import Fingers
 
 pytestmark = pytest.mark.realtime
 

@@ -5,14 +5,14 @@ import torch
 from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_core.q_network import END, TOGGLE, Seen, as_actions, as_options, best_options
-from grasp_core.tray_grid import ANGLES, TrayGrid
-from grasp_learn import runs
-from grasp_learn.evaluate import evaluate, task_for
-from grasp_learn.qtopt import QtOpt
-from grasp_learn.recipe import load_recipe
-from grasp_learn.replay import CUT_SHORT, ENDED, Replay
-from grasp_learn.tray_maps import MapTrainer
+from grasp_core.tasks.tray_grid import ANGLES, TrayGrid
+from grasp_learn.algorithms.grasp_maps.trainer import MapTrainer
+from grasp_learn.algorithms.qtopt.replay_buffer import CUT_SHORT, ENDED, Replay
+from grasp_learn.algorithms.qtopt.trainer import QtOpt
+from grasp_learn.evaluation.evaluate import evaluate, task_for
+from grasp_learn.runs import runner
+from grasp_learn.runs.recipe import load_recipe
+from grasp_policy.networks.q import END, TOGGLE, Seen, as_actions, as_options, best_options
 
 CELL = load_cell(BIN_CELL)
 SMALL = ["worlds=8", "batch=8", "replay=1", "buffer=4096", "network.channels=4", "check.every=0"]
@@ -105,7 +105,7 @@ def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
         "bin-qtopt-rcan",
         [*SMALL, "samples=80", "rcan.channels=4", "rcan.batch=4", "qtopt.save_buffer=true"],
     )
-    runs.train(recipe, CELL, 0, tmp_path / "a")
+    runner.train(recipe, CELL, 0, tmp_path / "a")
     policy = Policy.load(tmp_path / "a")
     (task := task_for(policy.card, 2, "heavy", "mujoco", np.random.default_rng(0))).reset(task.all)
     seen = task.observe(task.all)
@@ -119,7 +119,7 @@ def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
     ]
     recipe = load_recipe("bin-qtopt-rcan", [*SMALL, "samples=32", *offline])
     before = QtOpt(recipe, CELL, 0).policy().weights()["head.0.weight"]
-    summary = runs.train(recipe, CELL, 0, tmp_path / "b")
+    summary = runner.train(recipe, CELL, 0, tmp_path / "b")
     assert summary["control_periods"] == 0
     assert not torch.equal(Policy.load(tmp_path / "b").weights()["head.0.weight"], before)
 

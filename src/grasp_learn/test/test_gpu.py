@@ -11,9 +11,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from grasp_core.policy import Policy
-from grasp_learn import checkpoints, runs
-from grasp_learn.recipe import load_recipe
-from grasp_learn.trainer import find_trainer
+from grasp_learn.common.trainer import find_trainer
+from grasp_learn.runs import checkpoints, runner
+from grasp_learn.runs.recipe import load_recipe
 
 CUDA, CPU = torch.device("cuda"), torch.device("cpu")
 SMALL = ["worlds=8", "batch=8", "replay=2", "buffer=4096", "samples=48", "check.every=0"]
@@ -139,7 +139,7 @@ def pretended_gpu(free_bytes=10**11):
 
 @pytest.fixture(autouse=True)
 def in_float32(monkeypatch):
-    monkeypatch.setattr("grasp_core.precision._IS_NATIVE", False)
+    monkeypatch.setattr("grasp_policy.networks.precision._IS_NATIVE", False)
 
 
 def test_the_pretence_refuses_what_cuda_would():
@@ -154,9 +154,9 @@ def test_the_pretence_refuses_what_cuda_would():
 @pytest.mark.parametrize("name", CHANGES)
 def test_each_method_learns_the_same_on_a_gpu(name, tmp_path):
     recipe = load_recipe(name, [*SMALL, *CHANGES[name]])
-    runs.train(recipe, cell := recipe.load_cell(None), 0, tmp_path / "cpu")
+    runner.train(recipe, cell := recipe.load_cell(None), 0, tmp_path / "cpu")
     with pretended_gpu() as gpu:
-        runs.train(recipe, cell, 0, tmp_path / "gpu")
+        runner.train(recipe, cell, 0, tmp_path / "gpu")
     assert gpu.replays
     torch.testing.assert_close(*(Policy.load(tmp_path / each).weights() for each in ("cpu", "gpu")))
 

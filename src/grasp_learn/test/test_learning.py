@@ -5,12 +5,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_learn.evaluate import evaluate, run_episodes
-from grasp_learn.recipe import load_recipe
-from grasp_learn.runs import train
-from grasp_learn.seeds import evaluation_rng, training_rng
-from grasp_sim import scene
-from grasp_sim.lift import Lift
+from grasp_learn.common.seeds import evaluation_rng, training_rng
+from grasp_learn.evaluation.evaluate import evaluate, run_episodes
+from grasp_learn.runs.recipe import load_recipe
+from grasp_learn.runs.runner import train
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.world import scene
 
 CELL = load_cell()
 TINY = load_recipe("lift-quick", ["samples=256", "worlds=16", "batch=16", "replay=1"])

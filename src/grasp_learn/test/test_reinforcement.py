@@ -9,10 +9,10 @@ from stable_baselines3.common.utils import obs_as_tensor, set_random_seed
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_learn.checkpoints import load_checkpoint, save_checkpoint
-from grasp_learn.recipe import load_recipe
-from grasp_learn.shelf import Shelf
-from grasp_learn.trainer import InterruptedRoundError, find_trainer
+from grasp_learn.algorithms.ppo.image_buffer import Shelf
+from grasp_learn.common.trainer import InterruptedRoundError, find_trainer
+from grasp_learn.runs.checkpoints import load_checkpoint, save_checkpoint
+from grasp_learn.runs.recipe import load_recipe
 from grasp_sim.sb3 import LiftVecEnv
 
 CELL = load_cell()
@@ -87,7 +87,7 @@ def test_a_seed_gives_one_run_and_a_checkpoint_brings_all_of_it_back(name, tmp_p
 
 @pytest.mark.parametrize("name", ["ppo", "sac", "lift-rl"])
 def test_an_update_is_that_of_stable_baselines(name, monkeypatch):
-    monkeypatch.setattr("grasp_core.precision._IS_NATIVE", False)
+    monkeypatch.setattr("grasp_policy.networks.precision._IS_NATIVE", False)
     changes = {"batch": 16, "learning_rate": 0.003}  # all of a rollout, so its order is no matter
     models = [trained(RECIPES[name].model_copy(update=changes))._model for _ in range(2)]
     stock, arguments = (PPO, ()) if name == "ppo" else (SAC, (1, 8))

@@ -9,12 +9,12 @@ import torch
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_learn.evaluate import run_episodes, task_for
-from grasp_learn.generator_lessons import pairwise_error
-from grasp_learn.rcan import Rcan
-from grasp_learn.recipe import load_recipe
-from grasp_learn.runs import train
-from grasp_sim import scene
+from grasp_learn.algorithms.rcan.generator_learner import pairwise_error
+from grasp_learn.algorithms.rcan.trainer import Rcan
+from grasp_learn.evaluation.evaluate import run_episodes, task_for
+from grasp_learn.runs.recipe import load_recipe
+from grasp_learn.runs.runner import train
+from grasp_sim.world import scene
 
 CELL = load_cell()
 SMALL = ["samples=64", "worlds=16", "batch=16", "image_size=36"]

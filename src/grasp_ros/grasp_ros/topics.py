@@ -11,8 +11,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, TimeReference
 
 from grasp_core.arrays import Floats, Pixels
-from grasp_core.iiwa import JOINT_NAMES
-from grasp_core.robotiq import GripperReading
+from grasp_core.robot.iiwa import JOINT_NAMES
+from grasp_core.robot.robotiq import GripperReading
 from grasp_interfaces import msg
 
 

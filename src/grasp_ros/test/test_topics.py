@@ -2,7 +2,7 @@ from array import array
 
 from sensor_msgs.msg import Image
 
-from grasp_core.iiwa import JOINT_NAMES
+from grasp_core.robot.iiwa import JOINT_NAMES
 from grasp_ros import topics
 
 

@@ -5,7 +5,7 @@ import gymnasium
 for _task in ("lift", "bin"):
     gymnasium.register(
         f"grasp/{_task.title()}-v0",
-        entry_point="grasp_sim.envs:TaskEnv",
-        vector_entry_point="grasp_sim.envs:TaskVectorEnv",
+        entry_point="grasp_sim.envs.gymnasium_envs:TaskEnv",
+        vector_entry_point="grasp_sim.envs.gymnasium_envs:TaskVectorEnv",
         kwargs={"task": _task},
     )

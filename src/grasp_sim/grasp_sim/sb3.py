@@ -7,7 +7,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from grasp_core.arrays import Floats, Ints, Pixels
-from grasp_sim.envs import Batch
+from grasp_sim.envs.gymnasium_envs import Batch
 
 
 class LiftVecEnv(VecEnv):

@@ -5,19 +5,19 @@ import trimesh
 from gymnasium.utils.env_checker import check_env
 
 from grasp_core.cell import BIN_CELL, DEFAULT_CELL, check_cell, load_cell
+from grasp_core.control.guard import Guard
 from grasp_core.errors import GraspError
-from grasp_core.guard import Guard
-from grasp_core.kinematics import pointing_down, solve
+from grasp_core.files.settings import merged
 from grasp_core.picking import Grasps, Picker
 from grasp_core.policy import Policy
-from grasp_core.settings import merged
-from grasp_core.tray_grid import ANGLES, REACH_M, TrayGrid
-from grasp_sim import scene
-from grasp_sim.bin import Bin
-from grasp_sim.objects import library
-from grasp_sim.relief import Relief
+from grasp_core.robot.kinematics import pointing_down, solve
+from grasp_core.tasks.tray_grid import ANGLES, REACH_M, TrayGrid
 from grasp_sim.render.geometry import CLASSES
-from grasp_sim.world import Halt
+from grasp_sim.tasks.bin import Bin
+from grasp_sim.world import scene
+from grasp_sim.world.heightmap import Relief
+from grasp_sim.world.objects import library
+from grasp_sim.world.worlds import Halt
 
 CELL = load_cell(BIN_CELL)
 BAR = len(library(CELL).sets["train"]) - 200  # the first of the solids, a box

@@ -6,17 +6,17 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from grasp_core import iiwa, robotiq
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import View, full_lens
+from grasp_core.robot import iiwa, robotiq
+from grasp_core.sensors.observation import View, full_lens
 from grasp_description import parts
 from grasp_description.urdf import urdf
-from grasp_sim import scene
 from grasp_sim.gl import mujoco
-from grasp_sim.lift import Lift
-from grasp_sim.looks import Look
-from grasp_sim.render.camera import Cameras
+from grasp_sim.randomization.looks import Look
+from grasp_sim.render.cpu.cameras import Cameras
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.world import scene
 
 CELL = load_cell()
 ONE = np.zeros(1, int)

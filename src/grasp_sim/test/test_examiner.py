@@ -5,11 +5,12 @@ import pytest
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import project
-from grasp_sim import scene, teacher
-from grasp_sim.lift import Lift
-from grasp_sim.looks import Look, Room, examiner_looks
-from grasp_sim.world import Halt
+from grasp_core.sensors.observation import project
+from grasp_sim.randomization.looks import Look, Room, examiner_looks
+from grasp_sim.tasks import teacher
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.world import scene
+from grasp_sim.world.worlds import Halt
 
 CELL = load_cell()
 BARE = Look(room=Room(clutter=0, cables=0, glare=0, projector=0, blur_px=0), noise=0)

@@ -6,13 +6,13 @@ from PIL import Image
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, View, project
-from grasp_sim import scene
-from grasp_sim.lift import Lift
-from grasp_sim.looks import load_look
+from grasp_core.sensors.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, View, project
+from grasp_sim.randomization.looks import load_look
+from grasp_sim.randomization.visual import draw_styles
 from grasp_sim.render.geometry import CLASSES
 from grasp_sim.render.textures import Textures
-from grasp_sim.styles import draw_styles
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.world import scene
 
 CELL = load_cell()
 

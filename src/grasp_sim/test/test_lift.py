@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from grasp_core.actions import ActionLayout
 from grasp_core.cell import load_cell
-from grasp_core.kinematics import tool_poses
-from grasp_sim import scene
-from grasp_sim.dynamics import draw_dynamics
-from grasp_sim.lift import Lift
-from grasp_sim.teacher import teach
-from grasp_sim.world import Halt, Worlds
+from grasp_core.control.actions import ActionLayout
+from grasp_core.robot.kinematics import tool_poses
+from grasp_sim.randomization.dynamics import draw_dynamics
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.teacher import teach
+from grasp_sim.world import scene
+from grasp_sim.world.worlds import Halt, Worlds
 
 CELL = load_cell()
 ONE = np.zeros(1, int)

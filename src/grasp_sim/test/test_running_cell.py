@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import BIN_CELL, check_cell, load_cell
+from grasp_core.files.settings import merged
 from grasp_core.picking import Grasps
 from grasp_core.policy import Policy
-from grasp_core.settings import merged
-from grasp_sim.bin import Bin
-from grasp_sim.lift import Lift
-from grasp_sim.teacher import teach
+from grasp_sim.tasks.bin import Bin
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.teacher import teach
 
 
 def changed(path, changes):

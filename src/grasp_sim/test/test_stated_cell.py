@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from grasp_core.actions import ActionLayout
 from grasp_core.cell import BIN_CELL, check_cell, load_cell
+from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
-from grasp_core.observation import HEIGHT_STEP_M, View
-from grasp_core.settings import merged
-from grasp_core.success import Rules
-from grasp_sim.tasks import make_task
+from grasp_core.files.settings import merged
+from grasp_core.sensors.observation import HEIGHT_STEP_M, View
+from grasp_core.tasks.success import Rules
+from grasp_sim.tasks.factory import make_task
 
 CELL = load_cell()
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from grasp_core import iiwa, robotiq
 from grasp_core.cell import load_cell
+from grasp_core.robot import iiwa, robotiq
 from grasp_description import parts
 from grasp_description.urdf import CAMERA_FRAME, urdf
 from grasp_sim.gl import mujoco

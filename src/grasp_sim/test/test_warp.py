@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 
 from grasp_core.cell import BIN_CELL, load_cell
-from grasp_core.observation import View
-from grasp_sim import engines, scene
-from grasp_sim.bin import Bin
-from grasp_sim.cameras import make_cameras
-from grasp_sim.engines import warp_engine
-from grasp_sim.lift import Lift
-from grasp_sim.looks import load_look
-from grasp_sim.teacher import teach
-from grasp_sim.world import Halt, TrayWorlds
+from grasp_core.sensors.observation import View
+from grasp_sim import engines
+from grasp_sim.engines.warp import engine as warp_engine
+from grasp_sim.randomization.looks import load_look
+from grasp_sim.render.cameras import make_cameras
+from grasp_sim.tasks.bin import Bin
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.teacher import teach
+from grasp_sim.world import scene
+from grasp_sim.world.worlds import Halt, TrayWorlds
 
 BOTH = ("mujoco", "warp")
 CELL = load_cell()
@@ -73,7 +74,7 @@ def test_contacts_that_warp_has_no_room_for_count_as_unstable(monkeypatch):
 
 @pytest.mark.parametrize(("kind", "cell"), [(Lift, None), (Bin, BIN_CELL)])
 def test_warp_draws_what_the_rasteriser_draws(kind, cell, monkeypatch):
-    monkeypatch.setattr("grasp_sim.render.warp_camera._MOST_SAMPLES", 2 * 168**2)  # two at a time
+    monkeypatch.setattr("grasp_sim.render.warp.cameras._MOST_SAMPLES", 2 * 168**2)  # two at a time
     cell, some, images = load_cell(cell), np.array([4, 0, 2]), []
     (task := kind(cell, 5, view=View.of(cell), rng=np.random.default_rng(3))).reset(task.all)
     for engine in BOTH:

@@ -5,9 +5,9 @@ import time
 import numpy as np
 from builtin_interfaces.msg import Time
 
-from grasp_core import robotiq
 from grasp_core.clock import Clock
 from grasp_core.problems import Problem
+from grasp_core.robot import robotiq
 from grasp_interfaces.msg import GripperCommand, GripperState
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode

@@ -9,10 +9,10 @@ from sunrisedds_interfaces.msg import JointPosition, JointQuantity
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from grasp_core.arrays import Floats
-from grasp_core.iiwa import JOINT_NAMES
-from grasp_core.limits import Limits
+from grasp_core.control.limits import Limits
 from grasp_core.problems import Problem
-from grasp_core.robotiq import FINGER_JOINT
+from grasp_core.robot.iiwa import JOINT_NAMES
+from grasp_core.robot.robotiq import FINGER_JOINT
 from grasp_ros import topics
 
 #: Marks joint states that this bridge passed on; its own echo would make a dead arm look alive.

@@ -16,7 +16,7 @@ from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from iiwa_bridge.drivers import DRIVERS
 from iiwa_bridge.relay import Route, State, Survey
-from iiwa_bridge.watch import STALE_S
+from iiwa_bridge.watchdog import STALE_S
 
 _ENDING_S = 1.0
 

@@ -14,7 +14,7 @@ from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from iiwa_bridge.drivers import RELAYED
 from iiwa_bridge.link import ArmLink
-from iiwa_bridge.watch import TWIN_SILENT_S, ArmWatch
+from iiwa_bridge.watchdog import TWIN_SILENT_S, ArmWatch
 
 _FORWARD_S = 0.015  # every other state: each one costs every listener a wake-up
 _UNCONFIRMED = Problem(

@@ -7,9 +7,9 @@ from sensor_msgs.msg import Image
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.errors import GraspError
-from grasp_core.observation import observe
 from grasp_core.policy import Policy
 from grasp_core.problems import Problem
+from grasp_core.sensors.observation import observe
 from grasp_interfaces.msg import Action, Status, TwinState
 from grasp_interfaces.srv import TryPolicy
 from grasp_ros import topics

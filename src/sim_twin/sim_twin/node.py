@@ -19,7 +19,7 @@ from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from grasp_ros.poses import pose_matrix
 from sim_twin.expiry import Expiry
-from sim_twin.motions import Motions
+from sim_twin.policy_motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.problems import Problem
-from grasp_core.robotiq import WIDE_OPEN, GripperReading
+from grasp_core.robot.robotiq import WIDE_OPEN, GripperReading
 
 
 class FaultError(Exception):

@@ -6,10 +6,10 @@ from enum import StrEnum
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
-from grasp_core.kinematics import Place
 from grasp_core.problems import Problem
+from grasp_core.robot.kinematics import Place
 from sim_twin.health import SILENT_S, Health, as_it_stands
-from sim_twin.motions import Motions, NextStep
+from sim_twin.policy_motions import Motions, NextStep
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
 _STALLED = Problem(

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from grasp_core.actions import ActionLayout
 from grasp_core.calibration.tour import plan_tour
 from grasp_core.cell import load_cell
+from grasp_core.control.actions import ActionLayout
+from grasp_core.control.guard import Guard
 from grasp_core.errors import GraspError
-from grasp_core.follower import Follower
-from grasp_core.guard import Guard
-from grasp_core.kinematics import displace, tool_pose
-from grasp_core.robotiq import GripperReading
+from grasp_core.robot.joint_interpolator import Follower
+from grasp_core.robot.kinematics import displace, tool_pose
+from grasp_core.robot.robotiq import GripperReading
 from sim_twin.health import WATCHED
-from sim_twin.motions import Motions
+from sim_twin.policy_motions import Motions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Supervisor
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from grasp_core.camera_info import CameraInfo
 from grasp_core.cell import load_cell
-from grasp_core.lens import CameraError
-from grasp_core.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, full_lens, rays
 from grasp_core.policy_card import load_card
+from grasp_core.sensors.camera_info import CameraInfo
+from grasp_core.sensors.lens import CameraError
+from grasp_core.sensors.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, full_lens, rays
 from zivid_bridge.frames import Frames
 
 CELL, CARD = load_cell(), load_card("lift")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from grasp_core.frame_rate import FrameRate
 from grasp_core.problems import Problem
+from grasp_core.sensors.frame_rate import FrameRate
 
 _TRANSPORT = "run grasp doctor, which gives the settings that large frames need"
 

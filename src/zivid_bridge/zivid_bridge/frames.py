@@ -3,11 +3,11 @@
 import numpy as np
 
 from grasp_core.arrays import Floats, Pixels
-from grasp_core.camera_info import CameraInfo, described_camera
 from grasp_core.cell import Camera, Cell
-from grasp_core.lens import CameraError, Rectifier
 from grasp_core.policy_card import PolicyCard
 from grasp_core.problems import Problem
+from grasp_core.sensors.camera_info import CameraInfo, described_camera
+from grasp_core.sensors.lens import CameraError, Rectifier
 
 _DARKEST = 12  # of 255: the brightest policy pixel of a usable image is above this
 _LEAST_DEPTH = 0.25  # of the policy's pixels; with less, it would act on holes

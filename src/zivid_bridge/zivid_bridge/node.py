@@ -14,10 +14,10 @@ from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
-from grasp_core import camera_info
 from grasp_core.cell import Camera
-from grasp_core.lens import CameraError, camera_matrix
 from grasp_core.problems import Problem
+from grasp_core.sensors import camera_info
+from grasp_core.sensors.lens import CameraError, camera_matrix
 from grasp_interfaces.msg import Status
 from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics

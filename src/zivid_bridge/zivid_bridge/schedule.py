@@ -7,7 +7,7 @@ is taken only for sim_twin, for a snapshot or a measurement, or to check the cam
 from collections import deque
 from math import inf
 
-from grasp_core.frame_rate import frame_timeout_s
+from grasp_core.sensors.frame_rate import frame_timeout_s
 
 _RETRY_S = 2.0  # between checks of a camera whose last frame was bad
 _STATUS_FRESH_S = 0.5

@@ -10,8 +10,8 @@ from grasp_cli.benchmarks import Bench, Row
 from grasp_cli.benchmarks.timing import at_two_sizes, grasp, python, timed_command
 from grasp_core.calibration.poses import write_poses
 from grasp_core.cell import Cell, load_cell
-from grasp_core.kinematics import displace, tool_pose
-from grasp_core.success import describe_lifts
+from grasp_core.robot.kinematics import displace, tool_pose
+from grasp_core.tasks.success import describe_lifts
 
 TO_SIMULATE = "torch, mujoco, numba, cv2"
 _MOVES, _NOISE = np.repeat([0.1, 0.35], 3), np.repeat([0.0004, 0.002], 3)  # m and rad

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from grasp_bringup.client import Client
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import read_options
 from grasp_bringup.processes import Processes
-from grasp_bringup.trial import Trial
-from grasp_bringup.trial_log import Plan, TrialLog
 from grasp_cli.benchmarks import Bench, Row
 from grasp_cli.benchmarks.timing import at_two_sizes, python
 from grasp_core.errors import GraspError
+from grasp_experiments.trials.log import Plan, TrialLog
+from grasp_experiments.trials.runner import Trial
+from grasp_ros.client import Client
 
 _EPISODES, _STARTS = 3, 5
 _ANY_PORT = "page:=127.0.0.1:0"

@@ -12,9 +12,9 @@ from grasp_cli.benchmarks.timing import Stepper, rate, timed_loop
 from grasp_core.cell import Cell
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy import Policy
-from grasp_learn.evaluate import task_for
-from grasp_learn.recipe import Recipe, load_recipe
-from grasp_learn.trainer import find_trainer
+from grasp_learn.common.trainer import find_trainer
+from grasp_learn.evaluation.evaluate import task_for
+from grasp_learn.runs.recipe import Recipe, load_recipe
 
 # Each recipe, and what brings its usual work into its first rounds.
 _RECIPES: dict[str, list[str]] = {

@@ -13,10 +13,10 @@ from grasp_cli.benchmarks import Bench, Row
 from grasp_cli.benchmarks.timing import Stepper, timed_loop
 from grasp_core.cell import Cell
 from grasp_core.picking import Picker
-from grasp_core.tray_grid import TrayGrid
-from grasp_learn.random_grasps import grasp_at_random
+from grasp_core.tasks.tray_grid import TrayGrid
+from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_sim.engines import EXAMINER
-from grasp_sim.teacher import teach
+from grasp_sim.tasks.teacher import teach
 
 WORLDS = 256
 _FEW_WORLDS = 4

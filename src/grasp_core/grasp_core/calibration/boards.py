@@ -10,7 +10,7 @@ import numpy as np
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera
 from grasp_core.errors import GraspError, suggest
-from grasp_core.lens import camera_matrix
+from grasp_core.sensors.lens import camera_matrix
 
 _DICTIONARIES = {
     name.removeprefix("DICT_").lower(): getattr(cv2.aruco, name)

@@ -11,7 +11,7 @@ from grasp_core.calibration.boards import Board
 from grasp_core.calibration.poses import read_poses
 from grasp_core.cell import Camera
 from grasp_core.errors import GraspError
-from grasp_core.images import list_images, read_image
+from grasp_core.files.images import list_images, read_image
 
 MAX_IMAGES = 500
 _POSE_SUFFIXES = (".txt", ".csv", ".tsv", ".yaml", ".yml")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from grasp_core.errors import GraspError
-from grasp_core.settings import read_small
+from grasp_core.files.settings import read_small
 
 MAX_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

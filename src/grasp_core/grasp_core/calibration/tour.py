@@ -6,10 +6,10 @@ from scipy.stats import qmc
 
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
+from grasp_core.control.limits import BOARD_CLEARANCE_M, Limits, lowest_point
 from grasp_core.errors import GraspError
-from grasp_core.iiwa import SPEED_RAD_S
-from grasp_core.kinematics import difference, displace, solve, tool_pose
-from grasp_core.limits import BOARD_CLEARANCE_M, Limits, lowest_point
+from grasp_core.robot.iiwa import SPEED_RAD_S
+from grasp_core.robot.kinematics import difference, displace, solve, tool_pose
 
 STOPS = 20
 _CANDIDATES = 256

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError, suggest
-from grasp_sim.dynamics import Records
-from grasp_sim.looks import Look, examiner_looks
+from grasp_sim.randomization.dynamics import Records
+from grasp_sim.randomization.looks import Look, examiner_looks
 
 
 class Kind(NamedTuple):
@@ -23,23 +23,23 @@ class Kind(NamedTuple):
 EXAMINER, WARP = "bullet", "warp"
 ENGINES = {
     "mujoco": Kind(
-        "grasp_sim.engines.mujoco_engine:MujocoEngine",
-        "grasp_sim.render.camera:Cameras",
-        "grasp_sim.engines.mujoco_tray:MujocoTrayEngine",
+        "grasp_sim.engines.mujoco.engine:MujocoEngine",
+        "grasp_sim.render.cpu.cameras:Cameras",
+        "grasp_sim.engines.mujoco.tray:MujocoTrayEngine",
     ),
     WARP: Kind(
-        "grasp_sim.engines.warp_engine:WarpEngine",
-        "grasp_sim.render.warp_camera:WarpCameras",
-        "grasp_sim.engines.warp_engine:WarpTrayEngine",
+        "grasp_sim.engines.warp.engine:WarpEngine",
+        "grasp_sim.render.warp.cameras:WarpCameras",
+        "grasp_sim.engines.warp.engine:WarpTrayEngine",
     ),
     "robosuite": Kind(
-        "grasp_sim.engines.robosuite_engine:RobosuiteEngine",
-        "grasp_sim.engines.robosuite_cameras:RobosuiteCameras",
+        "grasp_sim.engines.robosuite.engine:RobosuiteEngine",
+        "grasp_sim.engines.robosuite.cameras:RobosuiteCameras",
     ),
     EXAMINER: Kind(
-        "grasp_sim.engines.bullet_engine:BulletEngine",
-        "grasp_sim.engines.bullet_cameras:BulletCameras",
-        "grasp_sim.engines.bullet_tray:BulletTrayEngine",
+        "grasp_sim.engines.bullet.engine:BulletEngine",
+        "grasp_sim.engines.bullet.cameras:BulletCameras",
+        "grasp_sim.engines.bullet.tray:BulletTrayEngine",
     ),
 }
 _DRIVERS = Path("/dev/nvidiactl"), Path("/dev/dxg")  # Linux and WSL

@@ -8,10 +8,10 @@ from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_description import parts
 from grasp_description.hulls import CORNERS, hull_triangles
-from grasp_sim import scene
-from grasp_sim.dynamics import Records
-from grasp_sim.objects import as_contents, library
-from grasp_sim.render import raster
+from grasp_sim.randomization.dynamics import Records
+from grasp_sim.render.cpu import raster
+from grasp_sim.world import scene
+from grasp_sim.world.objects import as_contents, library
 
 #: The classes of a mask. Without a tray the table stands for one.
 CLASSES = ("object", "table", "divider", "arm", "background")

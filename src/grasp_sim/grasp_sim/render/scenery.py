@@ -7,7 +7,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
-from grasp_core.observation import full_lens, project
+from grasp_core.sensors.observation import full_lens, project
 from grasp_description.parts import PAINTS
 from grasp_sim.render.textures import unlike
 

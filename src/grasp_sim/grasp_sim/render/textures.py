@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints, Pixels
-from grasp_core.images import read_image
-from grasp_sim.looks import Look, list_photos
+from grasp_core.files.images import read_image
+from grasp_sim.randomization.looks import Look, list_photos
 
 PATTERNS, COLLAGES = 96, 4000
 SIDE = 128

@@ -13,9 +13,9 @@ import numpy as np
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.observation import for_people
-from grasp_sim.looks import Look
-from grasp_sim.render.camera import Cameras
+from grasp_core.sensors.observation import for_people
+from grasp_sim.randomization.looks import Look
+from grasp_sim.render.cpu.cameras import Cameras
 
 _HEIGHT, _WIDTH = 336, 448
 _WORLD = np.zeros(1, int)

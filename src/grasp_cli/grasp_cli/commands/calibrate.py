@@ -1,0 +1,119 @@
+"""`grasp calibrate`."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grasp_cli.commands import Result
+from grasp_cli.live import shipped_policy, station_for
+from grasp_cli.reports.calibration import describe_calibration, draw_calibration, figures_of
+from grasp_core.arrays import Floats
+from grasp_core.calibration.boards import Board
+from grasp_core.calibration.hand_eye import apart, calibrate, describe
+from grasp_core.calibration.pictures import Pairs, read_pairs
+from grasp_core.calibration.poses import read_poses
+from grasp_core.cell import DEFAULT_CELL, Camera, Cell, load_cell
+from grasp_core.errors import GraspError
+from grasp_core.files.cell_editing import write_camera
+from grasp_core.files.folders import dated_folder, require_unused
+from grasp_core.files.settings import check
+from grasp_core.policy_card import NO_POLICY, load_card
+from grasp_core.sensors.observation import View
+
+_WAYS = (
+    "give one source of poses: --robot-poses FILE --board-poses FILE --format FORMAT; "
+    "or --images DIR --board BOARD --format FORMAT; "
+    "or real, sim_only or --attach, with --board BOARD"
+)
+
+
+def run(arguments: Namespace) -> Result:
+    _check(arguments)
+    out = arguments.out or dated_folder("calibrate")
+    if arguments.policy:
+        load_card(arguments.policy)  # a wrong name must show before the arm moves
+    require_unused(out)
+    pairs, cell_file, camera = _gather(arguments, out)
+    try:
+        found = calibrate(pairs.flanges, pairs.boards, arguments.eye_in_hand)
+    except GraspError as error:
+        if not (out / "poses.txt").exists():
+            raise
+        folder = shlex.quote(str(out))
+        again = f"grasp calibrate --images {folder} --cell {folder}/cell.yaml --format quat"
+        raise GraspError(f"{error}. To try again without moving: {again} --board …") from None
+
+    figures, lines = (
+        figures_of(found, pairs, arguments.eye_in_hand),
+        describe_calibration(found, pairs),
+    )
+    (out / "report").mkdir(parents=True, exist_ok=True)
+    draw_calibration(found, pairs, picture := out / "report" / "calibration.png")
+    figures["picture"] = str(picture)
+    lines.append(f"Picture: {picture}")
+    if not arguments.eye_in_hand:
+        cell = load_cell(cell_file)
+        moved = cell.model_copy(update={"camera": _at(camera, found.camera_pose)})
+        lines += _consequences(cell, moved, arguments.policy or shipped_policy(cell), figures)
+        if arguments.write:
+            View.of(moved)  # a camera that cannot see the pick area is not this cell's
+            figures["backup"] = str(write_camera(cell_file, moved.camera))
+            lines.append(f"Written to {cell_file}; the old file is {figures['backup']}")
+        else:
+            lines.append("Nothing was written; --write puts the pose into the cell file.")
+    return Result("\n".join(lines), figures)
+
+
+def _check(arguments: Namespace) -> None:
+    live = bool(arguments.graph or arguments.attach)
+    sources = [bool(arguments.board_poses), bool(arguments.images), live]
+    complete = arguments.robot_poses if arguments.board_poses else arguments.board
+    if sum(sources) != 1 or not complete or (not live and arguments.arguments):
+        raise GraspError(_WAYS)
+    if not live and not arguments.format:
+        raise GraspError("say how the poses are written: --format kuka, quat or matrix")
+    if arguments.eye_in_hand and (arguments.write or live):
+        raise GraspError("the cell file and the graph have a fixed camera; leave out --eye-in-hand")
+
+
+def _gather(arguments: Namespace, out: Path) -> tuple[Pairs, Path, Camera]:
+    """The pairs, the cell's file, and its camera with the lens that the pairs were seen through."""
+    if arguments.graph or arguments.attach:
+        from grasp_experiments.calibration_tour import tour
+
+        board = Board.parse(arguments.board)
+        with station_for(arguments, moving=True, board=arguments.board) as station:
+            if (running := station.client.setting("policy")) != NO_POLICY:
+                arguments.policy = arguments.policy or running
+            pairs, camera = tour(station, board, out)
+        return pairs, station.cell_file, camera
+    cell_file, camera = arguments.cell or DEFAULT_CELL.resolve(), load_cell(arguments.cell).camera
+    if arguments.images:
+        board = Board.parse(arguments.board)
+        pairs = read_pairs(arguments.images, arguments.robot_poses, arguments.format, board, camera)
+    else:
+        files = arguments.robot_poses, arguments.board_poses
+        flanges, boards = (read_poses(file, arguments.format).poses for file in files)
+        pairs = Pairs(flanges, boards, list(range(len(flanges))), [""] * len(flanges))
+    return pairs, cell_file, camera
+
+
+def _at(camera: Camera, pose: Floats) -> Camera:
+    rows = np.round(pose[:3], 6) + 0.0
+    values = {"position_m": rows[:, 3].tolist(), "rotation": rows[:, :3].tolist()}
+    return check(Camera, camera.model_dump() | values, "the result")
+
+
+def _consequences(old: Cell, new: Cell, name: str, figures: dict[str, Any]) -> list[str]:
+    moved = apart(old.camera.to_base, new.camera.to_base)
+    figures |= {"moved_mm": 1000 * moved[0], "moved_deg": np.degrees(moved[1]), "policy_fits": True}
+    figures["policy"] = name
+    verdict = f"Policy {name} still covers that."
+    try:
+        load_card(name).require_fit(new)
+    except GraspError as error:
+        figures["policy_fits"], verdict = False, f"Policy {name} does not cover that: {error}"
+    return [f"The camera is {describe(moved)} from where the cell file has it.", verdict]

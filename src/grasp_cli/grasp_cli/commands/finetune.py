@@ -1,0 +1,136 @@
+"""`grasp finetune`."""
+
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from grasp_bringup.graph import Graph
+from grasp_bringup.options import Options, read_options
+from grasp_bringup.processes import Processes
+from grasp_cli.commands import STOPPED, Result
+from grasp_cli.commands.up import graph_arguments
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
+from grasp_core.files.folders import absolute, dated_folder, only_writer
+from grasp_core.files.settings import check, overridden
+from grasp_core.policy import Policy
+from grasp_core.policy_card import load_card
+from grasp_core.tasks.success import describe_lifts
+from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.finetune.rehearsal import Rehearsal
+from grasp_experiments.trials.scorers import PausedError
+from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
+from grasp_learn.finetune.loop import Bench, Finetuning, tuning_recipe
+from grasp_learn.runs.recipe import absolute_unless_shipped
+from grasp_ros.client import Client
+
+_REHEARSED = {"cell", "actual_cell", "look", "world", "objects"}
+
+
+def run(arguments: Namespace) -> Result:
+    folder = _folder(arguments)
+    plan = folder.plan
+    with only_writer(folder.path / "finetune.yaml"):
+        if len(folder.outcomes) < plan.attempts:
+            with suppress(KeyboardInterrupt, PausedError), _bench(folder) as bench:
+                for attempt in Finetuning(folder, bench).run():
+                    print(
+                        f"attempt {len(folder.outcomes)}/{plan.attempts}: {attempt.outcome}",
+                        flush=True,
+                    )
+        figures = folder.conclude()
+    if not figures["finished"]:
+        again = f"grasp finetune --resume {shlex.quote(str(folder.path))}"
+        return Result(
+            f"Stopped after {figures['attempts']} attempts. Go on with: {again}", figures, STOPPED
+        )
+    lines = [
+        f"{label}: {describe_lifts(score['lifted'], score['attempts'])}, {score['faults']} faults"
+        for label, score in (("Old policy", figures["old"]), ("New policy", figures["new"]))
+    ]
+    verdict = "the new one" if figures["replaced"] else "still the old one: the new did no better"
+    lines += [
+        f"The operator was called {figures['operator_calls']} times.",
+        f"{folder.policy} is {verdict}.",
+    ]
+    return Result("\n".join(lines), figures)
+
+
+def _folder(arguments: Namespace) -> FinetuneFolder:
+    given = graph_arguments(arguments)
+    if arguments.resume:
+        if given or arguments.policy or arguments.set:
+            raise GraspError(
+                "--resume takes no policy, --cell, --set or name:=value; those are already set"
+            )
+        folder = FinetuneFolder(arguments.resume)
+        flags = {"attached": arguments.attach, "rehearsal": arguments.rehearse}
+        if any(is_given and on != folder.plan.on for on, is_given in flags.items()):
+            raise GraspError(
+                f"{folder.path} goes on as it began ({folder.plan.on}); give only --resume DIR"
+            )
+        return folder
+    if not arguments.policy or ":=" in arguments.policy or "policy" in given:
+        raise GraspError(
+            "give the policy first, as in grasp finetune lift look:=random, or --resume DIR"
+        )
+    if arguments.attach and (given or arguments.rehearse):
+        raise GraspError(
+            "--attach takes no --rehearse, --cell or name:=value; those are already set"
+        )
+    if arguments.rehearse and (extra := sorted(set(given) - _REHEARSED)):
+        raise GraspError(f"a rehearsal takes only {', '.join(sorted(_REHEARSED))}, not {extra[0]}")
+    tuning_recipe(card := Policy.load(arguments.policy).card)
+    plan = Plan(
+        attempts=arguments.attempts,
+        seed=arguments.seed,
+        on="attached" if arguments.attach else "rehearsal" if arguments.rehearse else "graph",
+        arguments=_with_absolute_paths(given),
+        tuning=check(Tuning, overridden({}, arguments.set), "--set"),
+    )
+    if not arguments.attach:
+        card.require_fit(load_cell(_options(plan, arguments.policy).cell_file))
+    return FinetuneFolder.create(arguments.out or dated_folder("finetune"), plan, arguments.policy)
+
+
+def _with_absolute_paths(given: dict[str, str]) -> dict[str, str]:
+    """So that `--resume` finds the same files from any working directory."""
+    stored = dict(given)
+    for name in ("cell", "actual_cell", "zivid_settings", "record"):
+        if given.get(name):
+            stored[name] = str(absolute(given[name]))
+    if "look" in given:
+        stored["look"] = absolute_unless_shipped(given["look"], "looks")
+    return stored
+
+
+def _options(plan: Plan, policy: str) -> Options:
+    fixed = {"autostart": False, "policy": policy}
+    options = read_options("sim_only", {"page": "off", "objects": "train"} | plan.arguments | fixed)
+    if options.shadow or options.single_step:
+        raise GraspError("fine-tuning runs whole episodes, so not with shadow or single_step")
+    return options
+
+
+@contextmanager
+def _bench(folder: FinetuneFolder) -> Iterator[Bench]:
+    plan, card = folder.plan, load_card(folder.old)
+    if plan.on == "rehearsal":
+        yield Rehearsal(_options(plan, str(folder.old)), card)
+        return
+    with ExitStack() as stack:
+        if plan.on == "graph":
+            graph = Graph(_options(plan, str(folder.old)))
+            print("Starting the graph…", *graph.notes, graph.how_to_watch, sep="\n", flush=True)
+            processes = stack.enter_context(Processes(graph, folder.path / "graph.log"))
+            client = stack.enter_context(Client(graph.environment, processes.check))
+        else:
+            client = stack.enter_context(Client())
+        client.wait_for_graph(attached=plan.on == "attached")
+        bench = GraphBench(client, card)
+        try:
+            yield bench
+        finally:
+            with suppress(GraspError):
+                client.command("stop")

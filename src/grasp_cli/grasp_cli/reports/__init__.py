@@ -1,0 +1,1 @@
+"""The pages, tables and pictures that the commands write."""

@@ -1,0 +1,1 @@
+"""From camera frames and joint readings to what a policy observes."""

@@ -1,0 +1,162 @@
+"""Whether the arm can do its task in a cell whose values are each valid. See docs/cell.md."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grasp_core.arrays import Floats
+from grasp_core.robot import iiwa
+from grasp_core.robot.kinematics import (
+    difference,
+    displace,
+    heading,
+    pointing_down,
+    solve,
+    tool_pose,
+)
+from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
+
+if TYPE_CHECKING:
+    from grasp_core.cell import Cell
+
+_SHOULDER_M = np.array([0.0, 0.0, iiwa.JOINT_HEIGHT_M[1]])
+_ARM_M = float(iiwa.JOINT_HEIGHT_M[2:].sum())  # shoulder to wrist centre, stretched
+_BASE_RADIUS_M = 0.14
+_GRIPPER_RADIUS_M = 0.08  # at the open knuckles
+_LEAST_GRIP_M = 0.01  # of the object's height, between the pads
+_LIFT_HEADROOM_M = 0.022  # a grip is above the floor, and a lift is confirmed with a margin
+_TRAVEL_HEADROOM_M = 0.01
+_PATH_STEPS = 20
+
+
+def flaws(cell: "Cell") -> Iterator[str]:
+    """Each reason why the cell cannot work, with its key and its remedy; the likeliest first."""
+    yield from _room_to_grip(cell)
+    yield from _room_to_lift(cell)
+    if broken := cell.limits().broken_by(cell.home):
+        yield f"arm.home_rad is {broken}"
+    yield from _reach(cell)
+    yield from _obstacles(cell)
+    yield from _workspace_reach(cell)
+
+
+def _room_to_grip(cell: "Cell") -> Iterator[str]:
+    # A tray's objects count as the default cube.
+    most_m = cell.object.size_m - _LEAST_GRIP_M
+    if cell.lowest_tips_m <= most_m + 1e-9:
+        return
+    cause = (
+        f"keeps the fingertips {1000 * cell.lowest_tips_m:.0f} mm up, which leaves no room to grip "
+        f"an object of {1000 * cell.object.size_m:.0f} mm"
+    )
+    if cell.workspace.floor_margin_m > most_m + 1e-9:
+        yield f"workspace.floor_margin_m {cause}; make it at most {most_m:.3f}"
+    else:
+        yield f"workspace.min_m {cause}; lower its z to the table's height"
+
+
+def _room_to_lift(cell: "Cell") -> Iterator[str]:
+    top_m, limits = cell.workspace.max_m[2], cell.limits()
+    if top_m < (least_m := _lift_height_m(cell) + _LIFT_HEADROOM_M):
+        yield (
+            f"workspace.max_m leaves no room to lift the object: its z is {top_m:g}; "
+            f"raise it to {least_m + 0.0005:.3f} or more"
+        )
+    if top_m < (least_m := limits.slow_below_m + limits.tip_m + _TRAVEL_HEADROOM_M):
+        yield (
+            "workspace.slow_height_m leaves no room to travel above the slow zone; "
+            f"lower it, or raise the z of workspace.max_m to {least_m + 0.0005:.3f} or more"
+        )
+
+
+def _grip_height_m(cell: "Cell") -> float:
+    """Of the grip point, in the base frame, at its lowest."""
+    return cell.floor_height_m + cell.lowest_tips_m + cell.limits().tip_m
+
+
+def _lift_height_m(cell: "Cell") -> float:
+    """Of the grip point, in the base frame, with an object lifted."""
+    if cell.tray:
+        return cell.floor_height_m + CARRY_HEIGHT_M + cell.tray.wall_height_m + cell.limits().tip_m
+    return _grip_height_m(cell) + LIFT_HEIGHT_M
+
+
+def _reach(cell: "Cell") -> Iterator[str]:
+    area, low_m, high_m = cell.object, _grip_height_m(cell), _lift_height_m(cell)
+    half_m = np.array(area.area_size_m) / 2
+    to_base_m = area.from_centre(np.zeros(2)).clip(-half_m, half_m)
+    nearest = area.in_area(to_base_m[None] / np.maximum(half_m, 1e-9))
+    for x, y in np.vstack([nearest, area.corners()]):
+        for z in (low_m, high_m):
+            if cause := _why_unreachable(cell, np.array([x, y, z])):
+                yield (
+                    f"object.area_centre_m and area_size_m: the pick area's point "
+                    f"({x:.2f}, {y:.2f}) is {cause}"
+                )
+    if cell.tray and (cause := _why_unreachable(cell, np.array([*cell.tray.drop_zone_m, high_m]))):
+        yield f"tray.drop_zone_m is {cause}"
+
+
+def _why_unreachable(cell: "Cell", point_m: Floats) -> str:
+    """Why the tool cannot point straight down at a grip point, (3,), and the remedy; or ""."""
+    limits = cell.limits()
+    wrist_m = point_m + np.array([0.0, 0.0, limits.tool[2, 3]])
+    distance_m = float(np.linalg.norm(wrist_m - _SHOULDER_M))
+    if distance_m > _ARM_M:
+        beyond_mm = 1000 * (distance_m - _ARM_M)
+        return f"out of the arm's reach by {beyond_mm:.0f} mm; move it nearer to the base"
+    upper_m, fore_m = iiwa.JOINT_HEIGHT_M[[3, 5]]
+    folded_m = np.sqrt(upper_m**2 + fore_m**2 + 2 * upper_m * fore_m * np.cos(limits.joint_rad[3]))
+    if distance_m < folded_m:
+        return "too near the arm's base to reach; move it further out"
+
+    joints, home = cell.home, tool_pose(cell.home, limits.tool)
+    swing_rad = np.arctan2(point_m[1], point_m[0]) - np.arctan2(home[1, 3], home[0, 3])
+    goal = pointing_down(float(heading(home)) + swing_rad)  # so that joint 7 need not turn
+    goal[:3, 3] = point_m
+    for share in np.linspace(0, 1, _PATH_STEPS + 1)[1:]:
+        joints, found = solve(joints, displace(home, share * difference(home, goal)), limits.tool)
+    if not found:
+        return "out of the arm's reach from arm.home_rad; move the two nearer to each other"
+    if (beyond := np.flatnonzero(np.abs(joints[:6]) > limits.joint_rad[:6])).size:
+        return (
+            f"out of reach within the limit of joint {beyond[0] + 1}; "
+            "move it, or widen arm.joint_limits_deg"
+        )
+    return ""
+
+
+def _obstacles(cell: "Cell") -> Iterator[str]:
+    low_m, high_m = np.array(cell.workspace.min_m), np.array(cell.workspace.max_m)
+    clearance_m = _BASE_RADIUS_M + _GRIPPER_RADIUS_M
+    if np.linalg.norm(np.zeros(2).clip(low_m[:2], high_m[:2])) < clearance_m:
+        yield (
+            "workspace.min_m and max_m let the gripper hit the arm's base; "
+            f"keep the box {clearance_m:.2f} m or more from the base's axis"
+        )
+    camera_m = np.array(cell.camera.position_m)
+    # The gripper and the wrist stand above the grip point.
+    above_m = np.array([0.0, 0.0, cell.limits().tool[2, 3]])
+    if (camera_m > low_m - _GRIPPER_RADIUS_M).all() and (
+        camera_m < high_m + above_m + _GRIPPER_RADIUS_M
+    ).all():
+        yield (
+            "workspace.min_m and max_m let the arm hit the camera at camera.position_m; keep the "
+            f"box {_GRIPPER_RADIUS_M} m or more to its side, or "
+            f"{above_m[2] + _GRIPPER_RADIUS_M:.2f} m below it"
+        )
+
+
+def _workspace_reach(cell: "Cell") -> Iterator[str]:
+    """A box's corners may be out of reach, but a whole side that is limits nothing."""
+    reach_m = _ARM_M + cell.limits().tool[2, 3]
+    # The height floor bounds the box from below.
+    sides = {"min_m": cell.workspace.min_m[:2], "max_m": cell.workspace.max_m}
+    for key, bounds_m in sides.items():
+        for axis, bound_m, shoulder_m in zip("xyz", bounds_m, _SHOULDER_M, strict=False):
+            if abs(bound_m - shoulder_m) > reach_m:
+                yield (
+                    f"workspace.{key}: its {axis} of {bound_m:g} m is beyond the arm's reach of "
+                    f"{reach_m:.2f} m from the shoulder; fit the box to the space that is free"
+                )

@@ -1,0 +1,50 @@
+"""What counts as lifted, and how sure a count of lifts is.
+
+An object is lifted once the gripper has held it `LIFT_HEIGHT_M` above where it lay for
+`LIFT_HOLD_S`, with no halt. From a tray the fingertips must also be at `CARRY_HEIGHT_M`. An episode
+succeeds only if it ends with that object still in the grip.
+
+`Worlds.lifted` applies this to a simulated world. `sim_twin` sees no object, so it
+goes by the arm's height and a second grip; a trial counts a lift where it and the scorer agree.
+"""
+
+from math import sqrt
+from typing import Literal
+
+from pydantic import Field
+
+from grasp_core.files.settings import Settings
+
+LIFT_HEIGHT_M = 0.05
+LIFT_HOLD_S = 1.0
+MAX_DECISIONS = 200
+#: So many decisions in a row with no object in sight end an episode.
+UNSEEN_DECISIONS = 15
+#: From a tray: the fingertips' height over its floor at which the longest object is clear...
+CARRY_HEIGHT_M = 0.16
+#: ...and the two counts above.
+BIN_DECISIONS, BIN_UNSEEN_DECISIONS = 20, 3
+#: The published success: both pads touch the cube, and its centre is this far over the table.
+PUBLISHED_HEIGHT_M = 0.04
+
+
+class Rules(Settings):
+    """The cell's limits and what counts as lifted here, or the published task's."""
+
+    name: Literal["cell", "published"] = "cell"
+    joint_7_rad: float = Field(3.054, ge=0.5, le=3.055)  # its limit under the published rules
+
+
+def wilson_interval(successes: int, episodes: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a success rate."""
+    z = 1.959964
+    centre = successes + z * z / 2
+    half = z * sqrt(successes * (episodes - successes) / max(episodes, 1) + z * z / 4)
+    return max((centre - half) / (episodes + z * z), 0.0), min(
+        (centre + half) / (episodes + z * z), 1.0
+    )
+
+
+def describe_lifts(lifted: int, episodes: int) -> str:
+    low, high = wilson_interval(lifted, episodes)
+    return f"{lifted} of {episodes} lifted (95% interval {low:.1%} to {high:.1%})"

@@ -1,0 +1,128 @@
+"""`sim_twin`'s own logic around one simulated world, on simulated time and with no graph."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from grasp_bringup.options import Options
+from grasp_core.arrays import Floats
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
+from grasp_core.policy import Policy
+from grasp_core.policy_card import PolicyCard
+from grasp_core.problems import Problem
+from grasp_core.robot.iiwa import CABINET_CYCLE_S
+from grasp_core.robot.kinematics import Place
+from grasp_core.robot.robotiq import STROKE_M, GripperReading
+from grasp_core.sensors.observation import STATE_NAMES
+from grasp_learn.finetune.attempts import Attempt
+from grasp_learn.finetune.loop import FaultedError
+from grasp_sim.tasks.factory import make_task
+from grasp_sim.world.worlds import Halt, TrayWorlds
+from sim_twin.health import SILENT_S, WATCHED
+from sim_twin.policy_motions import Motions
+from sim_twin.robot import Decision, Grip, Robot
+from sim_twin.supervisor import Mode, Phase, Supervisor
+
+_WORLD = np.zeros(1, int)
+_ROUNDING_S = CABINET_CYCLE_S / 2
+_BY_HAND_M = 0.004  # σ of where an operator puts the cube
+
+
+class Rehearsal:
+    """See `grasp_learn.finetune.loop.Bench`. Its operator comes at once."""
+
+    def __init__(self, options: Options, card: PolicyCard) -> None:
+        self._card, self.cell = card, load_cell(options.cell_file)
+        card.require_fit(self.cell)
+        actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
+        shown = {"layout": card.action, "view": card.view, "look": options.look}
+        shown["stated"] = card.with_trained_lens(self.cell)
+        self.task = make_task(
+            card.rules, actual, 1, options.objects, engine=options.world, threads=1, **shown
+        )
+        self._steps: list[tuple[Floats, ...]] = []
+        # Whole ticks fill a period, and the twin takes a long one for a stall.
+        period, most = (
+            round(s / CABINET_CYCLE_S) for s in (self.cell.control_period_s, SILENT_S / 2)
+        )
+        self._tick_cycles = max(n for n in range(1, most + 1) if period % n == 0)
+
+    def attempt(self, policy: Path) -> tuple[Attempt, str]:
+        self._policy, self._steps = Policy.load(policy).in_cell(self.cell), []
+        self.task.cameras.restyle(_WORLD, self.task.rng)
+        self.twin.start()
+        self.run(lambda: bool(self.twin.outcome))
+        shapes = self._card.view.shape, (len(STATE_NAMES),), (self._card.action.size,)
+        images, states, actions = (
+            np.reshape([step[i] for step in self._steps], (-1, *shape))
+            for i, shape in enumerate(shapes)
+        )
+        return Attempt(
+            images.astype(np.uint8), states, actions, self.twin.outcome
+        ), self.twin.reason
+
+    def handle(self, name: str, place: Place) -> bool:
+        try:
+            getattr(self.twin, name)(place)
+        except GraspError as refusal:
+            raise FaultedError(str(refusal)) from None
+        self.run(lambda: self.twin.phase != Phase.HOMING)
+        if self.twin.phase == Phase.FAULT:
+            raise FaultedError(self.twin.reason)
+        return bool(self._robot.gripper.holding)
+
+    def call_operator(self, reason: str, seed: int, place: Place) -> None:
+        card, cell, worlds = self._card, self.cell, self.task.worlds
+        self.task.rng = rng = np.random.default_rng(seed)
+        dynamics = worlds.draw(rng, 1)
+        if not cell.tray:
+            dynamics["place"] = rng.normal(place, (_BY_HAND_M, _BY_HAND_M, 0.05))
+        worlds.reset(_WORLD, dynamics)
+        if isinstance(worlds, TrayWorlds):
+            worlds.come_to_rest(_WORLD)
+        self._target, self._robot = worlds.joints[0].copy(), Robot(self._on_target, self._on_grip)
+        motions = Motions(cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot)
+        self.twin = Supervisor(self._robot, motions, Mode(card.action.step_mode == "settle"))
+        self._decided_at = -np.inf
+        self._pass_time()
+
+    def run(self, done: Callable[[], bool]) -> None:
+        """Let time pass, a tick at a time, until `done`."""
+        while not done():
+            due = self._robot.now - self._decided_at > self.cell.control_period_s - _ROUNDING_S
+            if due and self.twin.wants_images:
+                self._decide()
+            self.twin.tick()
+            self._pass_time()
+
+    def _decide(self) -> None:
+        seen, layout = self.task.observe(_WORLD), self._card.action
+        actions, no_object = self._policy.decide(seen)
+        (change,), (close,) = layout.decode(actions)
+        flags = bool(close), bool(no_object[0]), bool(layout.ends(actions)[0])
+        self._decided_at = self._robot.now
+        self._robot.decision = Decision(self._robot.now, change, *flags)
+        self._steps.append((seen["image"][0], seen["state"][0], actions[0]))
+
+    def _pass_time(self) -> None:
+        worlds, robot = self.task.worlds, self._robot
+        worlds.advance(_WORLD, self._target[None], self._tick_cycles)
+        robot.now += self._tick_cycles * CABINET_CYCLE_S
+        robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now
+        reading = GripperReading(*(each.item() for each in worlds.fingers.read(_WORLD)))
+        robot.report_gripper(reading, True, robot.now)
+        problem = None
+        if worlds.unstable[0] or worlds.halt[0]:
+            halt = "unstable" if worlds.unstable[0] else Halt(worlds.halt[0]).name.lower()
+            problem = Problem("arm", f"the cabinet has stopped it ({halt})", "restart it")
+        for node in WATCHED:
+            self.twin.health.report(node, problem)
+
+    def _on_target(self, target: Floats, _cause: Decision | None) -> None:
+        self._target = target
+
+    def _on_grip(self, command: Grip, _at: float, opening_m: float) -> None:
+        gap_m = opening_m if command in (Grip.CLOSE, Grip.AGAIN) else STROKE_M
+        self.task.worlds.fingers.command(_WORLD, np.array([gap_m]), again=True)

@@ -1,0 +1,1 @@
+"""A trial: episodes that are run to a protocol, scored and recorded."""

@@ -1,0 +1,156 @@
+"""Runs a trial's episodes on a graph, timing and recording each."""
+
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import TimeReference
+
+from grasp_core.cell import load_cell
+from grasp_core.errors import GraspError
+from grasp_core.policy_card import load_card
+from grasp_core.robot.kinematics import heading, tool_pose
+from grasp_experiments.trials.conditions import Conditions, file_digests, policy_digest
+from grasp_experiments.trials.log import Record, TrialLog
+from grasp_experiments.trials.protocols import MOST_MISSES, placement, require_protocol
+from grasp_experiments.trials.scorers import (
+    PausedError,
+    find_judge,
+    get_home,
+    move,
+    pause_if_stopped,
+)
+from grasp_interfaces.msg import GripperState
+from grasp_operator.recorder import Recorder
+from grasp_ros import topics
+from grasp_ros.client import Client
+
+_EMULATOR_SETTINGS = ("look", "world", "objects", "actual_cell")
+
+
+class Trial:
+    def __init__(self, client: Client, log: TrialLog, attached: bool) -> None:
+        self._client, self._log = client, log
+        client.wait_for_graph(attached)
+        self.cell = load_cell(client.setting("cell"))
+        require_protocol(self.cell, log.plan.protocol)
+        self._judge, policy = find_judge(client, self.cell), client.setting("policy")
+        log.run_under(self._conditions(policy))
+        self._recorder = Recorder(client.node, log.folder / "recording", load_card(policy))
+        self._times: dict[str, dict[float, float]] = {}
+        self._steps_holding: set[int] = set()
+        self._joints = self.cell.home
+        if self.cell.tray:
+            client.node.listen(
+                topics.TWIN_STATE, lambda state: setattr(self, "_joints", state.joints)
+            )
+        client.node.listen(topics.TIMING, self._on_timing)
+        client.node.listen(topics.GRIPPER_STATE, self._on_gripper)
+        self._tray_is_done, self._misses = True, 0
+
+    def run(self) -> Generator[Record, None, None]:
+        """The episodes that the log still lacks, up to anyone's Stop. The arm is then stopped."""
+        try:
+            with suppress(PausedError):
+                for episode in range(len(self._log.records), self._log.plan.episodes):
+                    record = self._episode(episode)
+                    try:
+                        if self._log.plan.protocol == "clear":
+                            record = self._clear_on(record)
+                    finally:
+                        self._log.add(record)
+                    yield record
+        finally:
+            with closing(self._recorder), suppress(GraspError):
+                self._client.command("stop")
+
+    def _conditions(self, policy: str) -> Conditions:
+        client, plan = self._client, self._log.plan
+        arguments = file_digests(plan.arguments)
+        if plan.attach:  # the plan does not say how that graph was started
+            arguments["step_mode"] = client.setting("step_mode")
+            if self._judge.scored_by == "emulator":
+                arguments |= {name: client.setting(name, "emulator") for name in _EMULATOR_SETTINGS}
+        return Conditions(
+            scored_by=self._judge.scored_by,
+            policy_sha256=policy_digest(policy),
+            cell=self.cell,
+            arguments=arguments,
+        )
+
+    def _episode(self, episode: int) -> Record:
+        client, plan = self._client, self._log.plan
+        get_home(client, self._judge)
+        place = placement(self.cell, plan.protocol, plan.seed, episode)
+        if self._tray_is_done:
+            self._judge.place(plan.seed << 32 | episode, place)
+            self._misses = 0
+        else:
+            self._judge.go_on()
+        move(client, self._start, lambda: client.status.outcome)
+        status = client.status
+        client.wait(lambda: not self._recorder.recording, 1.0)
+        bag = self._recorder.finished
+        if self.cell.tray:  # its objects lie anyhow, so the place is where the attempt ended
+            pose = tool_pose(self._joints, self.cell.limits().tool)
+            place = float(pose[0, 3]), float(pose[1, 3]), float(heading(pose))
+
+        verdict: dict[str, Any] = {"steps_grasped": len(self._steps_holding)}
+        verdict |= self._judge.score(lift_reported=status.outcome == "lifted")
+        why_it_ended = status.reason
+        if status.outcome == "lifted" and not verdict["lifted"]:
+            why_it_ended = f"the gripper reported a lift, but the {self._judge.scored_by} saw none"
+        frames, targets, commands = self._times.values()
+        rows = [
+            (at, frames[at], commands[sent])
+            for at, sent in targets.items()
+            if at in frames and sent in commands
+        ]
+        triggered, framed, commanded = 1000 * np.reshape(rows, (-1, 3)).T
+        return Record(
+            episode=episode + 1,
+            x_m=round(place[0], 4),
+            y_m=round(place[1], 4),
+            yaw_deg=round(np.degrees(place[2]), 1),
+            last_step=status.decisions,
+            outcome=status.outcome,
+            why_it_ended=why_it_ended,
+            scored_by=self._judge.scored_by,
+            bag=bag.name if bag else "",
+            command_intervals_ms=np.diff(commanded).round(1).tolist(),
+            frame_to_command_ms=(commanded - framed).round(1).tolist(),
+            trigger_to_command_ms=(commanded - triggered).round(1).tolist(),
+            **verdict,
+        )
+
+    def _start(self) -> None:
+        self._times, self._steps_holding = {"frame": {}, "target": {}, "command": {}}, set()
+        self._client.command("start")
+
+    def _clear_on(self, record: Record) -> Record:
+        """Drop what was lifted. When the tray is done with, count what is left in it."""
+        client, tray = self._client, self.cell.tray
+        assert tray
+        self._misses = 0 if record.lifted else self._misses + 1
+        if record.lifted:
+            self._judge.before_dropping()
+            home, (x, y) = tool_pose(self.cell.home, self.cell.limits().tool), tray.drop_zone_m
+            swing = np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3])  # joint 7 as at home
+            put_down = partial(client.handle, "put_down", (x, y, float(heading(home) + swing)))
+            move(client, put_down, lambda: client.status.phase != "homing")
+        pause_if_stopped(client)
+        left = self._judge.left_in_tray()
+        given_up = record.outcome == "no_object" or self._misses >= MOST_MISSES
+        self._tray_is_done = not left or given_up or client.status.phase == "fault"
+        return record.model_copy(update={"left_in_tray": left, "ends_tray": self._tray_is_done})
+
+    def _on_timing(self, message: TimeReference) -> None:
+        if message.source in self._times:
+            times = self._times[message.source]
+            times[topics.to_seconds(message.header.stamp)] = topics.to_seconds(message.time_ref)
+
+    def _on_gripper(self, state: GripperState) -> None:
+        if state.holding:
+            self._steps_holding.add(self._client.status.decisions)

@@ -1,0 +1,1 @@
+"""One folder for each `method` of a recipe, with its trainer and its settings."""

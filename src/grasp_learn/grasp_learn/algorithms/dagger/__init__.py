@@ -1,0 +1,1 @@
+"""Method `distil`: DAgger (Ross et al., 2011) from a scripted teacher."""

@@ -1,0 +1,62 @@
+"""On-policy experience: the student drives, and the teacher labels every state that it reaches."""
+
+import numpy as np
+
+from grasp_core.policy import Policy
+from grasp_learn.common.action_perturbation import Blunders
+from grasp_learn.common.buffer import Samples
+from grasp_learn.common.off_policy import Gathered
+from grasp_learn.common.perception import truth
+from grasp_learn.runs.recipe import Recipe
+from grasp_sim.tasks import teacher
+from grasp_sim.tasks.lift import Lift
+from grasp_sim.world import scene
+
+_PATIENCE = 120  # decisions; a stuck student would fill the buffer with one state
+_KEEP_WHILE_CARRYING = 0.3
+
+
+class Collector:
+    def __init__(self, task: Lift, student: Policy, recipe: Recipe) -> None:
+        self._task, self._student, self._recipe = task, student, recipe
+        self._blunders = Blunders(len(task.all), task.layout.size)  # they teach it to recover
+        self._dice = task.rng.random(len(task.all))
+        task.reset(task.all)
+
+    def collect(self, teacher_drives: float) -> Gathered:
+        """One decision in each world. The teacher drives that share of the episodes."""
+        task, rng, count = self._task, self._task.rng, len(self._task.all)
+        task.restyle_some(self._recipe.restyle_rate)
+        seen = task.observe(task.all)
+        looked, state = self._student.look(seen["image"]), seen["state"]
+        labels = teacher.teach(task, task.all)
+        samples: Samples = {"image": looked, "state": state, "action": labels}
+        samples |= truth(task, task.all)
+        keep = ~task.worlds.lifted & (
+            rng.random(count) < np.where(task.worlds.rise_m > 0.01, _KEEP_WHILE_CARRYING, 1)
+        )
+
+        actions = labels.copy()
+        if teacher_drives < 1:
+            student = self._dice >= teacher_drives
+            actions[student] = self._student.choose(looked, state).actions[student]
+        if self._recipe.empty_share:
+            self._empty_some(samples)
+        outcome = task.step(
+            task.all, self._blunders.disturb(actions, self._recipe.blunder_rate, rng)
+        )
+        over = outcome.over | (task.decisions >= min(_PATIENCE, self._recipe.horizon))
+        endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
+        task.reset(task.all[over])
+        self._dice[over] = rng.random(over.sum())
+        self._blunders.end(over)
+        return Gathered({name: values[keep] for name, values in samples.items()}, endings)
+
+    def _empty_some(self, samples: Samples) -> None:
+        """Show some samples again with nothing on the table."""
+        task, rng = self._task, self._task.rng
+        is_open = ~task.worlds.fingers.read(task.all).closing
+        empty = task.all[is_open & (rng.random(len(task.all)) < self._recipe.empty_share)]
+        if len(empty):
+            images = task.picture(empty, scene.without_object(task.pictured(empty)))
+            samples["image"][empty], samples["present"][empty] = self._student.look(images), 0

@@ -1,0 +1,1 @@
+"""Method `maps`: supervised maps of the grasps in a tray."""

@@ -1,0 +1,1 @@
+"""Method `ppo`: proximal policy optimisation, from Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""Method `qtopt`: QT-Opt (Kalashnikov et al., 2018)."""

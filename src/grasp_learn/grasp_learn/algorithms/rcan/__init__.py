@@ -1,0 +1,1 @@
+"""Method `rcan`: randomised-to-canonical adaptation (James et al., 2019)."""

@@ -1,0 +1,1 @@
+"""Method `sac`: soft actor-critic, from Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""A training run: its recipe, folder, checkpoints and log; and sweeps of many."""

@@ -1,0 +1,116 @@
+"""The page's 3D view: the cell, the overlay's lines, and the gripper where Step will put it."""
+
+from typing import Any
+
+import numpy as np
+import viser
+from scipy.spatial.transform import Rotation
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.robot import robotiq
+from grasp_description import parts
+from grasp_interfaces.msg import Truth
+from grasp_operator import overlay
+from grasp_sim.randomization.visual import STYLE
+from grasp_sim.render.geometry import geometry, things_in
+
+_GRIPPER_LINKS = parts.LINKS[len(parts.ARM_LINKS) :]
+_OPENING_AFTER_M = {"open": robotiq.STROKE_M, "close": 0.0}
+
+
+class Scene:
+    def __init__(self, cell: Cell, server: viser.ViserServer) -> None:
+        self._server, self._cell, self._mount = server, cell, cell.tool.frame(0.0)
+        self._meshes: list[viser.MeshHandle] = []
+        self._lines: dict[str, Floats] = {}
+        self._props, self._style = np.empty(0), np.zeros(1, STYLE)
+        self._style["paints"], self._style["tray"] = cell.object_colour, parts.TRAY_COLOUR
+        self._build(cell)
+        # This compiles the kinematics now. Done later, it would silence an open page for seconds.
+        self._pose(self._links, np.array(cell.arm.home_rad), robotiq.STROKE_M)
+
+    def show(
+        self,
+        joints: Floats,
+        opening_m: float,
+        lines: dict[str, Floats],
+        step: overlay.NextStep | None,
+        truth: Truth | None,
+    ) -> None:
+        with self._server.atomic():
+            self._pose(self._links, joints, opening_m)
+            self._robot.visible = True
+            self._preview.visible = step is not None
+            if step is not None:
+                after_m = _OPENING_AFTER_M.get(step.grip, opening_m)
+                self._pose(self._preview_links, step.joints, after_m)
+            for name, segments in lines.items():
+                if name not in self._lines or not np.array_equal(segments, self._lines[name]):
+                    self._server.scene.add_line_segments(
+                        f"/lines/{name}", segments, overlay.COLOURS[name], thickness=0.003
+                    )
+            self._lines = lines
+            self._things.visible = truth is not None
+            if truth is not None:
+                self._show_things(truth)
+
+    def _pose(self, frames: dict[str, viser.FrameHandle], joints: Floats, opening_m: float) -> None:
+        poses = parts.link_poses(joints, opening_m, self._mount)
+        turns = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), 1, axis=1)
+        for link, pose, turn in zip(parts.LINKS, poses, turns, strict=True):
+            if link in frames:
+                frames[link].position, frames[link].wxyz = pose[:3, 3], turn
+
+    def _show_things(self, truth: Truth) -> None:
+        props = np.array(truth.contents or truth.half_size_m)
+        scenes, shapes = np.array([truth.scene]), geometry(self._cell, "coarse")
+        things = things_in(self._cell, scenes, props[None], self._style)[0]
+        if not np.array_equal(props, self._props):
+            for mesh in self._meshes:
+                mesh.remove()
+            self._props, self._meshes = props, []
+            for number, thing in enumerate(things):
+                (v0, f0), (v1, f1) = shapes.starts[len(shapes.links) + thing["shape"] :][:2]
+                surface = shapes.vertices[v0:v1] * thing["scale"], shapes.faces[f0:f1]
+                looks: dict[str, Any] = {"color": tuple(thing["colours"][0]), "flat_shading": True}
+                self._meshes.append(
+                    self._server.scene.add_mesh_simple(f"/things/{number}", *surface, **looks)
+                )
+        for mesh, thing in zip(self._meshes, things, strict=True):
+            mesh.position, mesh.wxyz = thing["pose"][:3], thing["pose"][3:]
+
+    def _build(self, cell: Cell) -> None:
+        world = self._server.scene
+        self._robot = world.add_frame("/robot", show_axes=False, visible=False)  # until measured
+        self._links = {
+            link: world.add_frame(f"/robot/{link}", show_axes=False) for link in parts.LINKS
+        }
+        self._preview = world.add_frame("/next", show_axes=False, visible=False)
+        self._preview_links = {
+            link: world.add_frame(f"/next/{link}", show_axes=False) for link in _GRIPPER_LINKS
+        }
+        for index, part in enumerate((*parts.parts(cell.tool), parts.table(cell))):
+            corners = parts.triangles(part, "fine").reshape(-1, 3)
+            surface = corners, np.arange(len(corners)).reshape(-1, 3)
+            colour = parts.PAINTS.get(part.paint, parts.TABLE_COLOUR)
+            parent = self._links[part.link].name if part.link in self._links else ""
+            world.add_mesh_simple(f"{parent}/{index}", *surface, color=colour, flat_shading=True)
+            if part.link in _GRIPPER_LINKS:
+                world.add_mesh_simple(
+                    f"/next/{part.link}/{index}",
+                    *surface,
+                    color=overlay.COLOURS["next_move"],
+                    opacity=0.5,
+                    cast_shadow=False,
+                )
+        self._things = world.add_frame("/things", show_axes=False, visible=False)
+        # The directions in which the panel gives the coming move.
+        corner = np.append(cell.object.corners(0.08)[0], cell.table.height_m + 0.005)
+        world.add_frame("/axes", position=corner, axes_length=0.1, axes_radius=0.003)
+        for name, direction in zip("xyz", np.eye(3), strict=True):
+            world.add_label(f"/axes/{name}", name, position=0.12 * direction)
+        x, y = cell.object.area_centre_m
+        self._server.initial_camera.position = (x + 0.5, y - 0.9, cell.table.height_m + 0.6)
+        self._server.initial_camera.look_at = (0.7 * x, 0.7 * y, cell.table.height_m + 0.2)
+        self._server.gui.configure_theme(show_logo=False, show_share_button=False)

@@ -1,0 +1,1 @@
+"""One module for each `network.kind`, and the parts that they share."""

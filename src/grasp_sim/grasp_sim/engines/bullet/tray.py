@@ -1,0 +1,88 @@
+"""The `bullet` engine with a tray. An object takes part only while something may move it."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Ints
+from grasp_core.cell import Cell
+from grasp_core.robot.kinematics import tool_pose
+from grasp_description import parts
+from grasp_sim.engines import subprocess_engine
+from grasp_sim.engines.bullet.engine import BulletEngine, Simulator, poses, twists
+from grasp_sim.randomization.dynamics import Records
+from grasp_sim.world.objects import TRAY_DYNAMICS, library
+from grasp_sim.world.scene import IN_A_TRAY
+
+_AT_REST = np.repeat([0.004, 0.1], 3)  # m/s and rad/s
+_REACH_M = 0.09, 0.03  # of the gripper in a control period, sideways and below the grip point
+_INERTIA_SCALE = 3  # as the URDFs of pybullet_data's objects have it
+
+
+class BulletTrayEngine(BulletEngine):
+    _DYNAMICS, _OBJECTS = TRAY_DYNAMICS, IN_A_TRAY
+
+    def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
+        super().reset(worlds, dynamics, scenes)
+        self.put_object(worlds, scenes)
+
+    def put_object(self, worlds: Ints, scenes: Floats) -> None:
+        super().put_object(worlds, scenes)
+        self._worlds["qvel"][worlds, subprocess_engine.OBJECTS.start + 2 :: 6] = (
+            -2 * _AT_REST[2]
+        )  # they fall
+
+    def _simulator(self) -> type[Simulator]:
+        return _TraySimulator
+
+
+class _TraySimulator(Simulator):
+    def __init__(self, cell: Cell) -> None:
+        super().__init__(cell)
+        bullet, half_m = self._bullet, parts.divider_half_size_m(cell)
+        self._library, self._tool = library(cell).shapes, cell.limits().tool
+        solids = [bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=half_m)]
+        for wall in parts.tray_walls(cell):
+            solids.append(bullet.createCollisionShape(bullet.GEOM_MESH, vertices=wall.tolist()))
+        self._tray = [bullet.createMultiBody(0, solid) for solid in solids]
+        self._divider_m = cell.floor_height_m + half_m[2]
+
+    def _take_part(self, world: np.void) -> list[tuple[int, int, float, Floats]]:
+        contents, masses_kg = world["dynamics"]["contents"], world["dynamics"]["masses_kg"]
+        x, y, yaw = contents["divider"]
+        turn = 0, 0, np.sin(yaw / 2), np.cos(yaw / 2)
+        self._bullet.resetBasePositionAndOrientation(self._tray[0], (x, y, self._divider_m), turn)
+        rows, lengths_m = contents["shapes"].astype(int), contents["lengths_m"]
+        places, radii_m = poses(world)[:, :3], self._library["radius"][rows] * lengths_m
+        away = tool_pose(world["qpos"][:7].copy(), self._tool)[:3, 3] - places
+        moving = (np.abs(twists(world)) > _AT_REST).any(axis=1)
+        near = np.hypot(away[:, 0], away[:, 1]) < radii_m + _REACH_M[0]
+        near &= away[:, 2] < radii_m + _REACH_M[1]
+        gaps_m = np.linalg.norm(places[:, None] - places, axis=2) - radii_m - radii_m[:, None]
+        stirred = moving | near
+        for _ in range(2):  # what they may touch, and what that may lean on
+            stirred = (gaps_m < 0.005) @ stirred
+        inertias = (
+            _INERTIA_SCALE * self._library["inertia"][rows] * (masses_kg * lengths_m**2)[:, None]
+        )
+        return [
+            (i, self._solid(rows[i], lengths_m[i]), masses_kg[i], inertias[i])
+            for i in np.flatnonzero(stirred).tolist()
+        ]
+
+    def _solid(self, row: int, length_m: float) -> int:
+        """Bullet makes a compound only from a file, with a convex part for each OBJ object."""
+        if (key := (row, round(length_m, 3))) not in self._shapes:
+            shape, lines = self._library[row], []
+            for part, corners in enumerate(shape["corners"][: shape["parts"]].astype(float)):
+                faces = shape["faces"][part].astype(int)
+                lines += [f"o {part}", *("v {} {} {}".format(*each) for each in corners * key[1])]
+                lines += [
+                    "f {} {} {}".format(*f + part * len(corners) + 1) for f in faces if f.any()
+                ]
+            with TemporaryDirectory() as folder:
+                (path := Path(folder, "solid.obj")).write_text("\n".join(lines), "ascii")
+                kind = self._bullet.GEOM_MESH
+                self._shapes[key] = self._bullet.createCollisionShape(kind, fileName=str(path))
+        return self._shapes[key]

@@ -1,0 +1,1 @@
+"""The `mujoco` engine, which training uses on a CPU."""

@@ -1,0 +1,121 @@
+"""The `mujoco` engine with a tray. New objects overwrite placeholder meshes; nothing recompiles."""
+
+from typing import Any
+
+import numpy as np
+
+from grasp_core.arrays import Bools, Floats
+from grasp_core.cell import Cell
+from grasp_description import parts
+from grasp_description.hulls import CORNERS, PARTS
+from grasp_sim.engines.mujoco.engine import MujocoEngine
+from grasp_sim.engines.mujoco.model import ON_OBJECT, OTHER_GEOMS, PAD_PAIRS, model_xml
+from grasp_sim.engines.mujoco.rollouts import AnyRollouts, SleepingRollouts
+from grasp_sim.gl import mujoco
+from grasp_sim.world.objects import library
+from grasp_sim.world.scene import IN_A_TRAY
+
+_GRIPPER, _OBJECT = 1, 2  # collision bits
+_PADS_ON_TRAY, _ON_TRAY = slice(-3, -1), -1  # the last columns of the sensor data
+_PAD_TWIST_M = 0.005  # torsional friction stands for a pad's area, where there is one contact
+_ASLEEP_M_S = 0.01
+_TOLERANCE = 1e-11  # an island's counts against its inertia, and the arm's is huge
+# Squeezed between single contacts in steps of 10 ms, a light object would spin out of the grip.
+_SPIN_KG_M2, _SPIN_DAMPING = 1e-4, 1e-3
+
+
+class MujocoTrayEngine(MujocoEngine):
+    _ROLLOUTS: type[AnyRollouts] = SleepingRollouts
+
+    def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
+        super().__init__(cell, count, threads, compliant)
+        self._shapes = library(cell).shapes
+
+    def _compile(self, cell: Cell, compliant: bool) -> Any:
+        model = mujoco.MjModel.from_xml_string(
+            model_xml(cell, compliant, _tray_xml(cell), 'reduce="maxforce"', tiled=True)
+        )
+        bodies = [model.body(name).id for name in PAD_PAIRS]
+        self._pads = np.flatnonzero(np.isin(model.geom_bodyid, bodies))
+        self._divider, self._bodies = model.geom("divider").id, slice(-IN_A_TRAY, None)
+        self._geoms = slice(-IN_A_TRAY * PARTS, None)
+        self._corners = slice(0, IN_A_TRAY * PARTS * CORNERS)
+        model.geom_contype[[*self._pads, *(model.geom(name).id for name in OTHER_GEOMS)]] = _GRIPPER
+        model.geom_conaffinity[model.geom("table").id] = _OBJECT
+        model.geom_priority[self._pads], model.geom_condim[self._pads] = 1, 4
+        np.bitwise_or.at(model.body_contype, model.geom_bodyid, model.geom_contype)
+        np.bitwise_or.at(model.body_conaffinity, model.geom_bodyid, model.geom_conaffinity)
+        # Without a graph MuJoCo searches all of a mesh's vertices, whatever they are by then.
+        model.mesh_graphadr[: IN_A_TRAY * PARTS] = -1
+        model.geom_quat[self._geoms], model.geom_sameframe[self._geoms] = (1, 0, 0, 0), 0
+        model.geom_sameframe[self._divider] = 0
+        model.dof_damping[-6 * IN_A_TRAY :].reshape(-1, 6)[:, 3:] = _SPIN_DAMPING
+        return model
+
+    def _fit(self, model: Any, drawn: np.void) -> None:
+        contents = drawn["contents"]
+        shapes, lengths_m = self._shapes[contents["shapes"].astype(int)], contents["lengths_m"]
+        corners = (shapes["corners"] * lengths_m[:, None, None, None]).reshape(-1, CORNERS, 3)
+        model.geom_pos[self._geoms] = centres = corners.mean(axis=1)
+        spare = np.arange(CORNERS) > shapes["faces"].max(axis=(2, 3)).reshape(-1, 1)
+        corners -= centres[:, None]
+        corners[spare] = 0.0  # a repeated corner would take one of the three contacts with a plane
+        model.mesh_vert[self._corners] = corners.reshape(-1, 3)
+        model.geom_rbound[self._geoms] = np.linalg.norm(corners, axis=2).max(axis=1).clip(1e-4)
+        model.geom_size[self._geoms] = half = np.abs(corners).max(axis=1).clip(1e-4)
+        model.geom_aabb[self._geoms] = np.hstack([0 * half, half])
+        used = (np.arange(PARTS) < shapes["parts"][:, None]).ravel()
+        # Warp cannot switch a world's geom off, so an unused one hides in its object's first part.
+        model.geom_pos[self._geoms][~used] = centres[::PARTS].repeat(PARTS, axis=0)[~used]
+        model.geom_contype[self._geoms] = _OBJECT * used
+        model.geom_conaffinity[self._geoms] = (_GRIPPER | _OBJECT) * used
+        model.body_mass[self._bodies] = masses_kg = drawn["masses_kg"]
+        inertias = shapes["inertia"] * (masses_kg * lengths_m**2)[:, None]
+        model.body_inertia[self._bodies] = 3 * inertias + _SPIN_KG_M2
+        model.geom_friction[:, 0] = drawn["table_friction"]
+        model.geom_friction[self._pads, :2] = drawn["pad_friction"] * np.array([1, _PAD_TWIST_M])
+        x, y, yaw = contents["divider"]
+        model.geom_pos[self._divider, :2] = x, y
+        model.geom_quat[self._divider] = np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
+
+    def _contacts(self, sensors: Floats) -> tuple[Bools, Bools]:
+        sensors[:, ON_OBJECT] -= sensors[:, _ON_TRAY]
+        touches, on_tray = super()._contacts(sensors)[0], sensors[:, _PADS_ON_TRAY] > 0
+        touches[:, :2] &= ~on_tray
+        return touches, on_tray.any(axis=1)
+
+
+def _tray_xml(cell: Cell) -> str:
+    ball = np.random.default_rng(0).normal(size=(CORNERS, 3))
+    ball *= 0.05 / np.linalg.norm(ball, axis=1, keepdims=True)
+    meshes = [*[ball] * (IN_A_TRAY * PARTS), *parts.tray_walls(cell)]
+    assets = "".join(
+        f'<mesh name="m{number}" vertex="{" ".join(map(str, mesh.ravel()))}"/>'
+        for number, mesh in enumerate(meshes)
+    )
+    solid = f'conaffinity="{_GRIPPER | _OBJECT}"'
+    geoms = [f'<geom type="mesh" mesh="m{number}" {solid}' for number in range(len(meshes))]
+    bodies = "".join(
+        f'<body pos="0 {first} 3"><freejoint/><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>'
+        + "".join(f'{geom} contype="{_OBJECT}"/>' for geom in geoms[first : first + PARTS])
+        + "</body>"
+        for first in range(0, IN_A_TRAY * PARTS, PARTS)
+    )
+    x, y, z = parts.divider_half_size_m(cell)
+    return f"""
+  <option sleep_tolerance="{_ASLEEP_M_S}" cone="elliptic" impratio="3" tolerance="{_TOLERANCE}">
+    <flag sleep="enable" multiccd="disable"/>
+  </option>
+  <size memory="4M"/>
+  <asset>{assets}</asset>
+  <worldbody>
+    <body name="tray">
+      {"/>".join(geoms[-4:])}/>
+      <geom name="divider" size="{x} {y} {z}" pos="0 0 {cell.floor_height_m + z}" {solid}/>
+    </body>{bodies}
+  </worldbody>
+  <sensor>
+    <contact body1="left_pad" body2="tray"/>
+    <contact body1="right_pad" body2="tray"/>
+    <contact subtree1="gripper" body2="tray"/>
+  </sensor>"""

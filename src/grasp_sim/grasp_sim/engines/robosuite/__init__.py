@@ -1,0 +1,1 @@
+"""The `robosuite` engine: the simulator of the published work."""

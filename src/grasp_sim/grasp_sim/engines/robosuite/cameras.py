@@ -1,0 +1,184 @@
+"""Draws robosuite's model of the cell with MuJoCo's OpenGL renderer, in a given style."""
+
+import atexit
+from functools import cache, partial
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from grasp_core.arrays import Floats, Ints, Pixels
+from grasp_core.cell import Cell
+from grasp_description.parts import PAINTS
+from grasp_sim.engines.robosuite.model import LINKAGE, CellLift
+from grasp_sim.engines.subprocess_engine import positions
+from grasp_sim.gl import mujoco
+from grasp_sim.processes import in_processes
+from grasp_sim.randomization.dynamics import Records
+from grasp_sim.randomization.looks import Look
+from grasp_sim.randomization.visual import STYLE
+from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M
+from grasp_sim.render.cpu import raster
+from grasp_sim.render.cpu.cameras import Cameras
+from grasp_sim.render.textures import SIDE, Textures
+from grasp_sim.world import scene
+
+_TEXELS = 512
+_FINE_BELOW = 200  # smaller images are drawn at twice their size and reduced
+_GRIPPER_PAINTS = {"fingertip": "pad", "outer_knuckle": "grey", "gripper": "black"}
+_SHOT = np.dtype(
+    [("style", STYLE), ("scene", "f8", scene.SIZE), ("half_size_m", "f8", 3), ("lens", "f8", 4)]
+)
+
+
+class RobosuiteCameras(Cameras):
+    """Shows a style's surfaces, paints, light and exposure; depth is the rasteriser's."""
+
+    def _expose(
+        self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels
+    ) -> None:
+        shots, film = np.zeros(len(worlds), _SHOT), self._film
+        shots["style"], shots["scene"] = self.styles[worlds], scenes
+        shots["lens"], shots["half_size_m"] = film.lens, props
+        self._prepare(worlds)
+        # The picture is developed as a backdrop that is lit already, with nothing before it.
+        work = partial(_draw, self._cell, self._look, self._shape)
+        film.backdrops[worlds, ..., :3] = in_processes(work, shots, self._threads)
+        film = film._replace(styles=self.styles.copy())
+        film.styles["lighting"] = 1, 0, 0, 0
+        nothing = np.full(np.multiply(self._shape, 2), -1, np.int32), np.empty((0, 3), np.float32)
+        for world, grain, image in zip(worlds, grains, out, strict=True):
+            raster.develop(film, world, *nothing, film.noise[grain:], image)
+
+
+def _draw(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> Pixels:
+    images = [_studio(cell, look, shape).draw(shot) for shot in shots]
+    return np.array(images, np.uint8).reshape(-1, *shape, 3)
+
+
+class _Studio:
+    def __init__(self, cell: Cell, look: Look, shape: tuple[int, int]) -> None:
+        self._shape, self._textures = shape, Textures(look, cell.object.colour)
+        (x0, y0), (x1, y1), top = cell.table.min_m, cell.table.max_m, cell.table.height_m
+        # The table, wall and floor: the centre and half size in their coordinates, and the plane's.
+        self._surfaces = np.array(
+            [
+                [(x0 + x1) / 2, (y0 + y1) / 2, (x1 - x0) / 2, (y1 - y0) / 2],
+                [0, 0, 2, 2],
+                [0, 0, 3, 3],
+            ]
+        )
+        places = [*self._surfaces[0, :2], top], [x0, 0, 0], [0, 0, top - FLOOR_BELOW_TABLE_M]
+        spec = mujoco.MjSpec.from_string(CellLift(cell).model.get_xml())
+        for number, (place, surface) in enumerate(zip(places, self._surfaces, strict=True)):
+            name = f"surface{number}"
+            spec.add_texture(
+                name=name,
+                type=mujoco.mjtTexture.mjTEXTURE_2D,
+                builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
+                width=_TEXELS,
+                height=_TEXELS,
+            )
+            material = spec.add_material(name=name, specular=0)
+            material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+            spec.worldbody.add_geom(
+                type=mujoco.mjtGeom.mjGEOM_PLANE,
+                size=[*surface[2:], 1],
+                pos=place,
+                quat=[0, 1, 0, 1] if number == 1 else [1, 0, 0, 0],  # the wall's x is up
+                material=name,
+                group=1,
+            )
+        spec.geom("table_visual").group = 3
+        spec.worldbody.add_camera(
+            name="cell", resolution=shape[::-1], sensor_size=shape[::-1], focal_length=[1, 1]
+        )
+        for name in ("lamp", "projector"):
+            kind = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+            spec.worldbody.add_light(name=name, type=kind, castshadow=name == "lamp")
+        self._size = height, width = np.multiply(shape, 1 + (max(shape) < _FINE_BELOW)).tolist()
+        spec.visual.global_.offheight, spec.visual.global_.offwidth = height, width
+        spec.visual.headlight.active, spec.visual.quality.offsamples = 0, 0
+        spec.visual.quality.shadowsize, spec.visual.map.znear, spec.stat.extent = 512, 0.05, 1.0
+        self._model = model = spec.compile()
+        self._data, self._shown = mujoco.MjData(model), mujoco.MjvOption()
+        self._shown.geomgroup[:], self._shown.sitegroup[:] = np.arange(6) == 1, 0
+        self._renderer, self._dressed = mujoco.Renderer(model, height, width), b""
+        atexit.register(self._renderer.close)
+        self._paints = [_paint(model.geom(geom).name) for geom in range(model.ngeom)]
+        self._under_lamp = np.array([*cell.object.area_centre_m, top])
+
+    def draw(self, shot: np.void) -> Pixels:
+        model, data = self._model, self._data
+        if shot["style"].tobytes() != self._dressed:
+            self._dress(shot["style"])
+        (height, width), (fx, fy, cx, cy), zoom = self._shape, shot["lens"], shot["style"]["zoom"]
+        model.cam_intrinsic[model.camera("cell").id] = (
+            fx * zoom,
+            fy * zoom,
+            width / 2 - cx,
+            height / 2 - cy,
+        )
+        model.geom("cube_g0_vis").size, data.qpos = (
+            shot["half_size_m"],
+            positions(shot["scene"], LINKAGE),
+        )
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_camlight(model, data)
+        self._renderer.update_scene(data, "cell", self._shown)
+        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SKYBOX] = 0
+        image = cv2.resize(self._renderer.render(), (width, height), interpolation=cv2.INTER_AREA)
+        return np.asarray(image, np.uint8)
+
+    def _dress(self, style: np.void) -> None:
+        model, pose, self._dressed = self._model, style["camera"], style.tobytes()
+        turn = Rotation.from_matrix(pose[:3, :3] * (1, -1, -1)).as_quat(scalar_first=True)
+        model.camera("cell").pos, model.camera("cell").quat = pose[:3, 3], turn
+        ambient, from_lamp, from_projector, gloss = style["lighting"]
+        lamp, projector = model.light("lamp"), model.light("projector")
+        lamp.pos, lamp.dir = self._under_lamp + 2 * style["light"], -style["light"]
+        lamp.diffuse, lamp.specular = from_lamp, 0.0
+        projector.dir, projector.ambient = pose[:3, 2], ambient
+        projector.diffuse, projector.specular = from_projector, 2 * gloss
+        for geom, paint in enumerate(self._paints):
+            if paint is not None:
+                model.geom_rgba[geom] = *style["paints"][paint], 1.0
+        self._textures.make(style["texture"])
+        self._renderer._gl_context.make_current()
+        for number in range(len(self._surfaces)):
+            texture = model.texture(f"surface{number}")
+            start = texture.adr[0]
+            model.tex_data[start : start + 3 * _TEXELS**2] = self._bake(style, number).ravel()
+            mujoco.mjr_uploadTexture(model, self._renderer._mjr_context, texture.id)
+
+    def _bake(self, style: np.void, number: int) -> Pixels:
+        """One surface's whole picture; its top row is the plane's greatest y."""
+        a, b, half_a, half_b = self._surfaces[number]
+        from_texel = np.array(
+            [
+                [2 * half_a / _TEXELS, 0, a - half_a],
+                [0, -2 * half_b / _TEXELS, b + half_b],
+                [0, 0, 1],
+            ]
+        )
+        if number == 1:
+            from_texel[1] *= -1  # the wall's y points to the right
+        low, high = style["surface_colours"][number]
+        tile = (255 * low + (high - low) * self._textures.pixels[style["texture"][number]]).astype(
+            np.uint8
+        )
+        to_tile, flags = SIDE * style["texture_axes"][number] @ from_texel, cv2.WARP_INVERSE_MAP
+        baked = cv2.warpAffine(tile, to_tile, (_TEXELS, _TEXELS), None, flags, cv2.BORDER_WRAP)
+        return np.asarray(baked, np.uint8)
+
+
+_studio = cache(_Studio)
+
+
+def _paint(geom: str) -> int | None:
+    """The row of a style's paints for a geom of that name."""
+    if geom.startswith("cube"):
+        return len(PAINTS)
+    names = (paint for part, paint in _GRIPPER_PAINTS.items() if part in geom)
+    paint = next(names, geom.rpartition("_")[2])
+    return list(PAINTS).index(paint) if paint in PAINTS else None

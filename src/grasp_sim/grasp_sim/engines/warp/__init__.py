@@ -1,0 +1,1 @@
+"""The `warp` engine, which training uses on a GPU."""

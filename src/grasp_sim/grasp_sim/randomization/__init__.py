@@ -1,0 +1,1 @@
+"""Domain randomisation: the physics and the appearance that each episode samples."""

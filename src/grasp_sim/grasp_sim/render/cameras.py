@@ -1,0 +1,47 @@
+"""What a task needs of a batch of cameras, whichever engine draws for them."""
+
+from pkgutil import resolve_name
+from typing import Protocol
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Ints, Pixels
+from grasp_core.cell import Cell
+from grasp_description.parts import Detail
+from grasp_sim.engines import find_engine
+from grasp_sim.randomization.dynamics import Records
+from grasp_sim.randomization.looks import Look
+
+
+class AnyCameras(Protocol):
+    """Methods take one scene and one row of `Worlds.props` for each of `worlds`."""
+
+    #: One record for each world, with at least `camera`, `zoom`, `delay_s` and `noise`.
+    styles: Records
+
+    def restyle(self, worlds: Ints, rng: np.random.Generator) -> None:
+        """Draw a new appearance for these worlds."""
+
+    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
+        """sRGB images, (n, height, width, 3)."""
+
+    def sound(
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """Depth (m) along the optical axis, (n, height, width), with noise and NaN holes."""
+
+
+def make_cameras(
+    engine: str,
+    cell: Cell,
+    look: Look,
+    lens: Floats,
+    shape: tuple[int, int],
+    count: int = 1,
+    threads: int = 1,
+    detail: Detail = "coarse",
+) -> AnyCameras:
+    """Cameras of `shape` (height, width), through `lens` (fx, fy, cx, cy, from the corner)."""
+    kind = resolve_name(find_engine(engine, look).cameras)
+    cameras: AnyCameras = kind(cell, look, lens, shape, count, threads, detail)
+    return cameras

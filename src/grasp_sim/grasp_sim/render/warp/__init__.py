@@ -1,0 +1,1 @@
+"""The rasteriser as Warp kernels."""

@@ -1,0 +1,1 @@
+"""The tasks over a batch of worlds: actions in; observations, rewards and endings out."""

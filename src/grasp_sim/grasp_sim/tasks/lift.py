@@ -1,0 +1,51 @@
+"""The lift task: one cube on a table, and a shaped reward."""
+
+from functools import cached_property
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Ints
+from grasp_core.robot.kinematics import heading
+from grasp_core.tasks.success import LIFT_HEIGHT_M
+from grasp_sim.tasks.base import Outcome, Task
+from grasp_sim.world import scene
+
+_QUARTER = np.pi / 2
+
+
+class Lift(Task):
+    def misalignment(self, worlds: Ints) -> tuple[Floats, Floats]:
+        """From the grip point to the cube's centre, (n, 3), and the turn (rad) to square up."""
+        joints, scenes = self.worlds.joints[worlds], self.worlds.scenes[worlds]
+        poses = self.grip_poses(worlds)
+        turn = (scene.cube_yaw(scenes) - heading(poses) + _QUARTER / 2) % _QUARTER - _QUARTER / 2
+        wrist = joints[:, 6] - turn  # joint 7 points down
+        turn += np.sign(wrist) * _QUARTER * (np.abs(wrist) > self.limits.joint_rad[6] - 0.1)
+        return scenes[:, scene.OBJECT_POSITION] - poses[:, :3, 3], turn
+
+    def progress(self, worlds: Ints) -> dict[str, Floats]:
+        """Named terms from 0 to 1. A reward is their gain, +1 for a lift and -1 for a halt."""
+        centres = self.worlds.scenes[worlds, scene.OBJECT_POSITION]
+        distance = np.linalg.norm(centres - self.grip_poses(worlds)[:, :3, 3], axis=1)
+        gripped = self.worlds.gripped[worlds]
+        return {
+            "reach": 1 - np.tanh(10 * distance),
+            "grasp": gripped * 1.0,
+            "lift": gripped * (self.worlds.rise_m[worlds] / LIFT_HEIGHT_M).clip(0, 1),
+        }
+
+    @cached_property
+    def _progress(self) -> Floats:
+        return np.zeros(len(self.all))
+
+    def _begin(self, worlds: Ints) -> None:
+        self._progress[worlds] = sum(self.progress(worlds).values())
+
+    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
+        unstable = self.worlds.unstable[worlds]
+        lifted, halted = self.worlds.lifted[worlds] & ~unstable, self.worlds.halt[worlds] > 0
+        progress = sum(self.progress(worlds).values())
+        reward = progress - self._progress[worlds] + lifted - halted
+        self._progress[worlds] = progress
+        timed_out = (self.decisions[worlds] >= self.horizon) & ~lifted & ~halted
+        return Outcome(reward, lifted, halted, lifted | halted, timed_out | unstable)

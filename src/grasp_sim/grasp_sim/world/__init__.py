@@ -1,0 +1,1 @@
+"""The simulated cell: its state, its objects, and how its devices behave."""
