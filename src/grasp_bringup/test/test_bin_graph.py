@@ -10,7 +10,7 @@ from grasp_core.files.recordings import read_episode
 from grasp_core.files.settings import merged, write_yaml
 from grasp_core.policy import Policy
 from grasp_core.policy_card import find_policy, load_card
-from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.finetune.graph_cell import GraphCell
 from grasp_experiments.trials.log import Plan, TrialLog
 from grasp_experiments.trials.runner import Trial
 from grasp_ros import topics
@@ -42,7 +42,7 @@ def test_other_weights_drive_one_episode_only(rig, tmp_path):
     client, blind = rig.client, Policy.load("lift")
     blind.network.presence[-1].bias.data -= 1e4
     blind.save(tmp_path / "blind")
-    bench = GraphBench(client, load_card("lift"))
+    bench = GraphCell(client, load_card("lift"))
     bench.call_operator("", 0, (0.66, 0.02, 0.2))
     attempt, _ = bench.attempt(tmp_path / "blind")
     assert attempt.outcome == "no_object" and len(attempt.images) >= 14

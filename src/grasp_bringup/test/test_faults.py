@@ -15,7 +15,7 @@ from grasp_core.errors import GraspError
 from grasp_core.policy_card import find_policy, load_card
 from grasp_core.robot.iiwa import JOINT_NAMES
 from grasp_core.robot.kinematics import tool_pose
-from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.finetune.graph_cell import GraphCell
 from grasp_experiments.trials.scorers import PausedError
 from grasp_interfaces.msg import Action, GripperCommand
 from grasp_ros import topics
@@ -313,7 +313,7 @@ def test_a_command_that_waited_in_a_frozen_twin_expires_and_a_stop_does_not(rig)
 
 
 def test_fine_tuning_heeds_a_stop_that_came_while_idle(rig):
-    bench = GraphBench(rig.client, load_card("lift"))
+    bench = GraphCell(rig.client, load_card("lift"))
     button = rig.client.node.create_client(Trigger, "sim_twin/stop")
     rig.until(button.service_is_ready)
     rig.until(button.call_async(Trigger.Request()).done)

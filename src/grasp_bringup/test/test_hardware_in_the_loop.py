@@ -16,7 +16,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
-from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.finetune.graph_cell import GraphCell
 from grasp_ros import topics
 
 pytestmark = pytest.mark.realtime
@@ -129,7 +129,7 @@ def test_a_real_gripper_is_activated_only_on_start(lab, start_graph, cell_file, 
     )
     rig.pause(0.5)
     with pytest.raises(GraspError, match="guarded_automatic_confirmed"):
-        GraphBench(rig.client, load_card("lift"))
+        GraphCell(rig.client, load_card("lift"))
     assert not rig.gripper.activated
     rig.start((0.66, 0.0, 0.0))
     rig.until(lambda: rig.gripper.closing and lab.call("truth")["scene"][7] < 0.06)

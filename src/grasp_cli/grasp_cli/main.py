@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="grasp", description="Teach a robot arm to pick things up from camera images."
     )
-    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     seeds, counts = _whole(0, 2**32 - 1), _whole(1, 100_000)
     policy_help = "a policy folder, a run folder, or a shipped name such as lift"
     graph_help = "arguments of the graph, as for ros2 launch"
@@ -52,13 +52,13 @@ def _parser() -> argparse.ArgumentParser:
     changes["help"] = "change a key of the recipe"
 
     def add(name: str, does: str, example: str, reports: bool = True) -> Callable[..., object]:
-        verb = verbs.add_parser(
+        command = commands.add_parser(
             name, help=does, description=does, epilog=f"example: grasp {name} {example}"
         )
-        verb.add_argument("--cell", type=_path, metavar="FILE", help="the cell file")
+        command.add_argument("--cell", type=_path, metavar="FILE", help="the cell file")
         if reports:
-            verb.add_argument("--json", action="store_true", help="print one JSON object")
-        return verb.add_argument
+            command.add_argument("--json", action="store_true", help="print one JSON object")
+        return command.add_argument
 
     option = add("train", "Train a policy.", "lift-quick --out runs/first")
     option("recipe", nargs="?", help="a YAML file, or a shipped name such as lift-quick or lift")
@@ -254,7 +254,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _verb(name: str) -> ModuleType:
+def _command(name: str) -> ModuleType:
     gc.disable()  # collections would take a fifth of the imports' time
     try:
         return import_module(f"grasp_cli.commands.{name}")
@@ -299,12 +299,12 @@ def _run(arguments: argparse.Namespace) -> int:
     atexit.register(gc.freeze)  # or Python spends half a second on collecting torch's modules
     try:
         with redirect_stdout(sys.stderr):
-            verb = _verb(arguments.verb)
+            command = _command(arguments.command)
             with interrupts.as_keyboard_interrupt():
-                result = verb.run(arguments)
-        _print(json.dumps(result.figures) if getattr(arguments, "json", False) else result.text)
+                result = command.run(arguments)
+        _print(json.dumps(result.metrics) if getattr(arguments, "json", False) else result.text)
     except ModuleNotFoundError as error:
-        cause = f"grasp {arguments.verb} needs {to_install(error.name or '')}"
+        cause = f"grasp {arguments.command} needs {to_install(error.name or '')}"
     except GraspError as error:
         cause = str(error)
     except OSError as error:

@@ -55,8 +55,8 @@ def photograph(folder, board, count):
     return poses
 
 
-def assert_found(figures):
-    errors = apart(np.array(figures["camera_to_base"]), ACTUAL.camera.to_base)
+def assert_found(metrics):
+    errors = apart(np.array(metrics["camera_to_base"]), ACTUAL.camera.to_base)
     assert (errors < (0.002, np.radians(0.2))).all()
 
 
@@ -69,11 +69,11 @@ def test_pose_files_to_the_cell_file(grasp, tmp_path):
         np.savetxt(name, np.hstack([1000 * poses[:, :3, 3], angles]), "%.2f")
     shutil.copy(DEFAULT_CELL, "mine.yaml")
     line = "calibrate --robot-poses robot --board-poses board --format kuka --cell mine.yaml"
-    figures = grasp(line)
-    assert_found(figures)
-    assert figures["dropped"] == [7] and figures["residuals"][7]["mm"] == pytest.approx(30, abs=0.1)
-    assert figures["moved_mm"] == pytest.approx(100, abs=0.5) and not figures["policy_fits"]
-    assert load_cell("mine.yaml") == CELL and Image.open(figures["picture"]).width > 500
+    metrics = grasp(line)
+    assert_found(metrics)
+    assert metrics["dropped"] == [7] and metrics["residuals"][7]["mm"] == pytest.approx(30, abs=0.1)
+    assert metrics["moved_mm"] == pytest.approx(100, abs=0.5) and not metrics["policy_fits"]
+    assert load_cell("mine.yaml") == CELL and Image.open(metrics["picture"]).width > 500
     assert load_cell(grasp(f"{line} --write")["backup"]) == CELL
     assert load_cell("mine.yaml").camera.to_base == pytest.approx(ACTUAL.camera.to_base, abs=2e-4)
 
@@ -82,19 +82,19 @@ def test_a_tray_cell_is_checked_against_the_bin_policy(grasp, tmp_path):
     cell, flanges = DEFAULT_CELL.with_name("bin_cell.yaml"), plan_tour(CELL)
     write_poses(tmp_path / "robot", flanges)
     write_poses(tmp_path / "board", np.linalg.inv(load_cell(cell).camera.to_base) @ flanges)
-    figures = grasp(
+    metrics = grasp(
         f"calibrate --robot-poses robot --board-poses board --format quat --cell {cell}"
     )
-    assert figures["policy"] == "bin" and figures["policy_fits"]
+    assert metrics["policy"] == "bin" and metrics["policy_fits"]
 
 
 def test_checkerboard_images_with_a_pose_file_each(grasp, tmp_path):
     for number, pose in enumerate(photograph(tmp_path / "in", "9x7:25", 10), 5):
         np.savetxt(f"in/pose{number:03}.txt", pose)
     Image.new("L", (1944, 1200)).save("in/Image_6.BMP")
-    figures = grasp("calibrate --images in --board 8x6:25 --format matrix")
-    assert_found(figures)
-    assert figures["dropped"] == figures["board_not_found"] == [1]
+    metrics = grasp("calibrate --images in --board 8x6:25 --format matrix")
+    assert_found(metrics)
+    assert metrics["dropped"] == metrics["board_not_found"] == [1]
 
 
 def test_charuco_images_with_one_pose_file(grasp, tmp_path):
@@ -109,14 +109,14 @@ def test_align_measures_how_far_another_renderers_robot_lies(grasp, change):
     actual, joints = moved(*change), np.array([0.1, 0.8, 0, -1.35, 0, 1.0, 0.5])
     lens, world, rng = full_lens(CELL.camera), np.zeros(1, int), np.random.default_rng(0)
     cameras = make_cameras("bullet", actual, load_look("exam-wood"), lens / 3, (400, 648))
-    cameras.restyle(world, rng)
-    cameras.styles["camera"] = actual.camera.to_base
+    cameras.resample(world, rng)
+    cameras.appearances["camera"] = actual.camera.to_base
     scene = np.array([[*joints, 0.085, 0.65, -0.1, 0.02, 1, 0, 0, 0]])
-    Image.fromarray(cameras.draw(world, scene, np.full((1, 3), 0.02), rng)[0]).save("photo.png")
-    figures = grasp(f"align --image photo.png --joints {','.join(map(str, joints))}")
+    Image.fromarray(cameras.render(world, scene, np.full((1, 3), 0.02), rng)[0]).save("photo.png")
+    metrics = grasp(f"align --image photo.png --joints {','.join(map(str, joints))}")
     wrist = tool_pose(joints, np.eye(4))[:3, 3]
     truth = np.subtract(*(project(wrist, cell.camera.to_base, lens) for cell in (CELL, actual)))
-    assert figures["apart_px"] == pytest.approx(np.linalg.norm(truth), rel=0.15, abs=3)
-    assert figures["agrees"] == (not any(change))
+    assert metrics["apart_px"] == pytest.approx(np.linalg.norm(truth), rel=0.15, abs=3)
+    assert metrics["agrees"] == (not any(change))
     Image.open("photo.png").crop((0, 300, 162, 400)).resize((648, 400)).save("table.png")
     assert grasp("align --image table.png --joints 0,0.88,0,-1.3,0,0.9,0")["apart_mm"] is None

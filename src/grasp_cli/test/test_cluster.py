@@ -83,11 +83,11 @@ def test_a_sweep_survives_a_lost_node_and_ends_in_one_report(cluster, second, tm
             sweep.result().stderr
         )
         second()
-    figures = json.loads(sweep.result().stdout)
-    assert figures["finished"] and [run["samples"] for run in figures["runs"]] == [480, 480]
+    metrics = json.loads(sweep.result().stdout)
+    assert metrics["finished"] and [run["samples"] for run in metrics["runs"]] == [480, 480]
     assert [read_run(run).recipe.action.axes for run in sweep_runs(out)] == [3, 4]
     assert sum(len(list(run.glob("tensorboard/*"))) for run in sweep_runs(out)) == 3  # one resumed
-    assert Path(figures["report"]).exists() and main(["sweep", "--resume", str(out)]) == 0
+    assert Path(metrics["report"]).exists() and main(["sweep", "--resume", str(out)]) == 0
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,8 @@ def test_a_run_goes_on_when_one_of_its_actors_is_lost(cluster, second, recipe, m
         second()
         spare = cluster.add_node(num_cpus=1, object_store_memory=10**8)
         for _ in range(3):
-            figures = trainer.round()
-        assert figures and trainer.samples // 2 <= trainer.task.control_periods <= trainer.samples
+            metrics = trainer.round()
+        assert metrics and trainer.samples // 2 <= trainer.task.control_periods <= trainer.samples
         assert not trainer.task.decisions.any()  # none of it was simulated here
     cluster.remove_node(spare)
 

@@ -34,11 +34,11 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def grasp(capsys):
-    def figures(line):
+    def metrics(line):
         assert main([*line.split(), "--json"]) == 0
         return json.loads(capsys.readouterr().out)
 
-    return figures
+    return metrics
 
 
 def photo(x, y):
@@ -47,9 +47,9 @@ def photo(x, y):
         np.zeros(1, int),
         np.random.default_rng(0),
     )
-    cameras.restyle(world, rng)
+    cameras.resample(world, rng)
     scene = np.array([[*CELL.home, 0.085, x, y, 0.02, 1, 0, 0, 0]])
-    return Image.fromarray(cameras.draw(world, scene, np.full((1, 3), 0.02), rng)[0])
+    return Image.fromarray(cameras.render(world, scene, np.full((1, 3), 0.02), rng)[0])
 
 
 def test_train_then_eval(grasp):
@@ -103,11 +103,11 @@ def test_no_depth_policy_is_trained_for_a_camera_without_depth(capsys):
 @pytest.mark.parametrize(
     "look", [CONFIG / "looks/held-out.yaml", "copy.yaml", "one.yaml", "exam-wood"]
 )
-def test_no_look_that_scores_is_trained_on(verb, look, capsys):
+def test_no_look_that_scores_is_trained_on(command, look, capsys):
     shutil.copy(CONFIG / "looks/held-out.yaml", "copy.yaml")
     shutil.copy(list_photos(load_look("held-out").table_texture)[3], "mine.png")
     Path("one.yaml").write_text("wall_texture: mine.png")
-    assert main([verb, "lift-quick", f"--set=look={look}", "--out=run"]) == 1
+    assert main([command, "lift-quick", f"--set=look={look}", "--out=run"]) == 1
     assert "no recipe may train on it" in capsys.readouterr().err and not Path("run").exists()
 
 
@@ -120,8 +120,8 @@ def test_a_recipes_files_are_stored_by_their_absolute_paths(tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"{verb} --out=~/x" for verb in ("train", "preview", "transfer", "trial", "align")),
-        *(f"{verb} --resume=~/x" for verb in ("train", "trial", "finetune", "sweep")),
+        *(f"{command} --out=~/x" for command in ("train", "preview", "transfer", "trial", "align")),
+        *(f"{command} --resume=~/x" for command in ("train", "trial", "finetune", "sweep")),
         *("eval lift --video=~/x", "doctor --cell=~/x", "calibrate --images=~/x", "replay ~/x"),
     ],
 )
@@ -194,9 +194,9 @@ def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeyp
 
 
 def test_bench_compares_with_robosuite(grasp):
-    figures = grasp("bench peer --seconds 1")
-    rates = figures["steps_per_s"]
-    assert figures["times_robosuite_a_core"] == pytest.approx(
+    metrics = grasp("bench peer --seconds 1")
+    rates = metrics["steps_per_s"]
+    assert metrics["times_robosuite_a_core"] == pytest.approx(
         rates["one_core"] / rates["robosuite"], rel=0.03
     )
 

@@ -21,7 +21,7 @@ from grasp_cli.main import main
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.folders import replacing
-from grasp_learn.algorithms.qtopt.replay_buffer import Replay
+from grasp_learn.algorithms.qtopt.replay_buffer import ReplayBuffer
 from grasp_learn.common.buffer import Buffer
 from grasp_learn.runs import runner
 from grasp_learn.runs.folder import plan_run, read_run
@@ -142,8 +142,8 @@ def test_a_full_disk_leaves_no_part_of_a_result(line, tmp_path, monkeypatch, cap
     assert capsys.readouterr().err.count("\n") == 1 and not list(tmp_path.iterdir())
 
 
-def with_verb(monkeypatch, run):
-    monkeypatch.setattr("grasp_cli.main._verb", lambda name: SimpleNamespace(run=run))
+def with_command(monkeypatch, run):
+    monkeypatch.setattr("grasp_cli.main._command", lambda name: SimpleNamespace(run=run))
 
 
 def test_a_full_disk_is_named_with_the_file(tmp_path, monkeypatch, capsys):
@@ -151,19 +151,19 @@ def test_a_full_disk_is_named_with_the_file(tmp_path, monkeypatch, capsys):
         with replacing(tmp_path / "table.json"):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    with_verb(monkeypatch, run)
+    with_command(monkeypatch, run)
     assert main(["transfer"]) == 1
     assert f"{tmp_path / 'table.json'}: the disk is full" in capsys.readouterr().err
 
 
 def test_zeroed_bytes_in_a_replay_buffer_are_noticed(tmp_path):
-    replay = Replay(64)
+    replay = ReplayBuffer(64)
     replay.add({"flat": np.ones((64, 256), np.uint8), "ahead": np.zeros(64, int)})
     replay.save(tmp_path, "layout")
-    assert len(Replay.load(tmp_path, "layout")) == 64
+    assert len(ReplayBuffer.load(tmp_path, "layout")) == 64
     zero_the_middle(tmp_path / "replay.safetensors")
     with pytest.raises(GraspError, match="checksum is wrong"):
-        Replay.load(tmp_path, "layout")
+        ReplayBuffer.load(tmp_path, "layout")
 
 
 @pytest.mark.parametrize(("capacity", "kept"), [(3, [3, 4, 5]), (8, [2, 3, 4, 5])])
@@ -195,7 +195,7 @@ def drops_it(arguments):
 
 @pytest.mark.parametrize("library", [wraps_it, drops_it])
 def test_ctrl_c_ends_a_verb_whatever_a_library_makes_of_it(library, monkeypatch, capsys):
-    with_verb(monkeypatch, library)
+    with_command(monkeypatch, library)
     assert main(["transfer"]) == 130 and capsys.readouterr() == ("", "")
 
 

@@ -18,7 +18,7 @@ from grasp_experiments.finetune.rehearsal import Rehearsal
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
 from grasp_learn.finetune.loop import FaultedError, Finetuning
-from grasp_learn.finetune.self_supervised import cube_labels, grasp_labels, settled_drifts
+from grasp_learn.finetune.self_supervised import cube_labels, grasp_labels, refined_extrinsic_errors
 from grasp_sim.world import scene
 
 QUICK = ["--set", "samples=8", "--set", "every=2"]
@@ -99,10 +99,10 @@ def test_a_crash_loses_no_attempt_and_the_run_goes_on(policy, tmp_path, monkeypa
         main(["finetune", policy, "--rehearse", "--attempts", "4", "--out", str(out), *QUICK])
     kept = [path.read_bytes() for path in sorted(out.glob("attempts/*"))]
     assert main(["finetune", "--resume", str(out), "--json"]) == 0
-    figures = json.loads(capsys.readouterr().out)
+    metrics = json.loads(capsys.readouterr().out)
     assert calls == ["old"] + ["candidate"] * 4 and len(kept) == 2
     assert [path.read_bytes() for path in sorted(out.glob("attempts/*"))][:2] == kept
-    assert (figures["attempts"], figures["old"]["lifted"], figures["replaced"]) == (4, 1, False)
+    assert (metrics["attempts"], metrics["old"]["lifted"], metrics["replaced"]) == (4, 1, False)
     old, new, chosen = (
         (out / name / WEIGHTS_FILE).read_bytes() for name in ("old", "candidate", "policy")
     )
@@ -218,7 +218,9 @@ def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):
 
 def test_looking_again_finds_a_drift_that_training_never_had():
     policy = Policy.load("bin")
-    (task := rehearsal("bin").task).cameras.restyle(task.all, task.rng)
+    (task := rehearsal("bin").task).cameras.resample(task.all, task.rng)
     task.cameras.styles["camera"][0, 1, 3] += 0.08
-    (drift,) = settled_drifts(policy.network, policy.look(task.observe(task.all)["image"]))
-    assert drift[:, 2] == pytest.approx([0, -0.08], abs=0.005)
+    (extrinsic_error,) = refined_extrinsic_errors(
+        policy.network, policy.look(task.observe(task.all)["image"])
+    )
+    assert extrinsic_error[:, 2] == pytest.approx([0, -0.08], abs=0.005)

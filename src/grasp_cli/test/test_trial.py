@@ -60,9 +60,9 @@ def test_the_grid_is_the_published_one():
 
 
 def test_a_trial_lifts_and_reports(trial):
-    folder, figures = trial
-    assert (figures["episodes"], figures["lifted"], figures["halts"]) == (2, 2, 0)
-    assert 0 < figures["latency_ms_p99"] < figures["trigger_to_command_ms_p99"] - 75
+    folder, metrics = trial
+    assert (metrics["episodes"], metrics["lifted"], metrics["halts"]) == (2, 2, 0)
+    assert 0 < metrics["latency_ms_p99"] < metrics["trigger_to_command_ms_p99"] - 75
     with (folder / "episodes.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     measures = [
@@ -114,12 +114,12 @@ def test_with_a_real_device_the_operator_scores_and_can_pause(tmp_path):
             == 0
         )
         assert gripper.call("truth")["scene"][7] == pytest.approx(0.085, abs=1e-4)
-        figures = grasp(
+        metrics = grasp(
             "trial", "--resume", out, typed="\n\nn\nmaybe\nno\nYes\ny\nn\nn\nq\n", **attached
         )
     gripper.close()
-    assert (figures["episodes"], figures["planned"], figures["lifted"]) == (1, 2, 0)
-    assert [name for name, count in figures["measures"].items() if count] == [
+    assert (metrics["episodes"], metrics["planned"], metrics["lifted"]) == (1, 2, 0)
+    assert [name for name, count in metrics["measures"].items() if count] == [
         "inside_contact",
         "reach",
         "grasp",

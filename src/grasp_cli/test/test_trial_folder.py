@@ -103,13 +103,13 @@ def test_one_bad_bag_costs_only_its_own_video_and_replay(trial, capsys):
     shutil.copytree(trial / "recording/episode_0003", trial / "recording/episode_0001")
     zero(trial / "recording/episode_0003/episode_0003.mcap", 20_000, 64)
     assert main(["trial", "--resume", str(trial), "--json"]) == 0
-    figures = json.loads(capsys.readouterr().out)
-    assert (figures["lifted"], list(figures["damaged_bags"])) == (2, ["episode_0003"])
+    metrics = json.loads(capsys.readouterr().out)
+    assert (metrics["lifted"], list(metrics["damaged_bags"])) == (2, ["episode_0003"])
     assert [path.name for path in (trial / "videos").iterdir()] == ["episode_0001.mp4"]
     assert "episode_0003 is damaged" in (trial / "report.html").read_text()
     assert main(["replay", str(trial), "--json"]) == 1
-    figures = json.loads(capsys.readouterr().out)
-    assert (figures["steps"], list(figures["damaged_bags"])) == (3, ["episode_0003"])
+    metrics = json.loads(capsys.readouterr().out)
+    assert (metrics["steps"], list(metrics["damaged_bags"])) == (3, ["episode_0003"])
 
 
 def test_the_report_counts_two_objects_in_one_grip(trial, capsys):

@@ -13,7 +13,14 @@ from grasp_core.control.limits import lowest_point
 from grasp_core.robot.kinematics import heading, tool_pose
 from grasp_core.sensors.observation import CLOSING, HOLDING, state_poses
 from grasp_core.tasks.success import CARRY_HEIGHT_M
-from grasp_core.tasks.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid, drifted, grasp_scores
+from grasp_core.tasks.tray_grid import (
+    ANGLES,
+    REACH_M,
+    STEP_M,
+    TrayGrid,
+    grasp_scores,
+    with_extrinsic_error,
+)
 
 #: Above the slow zone: where it hovers, and where it rises to after an empty grasp.
 HOVER_M, RETREAT_M = 0.005, 0.05
@@ -46,17 +53,19 @@ class Picker:
         home = tool_pose(cell.home, limits.tool)
         self._wrist_rad = cell.home[6] + float(heading(home)) - np.arctan2(home[1, 3], home[0, 3])
 
-    def act(self, chances: Floats, drifts: Floats, state: Floats) -> tuple[Floats, Bools]:
+    def act(self, chances: Floats, extrinsic_errors: Floats, state: Floats) -> tuple[Floats, Bools]:
         """Actions and whether no grasp is in sight, from `GraspMaps`' output as chances."""
-        best = self.best(chances, drifts, poses := state_poses(state))
+        best = self.best(chances, extrinsic_errors, poses := state_poses(state))
         looking = (poses[:, 2, 3] > self.hover_m - AT_M) & (state[:, CLOSING] == 0)
         return self.toward(best, state), looking & (best.scores < _LEAST_SCORE)
 
-    def best(self, chances: Floats, drifts: Floats, poses: Floats) -> Grasps:
+    def best(self, chances: Floats, extrinsic_errors: Floats, poses: Floats) -> Grasps:
         """Hovering, it holds to the grasp below; after a miss, it prefers any other."""
         grid, rows = self.grid, np.arange(len(poses))
         scores = grasp_scores(chances[:, :ANGLES], chances[:, ANGLES:])
-        here = drifted(grid.cell.object.from_centre(poses[:, None, :2, 3]), drifts)
+        here = with_extrinsic_error(
+            grid.cell.object.from_centre(poses[:, None, :2, 3]), extrinsic_errors
+        )
         apart = np.square(grid.centres() - here[:, None]).sum(axis=-1, dtype=np.float32)
         turns = np.sin(grid.headings - heading(poses)[:, None]).astype(np.float32) ** 2
         over_m = poses[:, 2, 3] - self.hover_m
@@ -72,8 +81,10 @@ class Picker:
         row, column = row.clip(0, grid.shape[0] - 1), column.clip(0, grid.shape[1] - 1)
         weights = scores[rows[:, None], angle % ANGLES, row, column].astype(float) ** 4 + 1e-30
         peak_at = peak + weights @ _AROUND / weights.sum(axis=1, keepdims=True)
-        seen_m = (peak_at[:, 1:] + 0.5) * STEP_M - grid.half_m - drifts[..., 2]
-        true_m = np.linalg.solve(np.eye(2) + drifts[..., :2] / REACH_M, seen_m[..., None])[..., 0]
+        seen_m = (peak_at[:, 1:] + 0.5) * STEP_M - grid.half_m - extrinsic_errors[..., 2]
+        true_m = np.linalg.solve(
+            np.eye(2) + extrinsic_errors[..., :2] / REACH_M, seen_m[..., None]
+        )[..., 0]
         headings = grid.yaw_rad + peak_at[:, 0] * np.pi / ANGLES
         return Grasps(grid.to_base(true_m), headings, scores[rows, *peak.T])
 

@@ -164,8 +164,8 @@ class Policy:
         """
         network, no_object = self.network, torch.zeros_like(state[:, 0], dtype=torch.bool)
         if isinstance(network, GraspMaps):
-            maps, drift = network(network.lay_flat(image))
-            return maps.sigmoid(), drift
+            maps, extrinsic_error = network(network.lay_flat(image))
+            return maps.sigmoid(), extrinsic_error
         if isinstance(network, QNetwork):
             return as_actions(
                 network.choose(network.trunk.lay_flat(image), state), state

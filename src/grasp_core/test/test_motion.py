@@ -6,11 +6,11 @@ from scipy.spatial.transform import Rotation
 
 from grasp_core.cell import load_cell
 from grasp_core.control import osc
-from grasp_core.control.action_controller import Translator, fingertip_heights
+from grasp_core.control.action_controller import ActionController, fingertip_heights
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.guard import Guard
 from grasp_core.robot import kinematics
-from grasp_core.robot.joint_interpolator import Follower
+from grasp_core.robot.joint_interpolator import JointInterpolator
 from grasp_core.robot.robotiq import GripperReading
 
 CELL = load_cell()
@@ -47,10 +47,10 @@ def at(x, y, z):
     return joints
 
 
-def step(joints, action, gripper=OPEN, translator=None):
-    translator = translator or Translator(LIMITS, ActionLayout(move_m=0.05, turn_rad=0.5))
-    translator.aim(ARM, joints[None], translator.layout.decode(np.array([action], float))[0])
-    return translator.step(ARM, joints[None], gripper)[0]
+def step(joints, action, gripper=OPEN, controller=None):
+    controller = controller or ActionController(LIMITS, ActionLayout(move_m=0.05, turn_rad=0.5))
+    controller.aim(ARM, joints[None], controller.layout.decode(np.array([action], float))[0])
+    return controller.step(ARM, joints[None], gripper)[0]
 
 
 def test_the_flange_is_at_the_published_check_value():
@@ -113,13 +113,13 @@ def test_closed_fingers_are_not_pressed_on_an_object():
 
 
 def test_fingers_that_report_an_object_do_not_come_back_into_the_slow_zone():
-    translator, holding = (
-        Translator(LIMITS, ActionLayout()),
+    controller, holding = (
+        ActionController(LIMITS, ActionLayout()),
         GripperReading(0.04, True, True, False),
     )
     joints, heights = at(0.65, 0, 0.03), []
     for up in [-1] * 3 + [1] * 5 + [-1] * 30:
-        joints = step(joints, [0, 0, up, 0, 1], holding, translator)
+        joints = step(joints, [0, 0, up, 0, 1], holding, controller)
         heights.append(grip_point(joints)[2])
     assert max(heights) > 0.08
     assert min(heights) > 0.03 - 1e-4
@@ -129,7 +129,9 @@ def test_fingers_that_report_an_object_do_not_come_back_into_the_slow_zone():
 def test_joints_slow_down_near_a_singularity():
     wide = LIMITS._replace(box_max_m=np.full(3, 2.0))
     straight_elbow = np.array([0, 1.3, 0, -0.1, 0, np.pi - 1.4, 0])
-    target = step(straight_elbow, [-1, 0, 0, 0, 0], translator=Translator(wide, ActionLayout()))
+    target = step(
+        straight_elbow, [-1, 0, 0, 0, 0], controller=ActionController(wide, ActionLayout())
+    )
     assert 0.02 < (np.abs(target - straight_elbow) / STEP_RAD).max() < 0.4
 
 
@@ -144,18 +146,24 @@ def test_random_sequences_keep_every_limit(axes, sequences):
     """100,000 in all. Each starts where another ended, so that the arms get into the corners."""
     rng, count = np.random.default_rng(axes), sequences // 40
     arms, layout = np.arange(count), ActionLayout(axes=axes, move_m=0.05, turn_rad=0.5)
-    translator, follower = Translator(LIMITS, layout, count), Follower(count, 0.2)
+    controller, follower = ActionController(LIMITS, layout, count), JointInterpolator(count, 0.2)
     follower.reset(arms, CELL.home, 2 * 3 ** rng.uniform(-1, 1, count), rng.integers(3, size=count))
     tips = np.array([(x, y, 0.0078, 1) for x in (-0.011, 0.011) for y in (-0.045, 0.045)]).T
     guards, lowest, most_turned = [Guard(LIMITS) for _ in range(10)], 1.0, 0.0
-    drift = rng.uniform(-1, 1, (count, axes + 1))
+    extrinsic_error = rng.uniform(-1, 1, (count, axes + 1))
     for _ in range(40):
-        drift = np.where(rng.random(drift.shape) < 0.1, rng.uniform(-2, 2, drift.shape), drift)
+        extrinsic_error = np.where(
+            rng.random(extrinsic_error.shape) < 0.1,
+            rng.uniform(-2, 2, extrinsic_error.shape),
+            extrinsic_error,
+        )
         for _ in range(8):
-            changes, close = layout.decode(drift + rng.normal(0, 0.7, drift.shape))
+            changes, close = layout.decode(
+                extrinsic_error + rng.normal(0, 0.7, extrinsic_error.shape)
+            )
             joints = follower.joints.copy()
-            translator.aim(arms, joints, changes)
-            targets = translator.step(
+            controller.aim(arms, joints, changes)
+            targets = controller.step(
                 arms, joints, GripperReading(0.04, close, close & (arms % 2 == 0), False)
             )
             path = follower.follow(arms, targets, 10)
@@ -196,7 +204,7 @@ def test_the_guard_cannot_be_crept_past():
 
 
 def test_the_follower_keeps_its_speed_and_acceleration_and_stops_on_target():
-    follower, target = Follower(1, 0.2), np.array([[0.3, -0.1, 0, 0.2, 0, 0, 0.05]])
+    follower, target = JointInterpolator(1, 0.2), np.array([[0.3, -0.1, 0, 0.2, 0, 0, 0.05]])
     follower.reset(ARM, np.zeros(7), 1.5, 0)
     path = np.vstack([np.zeros((2, 7)), follower.follow(ARM, target, 200)[0]])
     speeds = np.diff(path, axis=0) / 0.01

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from grasp_core import robotiq_protocol as protocol
 from grasp_core.robot import robotiq
+from grasp_core.robot import robotiq_protocol as protocol
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 
 

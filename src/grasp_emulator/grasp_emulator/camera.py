@@ -43,7 +43,7 @@ class EmulatedCamera:
         engine: str,
         board: MountedBoard | None,
         linear: bool,
-        sight: Expose.Response,
+        exposure: Expose.Response,
     ) -> None:
         self._board = board
         self._distortion = Distortion(cell.camera) if any(cell.camera.distortion) else None
@@ -72,7 +72,7 @@ class EmulatedCamera:
         self._small: Pixels = np.empty(0, np.uint8)
         self._buffer = array("B")
         self._late: deque[tuple[float, Image]] = deque()
-        self._frame(self._expose(sight))  # slow the first time
+        self._frame(self._expose(exposure))  # slow the first time
 
     def serve(
         self,
@@ -97,25 +97,25 @@ class EmulatedCamera:
             node.create_service(Trigger, name, partial(self._capture, in_3d))
 
     def _stream(self) -> None:
-        if (sight := self._look()) and "camera_gone" not in sight.faults:
-            self._send(self._frame(self._expose(sight)))
+        if (exposure := self._look()) and "camera_gone" not in exposure.faults:
+            self._send(self._frame(self._expose(exposure)))
 
     def _capture(
         self, in_3d: bool, _: Trigger.Request, reply: Trigger.Response
     ) -> Trigger.Response:
-        called_at, sight = time.monotonic(), self._look()
-        if not sight or "camera_gone" in sight.faults:
+        called_at, exposure = time.monotonic(), self._look()
+        if not exposure or "camera_gone" in exposure.faults:
             reply.message = "the camera is not connected"
             if not in_3d:  # only there does the Zivid's driver check outside its `try`
                 self._abort(reply.message)
             return reply
-        if "camera_failing" in sight.faults:
+        if "camera_failing" in exposure.faults:
             reply.message = "the capture timed out"
             return reply
-        slow = "camera_slow" in sight.faults
+        slow = "camera_slow" in exposure.faults
         seconds = self._camera.capture_3d_s if in_3d else self._camera.capture_2d_s
         ready_at = called_at + max(seconds, _SLOW_S * slow)
-        frame = self._frame(self._expose(sight), shared=not slow)
+        frame = self._frame(self._expose(exposure), shared=not slow)
         depth = self._depth() if in_3d else None
         while (left_s := ready_at - time.monotonic()) > 0:
             time.sleep(min(left_s, 0.005) if self._late else left_s)
@@ -131,17 +131,17 @@ class EmulatedCamera:
         reply.success = True
         return reply
 
-    def _expose(self, sight: Expose.Response) -> Pixels:
-        self._faults, truth = set(sight.faults), sight.truth
-        if sight.seed != self._seed:
-            self._seed = sight.seed
+    def _expose(self, exposure: Expose.Response) -> Pixels:
+        self._faults, truth = set(exposure.faults), exposure.truth
+        if exposure.seed != self._seed:
+            self._seed = exposure.seed
             for cameras in self._cameras:
-                cameras.restyle(_WORLD, np.random.default_rng([sight.seed, 3]))
-                cameras.styles["noise"] = cameras.styles["noise"].clip(_SENSOR_NOISE)
+                cameras.resample(_WORLD, np.random.default_rng([exposure.seed, 3]))
+                cameras.appearances["noise"] = cameras.appearances["noise"].clip(_SENSOR_NOISE)
         if "camera_frozen" not in self._faults or not self._small.size:
             props = truth.contents or truth.half_size_m
             self._shot = _WORLD, np.array([truth.scene]), np.array([props]), self._rng
-            self._small = self._joined([each.draw(*self._shot)[0] for each in self._cameras])
+            self._small = self._joined([each.render(*self._shot)[0] for each in self._cameras])
         return self._small * np.uint8("camera_black" not in self._faults)
 
     def _joined(self, pictures: list[Any]) -> Any:
@@ -152,7 +152,7 @@ class EmulatedCamera:
 
     def _depth(self) -> Image:
         """Of the last exposure."""
-        small_m = self._joined([each.sound(*self._shot)[0] for each in self._cameras])
+        small_m = self._joined([each.render_depth(*self._shot)[0] for each in self._cameras])
         if "camera_no_depth" in self._faults:
             small_m[:] = np.nan
         size = width, height = self._camera.width, self._camera.height

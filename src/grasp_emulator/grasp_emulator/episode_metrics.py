@@ -14,7 +14,7 @@ _LEFT_TABLE_M = 0.005
 
 
 @dataclass
-class Measures:
+class EpisodeMetrics:
     """What has happened since the objects were placed; the fields are those of Truth.msg."""
 
     lifted: bool = False

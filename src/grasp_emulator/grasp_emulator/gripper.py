@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from grasp_core import robotiq_protocol as protocol
+from grasp_core.robot import robotiq_protocol as protocol
 from grasp_core.robot.robotiq import STROKE_M
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 from grasp_emulator.faults import Faults

@@ -22,7 +22,7 @@ from grasp_core.errors import GraspError
 from grasp_core.robot.iiwa import CABINET_CYCLE_S
 from grasp_core.robot.robotiq import STROKE_M
 from grasp_emulator.cabinet import Cabinet
-from grasp_emulator.episode_metrics import Measures
+from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
@@ -87,7 +87,7 @@ class Plant:
     def truth(self) -> dict[str, Any]:
         """The fields of Truth.msg."""
         world = self._world
-        return asdict(self._measures) | {
+        return asdict(self._metrics) | {
             "scene": world.scenes[0].copy(),
             "contents" if self._cell.tray else "half_size_m": world.props[0].copy(),
             "halt": Halt(world.halt[0]).name.lower() if world.halt[0] else "",
@@ -117,7 +117,7 @@ class Plant:
     def place(self, seed: int, place: list[float]) -> dict[str, Any]:
         """New objects and new physics. The arm stays where it is unless it has halted."""
         world = self._world
-        dynamics = world.draw(np.random.default_rng([seed, 2]), 1)
+        dynamics = world.sample_dynamics(np.random.default_rng([seed, 2]), 1)
         restart = world.halt[0] and not self._follows_real_arm
         dynamics["joints"] = self._target = (
             self._cell.home if restart else world.arm.joints[0].copy()
@@ -127,11 +127,11 @@ class Plant:
         if self._follows_real_arm:
             dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
         world.reset(_WORLD, dynamics)
-        self._measures, self._placed = Measures(), world.scenes.copy()
+        self._metrics, self._placed = EpisodeMetrics(), world.scenes.copy()
         return self.truth()
 
     def measure_anew(self) -> None:
-        self._measures = Measures()
+        self._metrics = EpisodeMetrics()
 
     def set_fault(self, name: str, active: bool, values: list[float]) -> None:
         if name == "arm_at" and active:
@@ -170,7 +170,7 @@ class Plant:
         world.advance(_WORLD, self._target[None], cycles)
         if world.unstable[0]:
             self._put_arm(world.scenes[0, scene.JOINTS].copy())
-        self._measures.update(world, self._mount, cycles * CABINET_CYCLE_S)
+        self._metrics.update(world, self._mount, cycles * CABINET_CYCLE_S)
 
 
 class PlantProcess:

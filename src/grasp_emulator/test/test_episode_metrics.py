@@ -4,7 +4,7 @@ import numpy as np
 
 from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.robot.kinematics import pointing_down, solve
-from grasp_emulator.episode_metrics import Measures
+from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_sim.world.objects import library
 from grasp_sim.world.worlds import TrayWorlds
 
@@ -12,7 +12,7 @@ CELL, ONE = load_cell(BIN_CELL), np.zeros(1, int)
 
 
 def test_two_bars_count_at_the_carrying_height_and_until_they_fall():
-    world, measures, limits = TrayWorlds(CELL, 1), Measures(), CELL.limits()
+    world, measures, limits = TrayWorlds(CELL, 1), EpisodeMetrics(), CELL.limits()
 
     def joints_at(fingertips_m):
         pose, joints = pointing_down(0.0), CELL.home
@@ -28,7 +28,7 @@ def test_two_bars_count_at_the_carrying_height_and_until_they_fall():
             measures.update(world, CELL.tool.frame(0.0), 0.05)
         return measures.lifted, measures.objects_lifted
 
-    drawn = world.draw(np.random.default_rng(0), 1)
+    drawn = world.sample_dynamics(np.random.default_rng(0), 1)
     bar = len(library(CELL).sets["train"]) - 200  # the first of the solids, a box
     drawn["contents"]["shapes"], drawn["contents"]["lengths_m"] = bar, 0.03
     drawn["contents"]["divider"], drawn["masses_kg"] = (0.6, -0.1, 0), 0.02

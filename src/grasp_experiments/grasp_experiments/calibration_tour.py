@@ -15,7 +15,7 @@ from grasp_core.cell import Camera
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import write_yaml
 from grasp_core.robot.kinematics import tool_pose
-from grasp_experiments.frame_grabber import Station
+from grasp_experiments.frame_grabber import FrameGrabber
 from grasp_experiments.trials.scorers import ask
 from grasp_ros.client import SILENT_S, Client
 
@@ -27,11 +27,11 @@ reach no further than 25 cm from the gripper's axis. Clear the table and stand b
 Type yes to move the arm:"""
 
 
-def tour(station: Station, board: Board, folder: Path) -> tuple[Pairs, Camera]:
+def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Camera]:
     """The pairs, and the camera with its true lens. `folder` gets images, poses and cell."""
-    client, cell, goals = station.client, station.cell, plan_tour(station.cell)
+    client, cell, goals = grabber.client, grabber.cell, plan_tour(grabber.cell)
     client.wait_until_ready(SILENT_S)
-    camera, flange = station.shoot().camera, np.eye(4)
+    camera, flange = grabber.shoot().camera, np.eye(4)
     flange[2, 3] = cell.tool.flange_m
     client.wait(lambda: client.truth, 0.5)
     emulated = client.truth and client.truth.all_emulated
@@ -46,7 +46,7 @@ def tour(station: Station, board: Board, folder: Path) -> tuple[Pairs, Camera]:
     try:
         for number, (goal, name) in enumerate(zip(goals, names, strict=True)):
             _go(client, goal)
-            shot = station.shoot()
+            shot = grabber.shoot()
             flanges.append(tool_pose(shot.joints, flange))
             Image.fromarray(shot.frame).save(folder / name, quality=95)
             write_poses(folder / "poses.txt", np.array(flanges))

@@ -13,7 +13,7 @@ from grasp_core.problems import Problem
 from grasp_core.sensors.camera_info import SAME_LENS_PX
 from grasp_core.sensors.frame_rate import FrameRate, frame_timeout_s
 from grasp_core.sensors.lens import apart_px
-from grasp_experiments.frame_grabber import Shot, Station
+from grasp_experiments.frame_grabber import FrameGrabber, Shot
 from grasp_ros import topics
 from grasp_sim.render.alignment import align
 
@@ -23,8 +23,8 @@ _LEAST_RATE_SHARE = 0.95
 _DARK = 40  # a median, of 255; linear values shown as sRGB put a mid-grey table below it
 
 
-def check_devices(station: Station) -> Iterator[Finding]:
-    client, said = station.client, dict[str, Problem | None]()
+def check_devices(grabber: FrameGrabber) -> Iterator[Finding]:
+    client, said = grabber.client, dict[str, Problem | None]()
     client.catch_up()
     client.node.listen(
         topics.DIAGNOSTICS, lambda report: said.update({s.name: _problem(s) for s in report.status})
@@ -48,14 +48,14 @@ def check_devices(station: Station) -> Iterator[Finding]:
         else:
             yield Finding(device, "ok", "it answers", "")
     if "zivid_bridge" in said:
-        yield _frame_rate(station, domain)
+        yield _frame_rate(grabber, domain)
     if problems["arm"] or problems["camera"]:
         yield Finding("calibration", "note", "not checked", "it needs the arm and the camera")
         return
-    shot = station.shoot()
-    yield _lens(station, shot)
-    yield _colour_space(station, shot)
-    yield _calibration(station, shot)
+    shot = grabber.shoot()
+    yield _lens(grabber, shot)
+    yield _colour_space(grabber, shot)
+    yield _calibration(grabber, shot)
 
 
 def _problem(status: DiagnosticStatus) -> Problem | None:
@@ -65,14 +65,14 @@ def _problem(status: DiagnosticStatus) -> Problem | None:
     return Problem(*(fields.get(name, status.message) for name in Problem._fields))
 
 
-def _frame_rate(station: Station, domain: int) -> Finding:
-    cell, policy = station.cell, station.client.setting("policy")
+def _frame_rate(grabber: FrameGrabber, domain: int) -> Finding:
+    cell, policy = grabber.cell, grabber.client.setting("policy")
     capture_s = cell.camera.capture_2d_s
     if policy != NO_POLICY:
         capture_s = load_card(policy).view.capture_s(cell.camera)
     period_s = max(cell.control_period_s, capture_s)
     timeout_s = frame_timeout_s(cell.control_period_s, capture_s)
-    measured = station.measure_frame_rate(max(_MEASURE_S, 5 * period_s), timeout_s)
+    measured = grabber.measure_frame_rate(max(_MEASURE_S, 5 * period_s), timeout_s)
     return judge_frame_rate(measured, period_s, timeout_s, domain)
 
 
@@ -101,8 +101,8 @@ def judge_frame_rate(
     return Finding("frame rate", "ok", found, "")
 
 
-def _lens(station: Station, shot: Shot) -> Finding:
-    stated, actual = station.cell.camera, shot.camera
+def _lens(grabber: FrameGrabber, shot: Shot) -> Finding:
+    stated, actual = grabber.cell.camera, shot.camera
     if not shot.has_info:
         return Finding(
             "lens", "note", "no calibration came in camera_info", "the cell file's values are used"
@@ -117,11 +117,11 @@ def _lens(station: Station, shot: Shot) -> Finding:
     )
 
 
-def _colour_space(station: Station, shot: Shot) -> Finding:
-    stated = station.cell.camera.colour_space
-    if not station.cell.camera.stream_topic:
+def _colour_space(grabber: FrameGrabber, shot: Shot) -> Finding:
+    stated = grabber.cell.camera.colour_space
+    if not grabber.cell.camera.stream_topic:
         # Drivers from before this parameter give linear values.
-        actual = station.client.setting("color_space", "zivid_camera") or "linear_rgb"
+        actual = grabber.client.setting("color_space", "zivid_camera") or "linear_rgb"
         if actual != stated:
             problem = f"the driver gives {actual}, and the cell file says {stated}"
             return Finding("colour space", "fail", problem, f"set camera.colour_space: {actual}")
@@ -131,10 +131,10 @@ def _colour_space(station: Station, shot: Shot) -> Finding:
     return Finding("colour space", "ok", stated, "")
 
 
-def _calibration(station: Station, shot: Shot) -> Finding:
+def _calibration(grabber: FrameGrabber, shot: Shot) -> Finding:
     fix = "look at grasp align, then run grasp calibrate"
     try:
-        found = align(station.cell, shot.frame, shot.camera, shot.joints, shot.opening_m)
+        found = align(grabber.cell, shot.frame, shot.camera, shot.joints, shot.opening_m)
     except GraspError as error:
         return Finding("calibration", "fail", str(error), fix)
     return Finding.of(

@@ -39,7 +39,7 @@ class Shot(NamedTuple):
     opening_m: float
 
 
-class Station:
+class FrameGrabber:
     def __init__(self, client: Client) -> None:
         self.client, self.cell_file = client, Path(client.setting("cell"))
         self.cell: Cell = load_cell(client.setting("cell"))
@@ -87,9 +87,9 @@ class Station:
 
 
 @contextmanager
-def open_station(
+def open_frame_grabber(
     name: GraphName | None, given: Mapping[str, str], moving: bool
-) -> Iterator[Station]:
+) -> Iterator[FrameGrabber]:
     """The named graph, with no policy; with no name, the one that runs in this shell's domain.
 
     Unless `moving`, a graph that is started here can only read its devices.
@@ -106,7 +106,7 @@ def open_station(
                 if client.wait(lambda: client.status.phase, _DISCOVERY_S * (1 if graph else 3)):
                     if graph:
                         raise GraspError("a graph already runs in this domain; use --attach")
-                    yield Station(client)
+                    yield FrameGrabber(client)
                     return
             if not graph:
                 raise GraspError(client.status.reason)
@@ -118,4 +118,4 @@ def open_station(
             raise GraspError(client.status.reason)
         # A real device that is missing stays so, but emulated ones take time to come up.
         client.wait(lambda: client.status.ready, _JOINTS_S if graph.options.real else START_UP_S)
-        yield Station(client)
+        yield FrameGrabber(client)

@@ -6,13 +6,13 @@ from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.tasks.tray_grid import ANGLES, TrayGrid
-from grasp_learn.algorithms.grasp_maps.trainer import MapTrainer
-from grasp_learn.algorithms.qtopt.replay_buffer import CUT_SHORT, ENDED, Replay
+from grasp_learn.algorithms.grasp_maps.trainer import GraspMapsTrainer
+from grasp_learn.algorithms.qtopt.replay_buffer import ENDED, TRUNCATED, ReplayBuffer
 from grasp_learn.algorithms.qtopt.trainer import QtOpt
 from grasp_learn.evaluation.evaluate import evaluate, task_for
 from grasp_learn.runs import runner
 from grasp_learn.runs.recipe import load_recipe
-from grasp_policy.networks.q import END, TOGGLE, Seen, as_actions, as_options, best_options
+from grasp_policy.networks.q import END, TOGGLE, TrunkOutput, as_actions, as_options, best_options
 
 CELL = load_cell(BIN_CELL)
 SMALL = ["worlds=8", "batch=8", "replay=1", "buffer=4096", "network.channels=4", "check.every=0"]
@@ -42,18 +42,18 @@ def test_options_and_actions_say_the_same():
 
 
 def test_a_full_replay_pairs_each_state_with_its_true_successor(tmp_path):
-    replay, rng = Replay(50), np.random.default_rng(0)
+    replay, rng = ReplayBuffer(50), np.random.default_rng(0)
     for step in range(31):
         names = 100 * np.arange(4) + step
-        ahead = rng.choice([4, ENDED, CUT_SHORT], 4, p=[0.6, 0.2, 0.2])
+        ahead = rng.choice([4, ENDED, TRUNCATED], 4, p=[0.6, 0.2, 0.2])
         replay.add({"flat": names, "state": names, "ahead": ahead})
     replay.save(tmp_path, "layout")
-    for each in (replay, Replay.load(tmp_path, "layout")):
-        batch = each.draw(400, rng)
+    for each in (replay, ReplayBuffer.load(tmp_path, "layout")):
+        batch = each.sample(400, rng)
         assert len(each) == 50 and (batch["ahead"] > 0).sum() > 100 and (batch["ahead"] >= 0).all()
         assert torch.equal(batch["next_flat"], batch["flat"] + (batch["ahead"] > 0))
     with pytest.raises(GraspError, match="another cell"):
-        Replay.load(tmp_path, "other")
+        ReplayBuffer.load(tmp_path, "other")
 
 
 def test_targets_take_the_smaller_of_two_lagged_values():
@@ -78,7 +78,7 @@ def test_the_head_reads_the_grasp_map_at_the_options_place_and_heading():
     grasps = torch.full((1, 2 * ANGLES, *grid.shape), -8.0)
     grasps[0, 9, 12:15, 29:32] = 8.0
     no_promise = 0 * grasps[:, :1], torch.zeros(1, 1)
-    seen = Seen(torch.zeros(1, 4, *grid.shape), torch.zeros(1, 2, 3), grasps, *no_promise)
+    seen = TrunkOutput(torch.zeros(1, 4, *grid.shape), torch.zeros(1, 2, 3), grasps, *no_promise)
     state = torch.tensor([[*grid.to_base(grid.centres()[13, 20]), 0.2, 0, 1, 0, 0, 0, -1, 1, 0, 0]])
     there = [0, (0.1 / 0.25) ** (1 / 3), 0, -((np.pi / 4 / 1.6) ** 0.5), 0, 0]  # 135° is -45°
     options = torch.tensor([there]) * torch.tensor(
@@ -96,7 +96,7 @@ def test_an_episode_that_goes_round_in_circles_ends_with_nothing(monkeypatch):
     options = torch.zeros(8, 6)
     options[:4, TOGGLE], options[4:, 1] = 1, 0.4
     monkeypatch.setattr(trainer, "_explore", lambda *_: options)
-    first, second = (trainer.gather().samples["ahead"].tolist() for _ in range(2))
+    first, second = (trainer.collect().samples["ahead"].tolist() for _ in range(2))
     assert first == [8] * 8 and second == [ENDED] * 4 + [8] * 4
 
 
@@ -124,7 +124,7 @@ def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
     assert not torch.equal(Policy.load(tmp_path / "b").weights()["head.0.weight"], before)
 
 
-@pytest.mark.parametrize(("name", "kind"), [("bin", MapTrainer), ("bin-qtopt", QtOpt)])
+@pytest.mark.parametrize(("name", "kind"), [("bin", GraspMapsTrainer), ("bin-qtopt", QtOpt)])
 def test_a_run_resumes_with_all_that_it_has_learnt(name, kind):
     first = kind(recipe := load_recipe(name, SMALL), CELL, 0)
     for _ in range(6):
@@ -132,7 +132,7 @@ def test_a_run_resumes_with_all_that_it_has_learnt(name, kind):
     second = kind(recipe, CELL, 1, first.samples)
     second.restore(first.state())
     torch.testing.assert_close(second.policy().weights(), first.policy().weights())
-    assert len(second._lessons.buffer) == 48 and np.isfinite(second.round()["loss/drift"])
+    assert len(second._learner.buffer) == 48 and np.isfinite(second.round()["loss/drift"])
 
 
 def test_the_shipped_policy_beats_blind_grasps_and_needs_its_camera():

@@ -170,7 +170,7 @@ def test_a_run_moves_between_cpu_and_gpu_whether_or_not_its_samples_fit(free_byt
             if saved := checkpoints.load_checkpoint(tmp_path):
                 trainer.restore(saved)
             assert np.isfinite([trainer.round()["loss/heat"] for _ in range(2)]).all()
-            images = trainer._lessons.buffer._columns["image"]
+            images = trainer._learner.buffer._columns["image"]
             assert is_far(images) == (turn == 1 and free_bytes > 10**9)
             checkpoints.save_checkpoint(tmp_path, state := trainer.state())
     assert state["optimiser"]["state"][0]["step"] == 12

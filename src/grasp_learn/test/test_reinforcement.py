@@ -9,7 +9,7 @@ from stable_baselines3.common.utils import obs_as_tensor, set_random_seed
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
-from grasp_learn.algorithms.ppo.image_buffer import Shelf
+from grasp_learn.algorithms.ppo.image_buffer import RolloutImageBuffer
 from grasp_learn.common.trainer import InterruptedRoundError, find_trainer
 from grasp_learn.runs.checkpoints import load_checkpoint, save_checkpoint
 from grasp_learn.runs.recipe import load_recipe
@@ -106,18 +106,21 @@ def test_an_update_is_that_of_stable_baselines(name, monkeypatch):
 
 def test_a_ticket_gives_back_its_image_for_a_whole_rollout():
     plain, other = (LiftVecEnv(3, image_size=36, horizon=2) for _ in range(2))
-    shelf, actions, kept = Shelf(other, 4), np.full((3, 5), -0.5), []
+    image_buffer, actions, kept = RolloutImageBuffer(other, 4), np.full((3, 5), -0.5), []
     plain.seed(0), other.seed(0)
-    kept.append((plain.reset(), shelf.reset()))
+    kept.append((plain.reset(), image_buffer.reset()))
     for _ in range(7):
-        (seen, _, ended, infos), (ticketed, _, _, others) = plain.step(actions), shelf.step(actions)
-        kept.append((seen, ticketed))
+        (seen, _, ended, infos), (indexed, _, _, others) = (
+            plain.step(actions),
+            image_buffer.step(actions),
+        )
+        kept.append((seen, indexed))
         lasts = [
             [each[world]["terminal_observation"] for each in (infos, others)]
             for world in np.flatnonzero(ended)
         ]
-        for seen, ticketed in kept[-5:] + lasts:
-            images = shelf.fetch(torch.from_numpy(ticketed["image"]).view(-1, 1))
+        for seen, indexed in kept[-5:] + lasts:
+            images = image_buffer.fetch(torch.from_numpy(indexed["image"]).view(-1, 1))
             assert np.array_equal(images.squeeze(), seen["image"])
 
 

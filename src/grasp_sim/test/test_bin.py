@@ -15,7 +15,7 @@ from grasp_core.tasks.tray_grid import ANGLES, REACH_M, TrayGrid
 from grasp_sim.render.geometry import CLASSES
 from grasp_sim.tasks.bin import Bin
 from grasp_sim.world import scene
-from grasp_sim.world.heightmap import Relief
+from grasp_sim.world.heightmap import Heightmap
 from grasp_sim.world.objects import library
 from grasp_sim.world.worlds import Halt
 
@@ -34,7 +34,7 @@ def make(count=1, cell=CELL, **options):
 
 def lay_out(task, place=None, divider_y=-0.1):
     """One bar along x at a place, or none; the other objects lie far beside the tray."""
-    drawn = task.worlds.draw(task.rng, len(task.all))
+    drawn = task.worlds.sample_dynamics(task.rng, len(task.all))
     drawn["contents"]["shapes"], drawn["contents"]["lengths_m"] = BAR, 0.06
     drawn["contents"]["divider"], drawn["masses_kg"] = (0.6, divider_y, 0), 0.05
     drawn["poses"] = [[1.0 + 0.15 * i, -0.4, 0.03, 1, 0, 0, 0] for i in range(5)]
@@ -93,7 +93,11 @@ def test_training_never_draws_an_unseen_shape():
     shelf = library(CELL)
     sizes = {name: len(rows) for name, rows in shelf.sets.items()}
     assert sizes["train"] >= 900 and sizes["test"] == 100 and sizes["household"] >= 9
-    drawn = make().worlds.draw(np.random.default_rng(0), 2000)["contents"]["shapes"].astype(int)
+    drawn = (
+        make()
+        .worlds.sample_dynamics(np.random.default_rng(0), 2000)["contents"]["shapes"]
+        .astype(int)
+    )
     seen = {shelf.shapes[row]["corners"].tobytes() for row in drawn.ravel()}
     assert len(seen) >= 900
     assert not seen & {shelf.shapes[row]["corners"].tobytes() for row in shelf.sets["unseen"]}
@@ -119,7 +123,7 @@ def test_a_bar_is_lifted_air_is_not_and_gripping_the_divider_fails(engine):
     assert not grasp(task, (0.62, 0.05))[0].over[0]
     lay_out(task)
     outcome, _ = grasp(task, (0.6, -0.1))
-    assert outcome.terminal[0] and not outcome.lifted[0] and task.worlds.halt[0] == Halt.TRAY
+    assert outcome.terminated[0] and not outcome.lifted[0] and task.worlds.halt[0] == Halt.TRAY
 
 
 @pytest.mark.parametrize("lean_m", [0.035, 0.0])
@@ -154,7 +158,7 @@ def test_no_action_brings_the_gripper_onto_a_wall(lean_m):
 def test_the_true_grasps_are_across_the_bar_and_not_on_the_divider():
     lay_out(task := make(), (0.625, 0.055))
     grid = TrayGrid(CELL)
-    maps = Relief(grid).grasps(task.worlds.scenes, task.worlds.props)[0]
+    maps = Heightmap(grid).grasps(task.worlds.scenes, task.worlds.props)[0]
     row, column, angle = np.unravel_index(maps[..., :ANGLES].argmax(), (*grid.shape, ANGLES))
     assert grid.to_base(grid.centres()[row, column]) == pytest.approx([0.625, 0.055], abs=0.011)
     assert angle == 0
@@ -165,20 +169,20 @@ def test_the_true_grasps_are_across_the_bar_and_not_on_the_divider():
 
 def test_the_drift_says_where_a_moved_camera_shows_an_object():
     lay_out(task := make(look="canonical"), (0.66, 0.1))
-    grid, styles = TrayGrid(CELL), task.cameras.styles
-    styles["camera"][0, :3, 3] += (0.02, -0.02, 0)
-    mask = task.cameras.survey(ONE, task.worlds.scenes, task.worlds.props)[1][0]
+    grid, appearances = TrayGrid(CELL), task.cameras.appearances
+    appearances["camera"][0, :3, 3] += (0.02, -0.02, 0)
+    mask = task.cameras.render_ground_truth(ONE, task.worlds.scenes, task.worlds.props)[1][0]
     assert set(np.unique(mask)) == set(range(len(CLASSES)))
     shown = np.argwhere(mask == CLASSES.index("object")).mean(axis=0)[::-1] + 0.5
-    (drift,), true_m = (
-        grid.drifts(task.view, styles["camera"], styles["zoom"]),
+    (extrinsic_error,), true_m = (
+        grid.extrinsic_errors(task.view, appearances["camera"], appearances["zoom"]),
         np.array([0.06, 0.1]),
     )
-    plain, drifted = (
+    plain, with_extrinsic_error = (
         grid.pixels(place, CELL.camera.to_base, task.lens)
-        for place in (true_m, true_m + drift @ [*true_m / REACH_M, 1])
+        for place in (true_m, true_m + extrinsic_error @ [*true_m / REACH_M, 1])
     )
-    assert np.linalg.norm(drifted - shown) < 1.5 < 3 < np.linalg.norm(plain - shown)
+    assert np.linalg.norm(with_extrinsic_error - shown) < 1.5 < 3 < np.linalg.norm(plain - shown)
 
 
 def test_a_labs_meshes_join_training_and_can_be_scored_alone(tmp_path, monkeypatch):
@@ -190,7 +194,9 @@ def test_a_labs_meshes_join_training_and_can_be_scored_alone(tmp_path, monkeypat
     )
     cell = load_cell(path)
     (own,) = library(cell).sets["own"]
-    shapes = make(cell=cell).worlds.draw(np.random.default_rng(0), 200)["contents"]["shapes"]
+    shapes = make(cell=cell).worlds.sample_dynamics(np.random.default_rng(0), 200)["contents"][
+        "shapes"
+    ]
     assert 0.25 < (shapes == own).mean() < 0.35
     (task := make(cell=cell, objects="own")).reset(ONE)
     assert task.worlds.dynamics["contents"]["lengths_m"] == pytest.approx(0.05, abs=0.0051)

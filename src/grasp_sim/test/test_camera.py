@@ -24,12 +24,12 @@ HALF = np.full((1, 3), 0.02)
 STATE = np.array([[0.1, 0.8, 0.1, -1.3, 0.1, 1.0, 0.5, 0.05, 0.62, -0.1, 0.02, 0.96, 0, 0, 0.28]])
 
 
-def draw(lens, shape, detail="fine", **style):
+def draw(lens, shape, detail="fine", **appearance):
     cameras, rng = Cameras(CELL, Look(), lens, shape, detail=detail), np.random.default_rng(0)
-    cameras.restyle(ONE, rng)
-    for name, value in style.items():
-        cameras.styles[name] = value
-    return cameras.draw(ONE, STATE, HALF, rng)[0]
+    cameras.resample(ONE, rng)
+    for name, value in appearance.items():
+        cameras.appearances[name] = value
+    return cameras.render(ONE, STATE, HALF, rng)[0]
 
 
 def opengl_silhouette(size, focal):

@@ -45,7 +45,7 @@ def test_the_cube_falls_where_the_miscalibrated_camera_puts_it():
     task = started(6)
     scenes = task.worlds.scenes.copy()
     scenes[:, 0] = 0.7  # the arm is out of the way
-    images, cameras = task.picture(task.all, scenes) / 255, task.cameras.styles["camera"]
+    images, cameras = task.picture(task.all, scenes) / 255, task.cameras.appearances["camera"]
     red = (images[..., 0] - images[..., 1]) / (images[..., 0] + 0.05)
     red = np.where((red > 0.15) & (images[..., 1] < 0.6), red, 0)
     red[:, :30] = 0
@@ -61,9 +61,11 @@ def test_the_cube_falls_where_the_miscalibrated_camera_puts_it():
 
 def test_its_depth_agrees_with_the_fast_engines():
     theirs, ours = started(1), started(1, "plain", "mujoco")
-    ours.cameras.styles["camera"] = theirs.cameras.styles["camera"]
+    ours.cameras.appearances["camera"] = theirs.cameras.appearances["camera"]
     shot = theirs.all, theirs.worlds.scenes, theirs.worlds.dynamics["half_size_m"]
-    errors = theirs.cameras.sound(*shot, theirs.rng) - ours.cameras.survey(*shot)[0]
+    errors = (
+        theirs.cameras.render_depth(*shot, theirs.rng) - ours.cameras.render_ground_truth(*shot)[0]
+    )
     assert 0.005 < np.isnan(errors).mean() < 0.2 and np.nanmedian(np.abs(errors)) < 0.001
     assert (np.abs(errors) > 0.01).mean() < 0.04
 

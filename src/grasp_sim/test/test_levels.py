@@ -8,7 +8,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.sensors.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, View, project
 from grasp_sim.randomization.looks import load_look
-from grasp_sim.randomization.visual import draw_styles
+from grasp_sim.randomization.visual import sample_appearances
 from grasp_sim.render.geometry import CLASSES
 from grasp_sim.render.textures import Textures
 from grasp_sim.tasks.lift import Lift
@@ -27,9 +27,9 @@ def test_each_level_varies_more_than_the_last():
     textures, distractors = [], []
     for look in map(load_look, ("canonical", "mild", "medium", "heavy")):
         known = Textures(look, CELL.object.colour)
-        styles = draw_styles(CELL, look, known, np.random.default_rng(0), 8000)
-        textures.append(len(set(styles["texture"][:, 0])))
-        distractors.append(styles["distractors"].max())
+        appearances = sample_appearances(CELL, look, known, np.random.default_rng(0), 8000)
+        textures.append(len(set(appearances["texture"][:, 0])))
+        distractors.append(appearances["distractors"].max())
     assert textures[:3] == [1, 12, 160] and textures[3] > 2000 and distractors == [0, 0, 0, 10]
 
 
@@ -41,12 +41,12 @@ def test_heavy_is_the_same_on_any_number_of_threads():
 def test_a_canonical_twin_shows_the_same_state_from_the_same_camera():
     task = started(8, "heavy")
     twins = started(8, "canonical").cameras
-    twins.restyle_as_canonical(task.all, task.cameras.styles)
+    twins.show_canonical(task.all, task.cameras.appearances)
     scenes = task.worlds.scenes.copy()
     scenes[:, 0] = 0.7
     shot = task.all, scenes, task.worlds.dynamics["half_size_m"]
-    is_object = task.cameras.survey(*shot)[1] == CLASSES.index("object")
-    red, green, _ = np.moveaxis(twins.draw(*shot, task.rng).astype(int), -1, 0)
+    is_object = task.cameras.render_ground_truth(*shot)[1] == CLASSES.index("object")
+    red, green, _ = np.moveaxis(twins.render(*shot, task.rng).astype(int), -1, 0)
     is_red = red > 4 * green
     assert (is_red & is_object).sum() > 0.75 * (is_red | is_object).sum() > 300
 
@@ -54,7 +54,7 @@ def test_a_canonical_twin_shows_the_same_state_from_the_same_camera():
 def test_glare_lightens_the_cube_and_nothing_else():
     task = started(8, "plain")
     before = task.observe(task.all)["image"].astype(int)
-    task.cameras.styles["glare"] = 1
+    task.cameras.appearances["glare"] = 1
     gained = (task.observe(task.all)["image"] - before)[..., 1]
     rows, columns = np.nonzero(gained[0])
     centre = project(task.worlds.scenes[0, scene.OBJECT_POSITION], CELL.camera.to_base, task.lens)

@@ -129,7 +129,7 @@ def test_the_image_is_late_and_the_state_is_not():
 def test_a_cube_that_nothing_touches_stays_at_rest():
     """With a loose solver one in fifty hopped by centimetres."""
     worlds, every = Worlds(CELL, 200), np.arange(200)
-    worlds.reset(every, worlds.draw(np.random.default_rng(0), 200))
+    worlds.reset(every, worlds.sample_dynamics(np.random.default_rng(0), 200))
     for period in range(60):
         nod = 0.1 * (period // 6 % 2) * np.eye(7)[1]
         worlds.advance(every, np.tile(CELL.home - nod, (200, 1)), 10)

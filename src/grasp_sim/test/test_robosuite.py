@@ -67,7 +67,7 @@ def test_the_published_arm_gives_way_when_it_presses_on_the_cube(engine):
     for step in range(30):
         sideways = 30 * task.misalignment(task.all)[0][0, :2]
         outcome = task.step(task.all, np.array([[*sideways, -(step > 15), 0, 1]]))
-    assert task.worlds.touches[0, 2] and not outcome.terminal
+    assert task.worlds.touches[0, 2] and not outcome.terminated
     assert poses(task)[0, 2, 3] == pytest.approx(0.04 + 0.008, abs=0.005)
 
 
@@ -75,9 +75,9 @@ def test_the_cube_falls_on_the_same_pixel():
     centres = []
     for engine in ("mujoco", "robosuite"):
         task = started(6, engine, "cell", view=View.of(CELL))
-        styles = task.cameras.styles  # keeps each world's random camera pose and zoom
-        styles["paints"], styles["surface_colours"] = [[0] * 3] * 5 + [[1] * 3], 0
-        styles["lighting"], styles["noise"] = (1, 0, 0, 0), 0
+        appearances = task.cameras.appearances  # keeps each world's random camera pose and zoom
+        appearances["paints"], appearances["surface_colours"] = [[0] * 3] * 5 + [[1] * 3], 0
+        appearances["lighting"], appearances["noise"] = (1, 0, 0, 0), 0
         for image in task.observe(task.all)["image"]:
             moments = cv2.moments(image[..., 0])
             centres.append(np.array([moments["m10"], moments["m01"]]) / moments["m00"])

@@ -68,7 +68,7 @@ def test_contacts_that_warp_has_no_room_for_count_as_unstable(monkeypatch):
     for room, unstable in ((4, False), (2, True)):  # a cube rests on four corners
         task = started(Lift, CELL, 1)[1]
         monkeypatch.setattr(task.worlds.engine._rollouts._data, "naconmax", room)
-        assert task.step(task.all, np.zeros((1, 5))).cut_short.all() == unstable
+        assert task.step(task.all, np.zeros((1, 5))).truncated.all() == unstable
         assert task.unstable_count == unstable
 
 
@@ -81,9 +81,9 @@ def test_warp_draws_what_the_rasteriser_draws(kind, cell, monkeypatch):
         cameras = make_cameras(engine, cell, load_look("heavy"), task.lens, (84, 84), 5)
         rng, drawn = np.random.default_rng(1), []
         for worlds in (task.all, some):
-            cameras.restyle(worlds[:2] if drawn else worlds, rng)
+            cameras.resample(worlds[:2] if drawn else worlds, rng)
             drawn.append(
-                cameras.draw(worlds, task.worlds.scenes[worlds], task.worlds.props[worlds], rng)
+                cameras.render(worlds, task.worlds.scenes[worlds], task.worlds.props[worlds], rng)
             )
         images.append(np.concatenate(drawn).astype(int))
     assert (np.abs(images[0] - images[1]) > 3).mean(axis=(1, 2, 3)).max() < 0.005

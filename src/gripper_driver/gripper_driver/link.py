@@ -10,9 +10,9 @@ from pymodbus.client import ModbusSerialClient
 from pymodbus.exceptions import ConnectionException, ModbusException
 from pymodbus.pdu import ModbusPDU
 
-from grasp_core import robotiq_protocol as protocol
 from grasp_core.cell import Gripper
 from grasp_core.problems import Problem
+from grasp_core.robot import robotiq_protocol as protocol
 from grasp_core.robot.robotiq import JAMMED, SPEED_RANGE_M_S, GripperReading
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 

@@ -15,7 +15,7 @@ from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from iiwa_bridge.drivers import DRIVERS
-from iiwa_bridge.relay import Route, State, Survey
+from iiwa_bridge.relay import Peers, Route, State
 from iiwa_bridge.watchdog import STALE_S
 
 _ENDING_S = 1.0
@@ -28,7 +28,7 @@ class ArmLink:
         self, cell: Cell, domain: int, changes: Mapping[str, str | None], read_only: bool
     ) -> None:
         self._driver = driver = DRIVERS[cell.arm.driver](cell.limits())
-        self._namespace, self._domain, self._survey = cell.arm.namespace, domain, Survey()
+        self._namespace, self._domain, self._peers = cell.arm.namespace, domain, Peers()
         environment = {**os.environ, **changes}
         self._relay, theirs = Pipe()
         self._process = subprocess.Popen(
@@ -45,14 +45,14 @@ class ArmLink:
     def rivalry(self) -> Problem | None:
         """Whether something else also commands the arm."""
         cause = f"another publisher is on {self._namespace}/{self._driver.command.name}"
-        return Problem("arm", cause, "stop it, then reset") if self._survey.has_rival else None
+        return Problem("arm", cause, "stop it, then reset") if self._peers.has_rival else None
 
     @property
     def silence(self) -> Problem:
         """What to say while no state arrives."""
         state = self._driver.state
         topic, wanted = f"{self._namespace}/{state.name}", state.kind.__name__
-        if others := sorted(each for each in self._survey.state_types if not each.endswith(wanted)):
+        if others := sorted(each for each in self._peers.state_types if not each.endswith(wanted)):
             cause = f"{topic} carries {others[0]}, not {wanted}"
             return Problem("arm", cause, "correct arm.driver or arm.namespace in the cell file")
         cause = f"nothing on {topic} in DDS domain {self._domain}"
@@ -65,8 +65,8 @@ class ArmLink:
         except (EOFError, ConnectionError):
             time.sleep(timeout_s)  # `require_relay` reports it
             return
-        if isinstance(message, Survey):
-            self._survey = message
+        if isinstance(message, Peers):
+            self._peers = message
         elif isinstance(message, State) and time.monotonic() - message.received_at < STALE_S:
             state = self._driver.decode(deserialize_message(message.data, self._driver.state.kind))
             if state is not None:

@@ -14,7 +14,7 @@ from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from iiwa_bridge.drivers import RELAYED
 from iiwa_bridge.link import ArmLink
-from iiwa_bridge.watchdog import TWIN_SILENT_S, ArmWatch
+from iiwa_bridge.watchdog import TWIN_SILENT_S, ArmWatchdog
 
 _FORWARD_S = 0.015  # every other state: each one costs every listener a wake-up
 _UNCONFIRMED = Problem(
@@ -40,7 +40,7 @@ class IiwaBridge(WatchedNode):
         domain = self.context.get_domain_id() if emulated else cell.arm.dds_domain
         self._link = ArmLink(cell, domain, json.loads(changes), shadow or bool(self._barred))
         self._shadow, self._forwarded_at, self._time = shadow, 0.0, Clock()
-        self._watch, self._lock = ArmWatch(cell), threading.Lock()
+        self._watchdog, self._lock = ArmWatchdog(cell), threading.Lock()
         self._status, self._status_at = Status(), 0.0
         self._send_joints = self.sender(topics.JOINT_STATES)
         self._send_timing = self.sender(topics.TIMING)
@@ -54,16 +54,16 @@ class IiwaBridge(WatchedNode):
     def problem(self) -> Problem | None:
         self._link.require_relay()
         with self._lock:
-            now, watch = time.monotonic(), self._watch
+            now, watchdog = time.monotonic(), self._watchdog
             if rivalry := self._link.rivalry:
-                watch.trip(rivalry)
-            if watch.driving and now - self._status_at > TWIN_SILENT_S:
-                watch.trip(_TWIN_SILENT)
-            watch.check(now)
-            if watch.fault:
+                watchdog.trip(rivalry)
+            if watchdog.driving and now - self._status_at > TWIN_SILENT_S:
+                watchdog.trip(_TWIN_SILENT)
+            watchdog.check(now)
+            if watchdog.fault:
                 self._hold()
-            missing = None if watch.fresh(now) else watch.unusable(now) or self._link.silence
-            return watch.fault or missing or self._barred
+            missing = None if watchdog.fresh(now) else watchdog.unusable(now) or self._link.silence
+            return watchdog.fault or missing or self._barred
 
     def finish(self) -> None:
         with self._lock:
@@ -78,7 +78,7 @@ class IiwaBridge(WatchedNode):
 
     def _on_state(self, state: Floats | Problem, at: float) -> None:
         with self._lock:
-            joints = self._watch.joints if self._watch.measure(state, at) else None
+            joints = self._watchdog.joints if self._watchdog.measure(state, at) else None
         if joints is not None and at - self._forwarded_at > _FORWARD_S:
             self._forwarded_at = at
             stamp = topics.to_stamp(time.time() - (time.monotonic() - at))
@@ -89,7 +89,7 @@ class IiwaBridge(WatchedNode):
     def _on_status(self, status: Status) -> None:
         with self._lock:
             if status.resets != self._status.resets:
-                self._watch.reset()
+                self._watchdog.reset()
             self._status, self._status_at = status, time.monotonic()
             if status.phase not in topics.MOVING_PHASES:
                 self._hold()
@@ -101,9 +101,9 @@ class IiwaBridge(WatchedNode):
         with self._lock:
             now = self._time.now()
             made_at = self._time.from_stamp(topics.to_seconds(message.header.stamp))
-            admitted = self._watch.admit(target, made_at, now)
+            admitted = self._watchdog.admit(target, made_at, now)
             if admitted and target is not None:
-                self._link.send(target, self._watch.joints)
+                self._link.send(target, self._watchdog.joints)
         if admitted:
             sent = topics.to_stamp(time.time())
             self._send_timing(topics.timing("command", message.header.stamp, sent))
@@ -111,5 +111,5 @@ class IiwaBridge(WatchedNode):
             self.beat()
 
     def _hold(self) -> None:
-        if (joints := self._watch.hold(time.monotonic())) is not None:
+        if (joints := self._watchdog.hold(time.monotonic())) is not None:
             self._link.send(joints, joints)

@@ -21,7 +21,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-_SURVEY_S = 0.05
+_LOOK_S = 0.05
 
 
 class Route(NamedTuple):
@@ -39,7 +39,7 @@ class State(NamedTuple):
     data: bytes
 
 
-class Survey(NamedTuple):
+class Peers(NamedTuple):
     """Who else is on the two topics. Sent when it changes."""
 
     state_types: frozenset[str] = frozenset()
@@ -48,7 +48,7 @@ class Survey(NamedTuple):
 
 class Relay:
     def __init__(self, bridge: Connection) -> None:
-        self._bridge, self._survey = bridge, Survey()
+        self._bridge, self._peers = bridge, Peers()
         self._route = route = bridge.recv()
         rclpy.init(args=[], domain_id=route.domain, signal_handler_options=SignalHandlerOptions.NO)
         self._node = node = Node(
@@ -68,7 +68,7 @@ class Relay:
         if route.command:
             events = PublisherEventCallbacks(use_default_callbacks=False)
             self._commands = node.create_publisher(*route.command, 1, event_callbacks=events)
-        node.create_timer(_SURVEY_S, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        node.create_timer(_LOOK_S, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def run(self) -> None:
         """Until the bridge closes its end, or dies."""
@@ -96,13 +96,13 @@ class Relay:
     def _look(self) -> None:
         node, commands = self._node, self._commands
         publishers = node.get_publishers_info_by_topic(self._states.topic_name)
-        survey = Survey(
+        peers = Peers(
             frozenset(each.topic_type for each in publishers),
             commands is not None and node.count_publishers(commands.topic_name) > 1,
         )
-        if survey != self._survey:
-            self._survey = survey
-            self._bridge.send(survey)
+        if peers != self._peers:
+            self._peers = peers
+            self._bridge.send(peers)
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ _BLOCKED = Problem(
 )
 
 
-class ArmWatch:
+class ArmWatchdog:
     """Decides what may be sent to the arm. A fault latches until `reset`."""
 
     def __init__(self, cell: Cell) -> None:

@@ -19,7 +19,7 @@ from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from grasp_ros.poses import pose_matrix
 from sim_twin.expiry import Expiry
-from sim_twin.policy_motions import Motions
+from sim_twin.policy_motions import PolicyMotions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
 
@@ -52,7 +52,7 @@ class SimTwin(WatchedNode):
         self._time, self._expiry = Clock(), Expiry()
         self._robot = robot = Robot(self._send_target, self._send_grip, now=self._time.now())
         self._supervisor = Supervisor(
-            robot, Motions(cell, layout, capture_s, speed_scale, robot), mode
+            robot, PolicyMotions(cell, layout, capture_s, speed_scale, robot), mode
         )
         self._told, self._logged_line = self._urgent_news(), ""
         self._action_stamp = Time()

@@ -21,7 +21,7 @@ from grasp_core.tasks.success import (
     UNSEEN_DECISIONS,
 )
 from sim_twin.robot import Decision, FaultError, Grip, Robot
-from sim_twin.scripted_motions import ARM, Errands
+from sim_twin.scripted_motions import ARM, ScriptedMotions
 
 _LIFT_MARGIN_M = 0.008
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
@@ -32,7 +32,7 @@ class NextStep(NamedTuple):
     grip: str  # open, close, or empty if the gripper will do nothing
 
 
-class Motions(Errands):
+class PolicyMotions(ScriptedMotions):
     def __init__(
         self, cell: Cell, layout: ActionLayout, capture_s: float, speed_scale: float, robot: Robot
     ) -> None:
@@ -83,33 +83,33 @@ class Motions(Errands):
 
     def preview(self, decision: Decision) -> NextStep:
         """What `carry_out` will do with a decision in settle mode. Nothing is sent or changed."""
-        translator, joints = deepcopy(self._translator), self._robot.joints[None]
-        translator.aim(ARM, joints, decision.change[None])
-        gap_m = float(translator.grip(ARM, np.array([decision.close]))[0])
+        controller, joints = deepcopy(self._controller), self._robot.joints[None]
+        controller.aim(ARM, joints, decision.change[None])
+        gap_m = float(controller.grip(ARM, np.array([decision.close]))[0])
         gripper, grip = self._robot.gripper, ""
         if self._changes_grip(gap_m):
             grip = "close" if gap_m < STROKE_M and gap_m <= self._gap_m else "open"
             gripper = gripper._replace(closing=gap_m < STROKE_M, holding=False, moving=True)
         for _ in range(round(MAX_SETTLE_S * self._slowness / self._cell.control_period_s)):
-            before, joints = joints, translator.step(ARM, joints, gripper)
+            before, joints = joints, controller.step(ARM, joints, gripper)
             if settled(joints, before, before)[0]:
                 break
         return NextStep(joints[0], grip)
 
     def carry_out(self, decision: Decision, settle: bool) -> Iterator[None]:
         robot = self._robot
-        self._translator.aim(ARM, robot.joints[None], decision.change[None])
-        gap_m = float(self._translator.grip(ARM, np.array([decision.close]))[0])
+        self._controller.aim(ARM, robot.joints[None], decision.change[None])
+        gap_m = float(self._controller.grip(ARM, np.array([decision.close]))[0])
         if self._changes_grip(gap_m):
             robot.grip(Grip.CLOSE if gap_m < STROKE_M else Grip.OPEN, gap_m)
         self._gap_m = gap_m
         if not settle:
-            robot.send_target(self._translate(), decision)
+            robot.send_target(self._next_target(), decision)
             return
         deadline = robot.now + MAX_SETTLE_S * self._slowness
         cause: Decision | None = decision
         while robot.now < deadline:
-            before, target = robot.joints, self._translate()
+            before, target = robot.joints, self._next_target()
             yield from self._send(target, cause)
             cause = None
             if (
@@ -120,8 +120,8 @@ class Motions(Errands):
 
     def show(self, decision: Decision) -> None:
         """Publish the target that a decision would give, leaving the gripper alone."""
-        self._translator.aim(ARM, self._robot.joints[None], decision.change[None])
-        self._robot.send_target(self._translate(), decision)
+        self._controller.aim(ARM, self._robot.joints[None], decision.change[None])
+        self._robot.send_target(self._next_target(), decision)
 
     def confirm_lift(self) -> Generator[None, None, bool]:
         """Hold still, then grip again: the gripper's status alone does not show a drop.
@@ -151,7 +151,7 @@ class Motions(Errands):
             return
         raise FaultError("policy", f"an action {flaw}", "check what publishes policy/action")
 
-    def _translate(self) -> Floats:
+    def _next_target(self) -> Floats:
         return np.asarray(
-            self._translator.step(ARM, self._robot.joints[None], self._robot.gripper)[0]
+            self._controller.step(ARM, self._robot.joints[None], self._robot.gripper)[0]
         )

@@ -8,7 +8,7 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control.action_controller import (
     MAX_SETTLE_S,
-    Translator,
+    ActionController,
     fingertip_heights,
     step_toward,
 )
@@ -30,17 +30,17 @@ _JOG = "jog it nearer to home with the pendant"
 _UNFINISHED = Problem("gripper", "it did not finish its move", "check its LED")
 
 
-class Errands:
+class ScriptedMotions:
     def __init__(self, cell: Cell, layout: ActionLayout, speed_scale: float, robot: Robot) -> None:
         self._cell, self._layout, self._robot = cell, layout, robot
         self._limits = cell.limits(speed_scale)
         self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share)
         self._slowness = 1 / (speed_scale * min(cell.arm.speed_fraction / 0.2, 1.0))
-        self._translator = Translator(self._limits, layout)
+        self._controller = ActionController(self._limits, layout)
         self._gap_m = STROKE_M  # that the policy last asked for
         # Compile now, not in mid-motion.
-        self._translator.aim(ARM, cell.home[None], np.zeros((1, 6)))
-        self._translator.step(ARM, cell.home[None], WIDE_OPEN)
+        self._controller.aim(ARM, cell.home[None], np.zeros((1, 6)))
+        self._controller.step(ARM, cell.home[None], WIDE_OPEN)
         step_toward(cell.home, tool_pose(cell.home, self._limits.tool), 0.0, self._limits)
         Guard(self._limits).refusal(cell.home, cell.home)
         difference(np.eye(4), np.eye(4))
@@ -54,15 +54,15 @@ class Errands:
     @property
     def grip_height_m(self) -> float:
         """The fingertips' height when the held object was gripped; NaN if that is not known."""
-        return float(self._translator.grip_height_m[0])
+        return float(self._controller.grip_height_m[0])
 
     def note_grip(self) -> None:
         """Call at each tick: the fingers may finish closing after their motion has been stopped."""
         robot = self._robot
         if robot.last_grip in (Grip.CLOSE, Grip.AGAIN):
-            self._translator.note_grip(ARM, np.array([self.height_m]), robot.gripper)
+            self._controller.note_grip(ARM, np.array([self.height_m]), robot.gripper)
         else:
-            self._translator.grip_height_m[:] = np.nan
+            self._controller.grip_height_m[:] = np.nan
 
     def wait_for_gripper(self) -> Iterator[None]:
         settings = self._cell.gripper
@@ -90,7 +90,7 @@ class Errands:
         if robot.gripper.holding:
             yield from self._lower()
         yield from self._open_wide()
-        self._translator.reset(ARM)
+        self._controller.reset(ARM)
         self._gap_m = STROKE_M
         if not self._is_home(_HOME_RAD) and self.height_m < clear_m - 0.005:
             yield from self._go_to_height(clear_m)
@@ -108,7 +108,7 @@ class Errands:
 
     def refusal_to_visit(self, goal: Floats) -> str:
         """Why the grip point must not go to that pose, or ""."""
-        limits = self._translator.limits
+        limits = self._controller.limits
         if self._robot.gripper.holding:
             return "the gripper holds something; call release, and fix a board to the flange"
         if broken := self._limits.broken_by(self._robot.joints):
@@ -143,7 +143,7 @@ class Errands:
         joints, found = cell.home, False
         for _ in range(3):
             joints, found = solve(joints, self._above(place), self._limits.tool)
-        broken = self._translator.limits.broken_by(joints) if found else "out of reach"
+        broken = self._controller.limits.broken_by(joints) if found else "out of reach"
         return broken and f"that pose is {broken}"
 
     def put_down(self, place: Place) -> Iterator[None]:
@@ -157,7 +157,7 @@ class Errands:
 
     def pick_up(self, place: Place) -> Iterator[None]:
         """From home, grip a cube that is known to lie at a place, and raise it."""
-        limits = self._translator.limits
+        limits = self._controller.limits
         yield from self._cross_to(place)
         low_m = max(
             limits.table_m + 0.35 * self._cell.object.size_m - limits.tip_m, limits.floor_m + 0.002
@@ -211,7 +211,7 @@ class Errands:
         goal, here = self._above(place), tool_pose(self._robot.joints, self._limits.tool)
         if (rise_m := goal[2, 3] - here[2, 3]) > 0.002:
             yield from self._go_to_height(self.height_m + rise_m)
-        yield from self._go_to(goal, self._limits.floor_m, self._translator.limits)
+        yield from self._go_to(goal, self._limits.floor_m, self._controller.limits)
 
     def _go_to(self, goal: Floats, floor_m: float, limits: Limits) -> Iterator[None]:
         robot = self._robot

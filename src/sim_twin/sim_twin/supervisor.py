@@ -9,7 +9,7 @@ from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from grasp_core.robot.kinematics import Place
 from sim_twin.health import SILENT_S, Health, as_it_stands
-from sim_twin.policy_motions import Motions, NextStep
+from sim_twin.policy_motions import NextStep, PolicyMotions
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
 _STALLED = Problem(
@@ -44,7 +44,7 @@ class Mode:
 class Supervisor:
     """Call `tick` whenever `robot` has news. Operator calls raise `GraspError` if refused."""
 
-    def __init__(self, robot: Robot, motions: Motions, mode: Mode) -> None:
+    def __init__(self, robot: Robot, motions: PolicyMotions, mode: Mode) -> None:
         self._robot, self._motions, self._mode = robot, motions, mode
         self.health = Health(robot, mode.has_policy)
         self.phase, self._reason = Phase.IDLE, "ready"

@@ -8,11 +8,11 @@ from grasp_core.cell import load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.guard import Guard
 from grasp_core.errors import GraspError
-from grasp_core.robot.joint_interpolator import Follower
+from grasp_core.robot.joint_interpolator import JointInterpolator
 from grasp_core.robot.kinematics import displace, tool_pose
 from grasp_core.robot.robotiq import GripperReading
 from sim_twin.health import WATCHED
-from sim_twin.policy_motions import Motions
+from sim_twin.policy_motions import PolicyMotions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Supervisor
 
@@ -23,7 +23,7 @@ ARM = np.zeros(1, int)
 
 class Bench:
     def __init__(self, start=CELL.home, speed_scale=1.0, holding=False, activated=True, **mode):
-        self.arm, self.guard = Follower(1, 0.2), Guard(LIMITS)
+        self.arm, self.guard = JointInterpolator(1, 0.2), Guard(LIMITS)
         self.arm.reset(ARM, np.array(start, float), 2.0, 1)
         self.targets, self.grips, self.used, self.points = [], [], [], []
         self.reading, self.activated = (
@@ -33,7 +33,7 @@ class Bench:
         self.change, self.gaps, self.no_object = np.zeros(6), [], False
         self.close = False
         self.robot = Robot(self.on_target, self.on_grip)
-        motions = Motions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
+        motions = PolicyMotions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
         self.twin = Supervisor(self.robot, motions, Mode(**mode))
         self.run(0.05)
 

@@ -24,4 +24,4 @@ class Bench:
     seconds: float  # for each repeated measurement
     scratch: Path
     #: What `--json` gives besides the rows.
-    figures: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)

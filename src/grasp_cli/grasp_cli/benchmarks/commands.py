@@ -43,7 +43,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     trained = timed_training("lift-quick", run := folder / "run")
     note = trained.note
-    if peer := bench.figures.get("steps_per_s"):
+    if peer := bench.metrics.get("steps_per_s"):
         note += f"; the time of {trained.seconds * peer['robosuite']:.0f} robosuite steps"
     yield trained._replace(bare_seconds=python("-c", f"import {TO_SIMULATE}").seconds, note=note)
     yield timed_command(
@@ -54,7 +54,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 def timed_training(recipe: str, run: Path) -> Row:
     """A whole run, with its score on the `mujoco` engine."""
     trained = grasp("train", recipe, "--out", run)
-    score = grasp("eval", run, "--engine", "mujoco", "--episodes", 200, "--json").figures
+    score = grasp("eval", run, "--engine", "mujoco", "--episodes", 200, "--json").metrics
     note = describe_lifts(score["lifted"], score["episodes"])
     return Row(f"grasp train {recipe}", "run", trained.seconds, None, trained.megabytes, note)
 

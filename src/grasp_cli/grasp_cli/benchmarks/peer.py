@@ -34,7 +34,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     # Taking turns spreads any drift of the machine's speed over all rows alike.
     rounds = [[rate(step, bench.seconds / 2) for _, step in rows.values()] for _ in range(_ROUNDS)]
     rates = dict(zip(rows, map(median, zip(*rounds, strict=True)), strict=True))
-    bench.figures |= {
+    bench.metrics |= {
         "steps_per_s": {name: round(each, 1) for name, each in rates.items()},
         "times_robosuite_a_core": round(rates["one_core"] / rates["robosuite"], 1),
         "scaling": round(rates["all_cores"] / rates["one_core"], 2),

@@ -30,7 +30,7 @@ class Finished(NamedTuple):
     output: bytes
 
     @property
-    def figures(self) -> Any:
+    def metrics(self) -> Any:
         return json.loads(self.output)
 
 

@@ -7,5 +7,5 @@ STOPPED = 75  # EX_TEMPFAIL: a job script can tell it from success and from an e
 
 class Result(NamedTuple):
     text: str
-    figures: dict[str, Any]  # what --json prints
+    metrics: dict[str, Any]  # what --json prints
     exit_code: int = 0

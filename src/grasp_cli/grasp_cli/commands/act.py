@@ -52,12 +52,12 @@ def run(arguments: Namespace) -> Result:
     if arguments.picture:
         write_picture(arguments.picture, _picture(policy, seen, place, cell))
         lines.append(f"Picture: {arguments.picture}")
-    figures = {"move": move.tolist(), "turn": turn.tolist(), "gripper": grip}
+    metrics = {"move": move.tolist(), "turn": turn.tolist(), "gripper": grip}
     found = {
         "no_object": bool(choice.no_object[0]),
         "object_m": None if place is None else place.tolist(),
     }
-    return Result("\n".join(lines), figures | found)
+    return Result("\n".join(lines), metrics | found)
 
 
 def _picture(policy: Policy, seen: Observation, place: Floats | None, cell: Cell) -> Pixels:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grasp_cli.commands import Result
 from grasp_cli.joints import read_joints
-from grasp_cli.live import station_for
+from grasp_cli.live import frame_grabber_for
 from grasp_cli.reports.pictures import enlarged, labelled, write_picture
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
@@ -28,13 +28,13 @@ def run(arguments: Namespace) -> Result:
             )
         found = align(cell, photo, camera, read_joints(arguments.joints), STROKE_M)
     else:
-        with station_for(arguments) as station:
-            shot = station.shoot()
-        found = align(station.cell, shot.frame, shot.camera, shot.joints, shot.opening_m)
+        with frame_grabber_for(arguments) as grabber:
+            shot = grabber.shoot()
+        found = align(grabber.cell, shot.frame, shot.camera, shot.joints, shot.opening_m)
 
     out: Path = arguments.out or dated_folder("align").with_suffix(".png")
     write_picture(out, labelled(enlarged(found.picture, 2), "The twin's robot, outlined in green"))
     verdict = "Training covers that." if found.agrees else "Run grasp calibrate."
-    figures = {"agrees": found.agrees, "apart_px": found.apart_px, "picture": str(out)}
-    figures["apart_mm"] = None if found.apart_m is None else 1000 * found.apart_m
-    return Result(f"{found.describe().capitalize()}. {verdict}\nPicture: {out}", figures)
+    metrics = {"agrees": found.agrees, "apart_px": found.apart_px, "picture": str(out)}
+    metrics["apart_mm"] = None if found.apart_m is None else 1000 * found.apart_m
+    return Result(f"{found.describe().capitalize()}. {verdict}\nPicture: {out}", metrics)

@@ -39,8 +39,8 @@ def run(arguments: Namespace) -> Result:
         lines += [part, *map(_line, rows)]
     lines += [f"{part} {why}" for part, why in skipped.items()]
     measured = {part: [row._asdict() for row in rows] for part, rows in parts.items()}
-    figures = bench.figures | {"cores": cores(), "parts": measured, "skipped": skipped}
-    return Result("\n".join(lines), figures)
+    metrics = bench.metrics | {"cores": cores(), "parts": measured, "skipped": skipped}
+    return Result("\n".join(lines), metrics)
 
 
 def _line(row: Row) -> str:

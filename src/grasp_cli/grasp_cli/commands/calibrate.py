@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from grasp_cli.commands import Result
-from grasp_cli.live import shipped_policy, station_for
-from grasp_cli.reports.calibration import describe_calibration, draw_calibration, figures_of
+from grasp_cli.live import frame_grabber_for, shipped_policy
+from grasp_cli.reports.calibration import describe_calibration, draw_calibration, metrics_of
 from grasp_core.arrays import Floats
 from grasp_core.calibration.boards import Board
 from grasp_core.calibration.hand_eye import apart, calibrate, describe
@@ -46,25 +46,25 @@ def run(arguments: Namespace) -> Result:
         again = f"grasp calibrate --images {folder} --cell {folder}/cell.yaml --format quat"
         raise GraspError(f"{error}. To try again without moving: {again} --board …") from None
 
-    figures, lines = (
-        figures_of(found, pairs, arguments.eye_in_hand),
+    metrics, lines = (
+        metrics_of(found, pairs, arguments.eye_in_hand),
         describe_calibration(found, pairs),
     )
     (out / "report").mkdir(parents=True, exist_ok=True)
     draw_calibration(found, pairs, picture := out / "report" / "calibration.png")
-    figures["picture"] = str(picture)
+    metrics["picture"] = str(picture)
     lines.append(f"Picture: {picture}")
     if not arguments.eye_in_hand:
         cell = load_cell(cell_file)
         moved = cell.model_copy(update={"camera": _at(camera, found.camera_pose)})
-        lines += _consequences(cell, moved, arguments.policy or shipped_policy(cell), figures)
+        lines += _consequences(cell, moved, arguments.policy or shipped_policy(cell), metrics)
         if arguments.write:
             View.of(moved)  # a camera that cannot see the pick area is not this cell's
-            figures["backup"] = str(write_camera(cell_file, moved.camera))
-            lines.append(f"Written to {cell_file}; the old file is {figures['backup']}")
+            metrics["backup"] = str(write_camera(cell_file, moved.camera))
+            lines.append(f"Written to {cell_file}; the old file is {metrics['backup']}")
         else:
             lines.append("Nothing was written; --write puts the pose into the cell file.")
-    return Result("\n".join(lines), figures)
+    return Result("\n".join(lines), metrics)
 
 
 def _check(arguments: Namespace) -> None:
@@ -85,11 +85,11 @@ def _gather(arguments: Namespace, out: Path) -> tuple[Pairs, Path, Camera]:
         from grasp_experiments.calibration_tour import tour
 
         board = Board.parse(arguments.board)
-        with station_for(arguments, moving=True, board=arguments.board) as station:
-            if (running := station.client.setting("policy")) != NO_POLICY:
+        with frame_grabber_for(arguments, moving=True, board=arguments.board) as grabber:
+            if (running := grabber.client.setting("policy")) != NO_POLICY:
                 arguments.policy = arguments.policy or running
-            pairs, camera = tour(station, board, out)
-        return pairs, station.cell_file, camera
+            pairs, camera = tour(grabber, board, out)
+        return pairs, grabber.cell_file, camera
     cell_file, camera = arguments.cell or DEFAULT_CELL.resolve(), load_cell(arguments.cell).camera
     if arguments.images:
         board = Board.parse(arguments.board)
@@ -107,13 +107,13 @@ def _at(camera: Camera, pose: Floats) -> Camera:
     return check(Camera, camera.model_dump() | values, "the result")
 
 
-def _consequences(old: Cell, new: Cell, name: str, figures: dict[str, Any]) -> list[str]:
+def _consequences(old: Cell, new: Cell, name: str, metrics: dict[str, Any]) -> list[str]:
     moved = apart(old.camera.to_base, new.camera.to_base)
-    figures |= {"moved_mm": 1000 * moved[0], "moved_deg": np.degrees(moved[1]), "policy_fits": True}
-    figures["policy"] = name
+    metrics |= {"moved_mm": 1000 * moved[0], "moved_deg": np.degrees(moved[1]), "policy_fits": True}
+    metrics["policy"] = name
     verdict = f"Policy {name} still covers that."
     try:
         load_card(name).require_fit(new)
     except GraspError as error:
-        figures["policy_fits"], verdict = False, f"Policy {name} does not cover that: {error}"
+        metrics["policy_fits"], verdict = False, f"Policy {name} does not cover that: {error}"
     return [f"The camera is {describe(moved)} from where the cell file has it.", verdict]

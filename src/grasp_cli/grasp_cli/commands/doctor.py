@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 from grasp_cli.commands import Result
 from grasp_cli.extras import EXTRAS, FOR_THE_GRAPH
-from grasp_cli.live import shipped_policy, station_for
+from grasp_cli.live import frame_grabber_for, shipped_policy
 from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.findings import Finding
@@ -32,8 +32,8 @@ def run(arguments: Namespace) -> Result:
         lines.append(f"{level.upper():5} {check}: {found}" + (f"\n      → {fix}" if fix else ""))
     failures = sum(finding.level == "fail" for finding in findings)
     lines.append(f"Failed checks: {failures}. Nothing was moved.")
-    figures = {"ok": not failures, "checks": [finding._asdict() for finding in findings]}
-    return Result("\n".join(lines), figures, int(failures > 0))
+    metrics = {"ok": not failures, "checks": [finding._asdict() for finding in findings]}
+    return Result("\n".join(lines), metrics, int(failures > 0))
 
 
 def _install() -> Iterator[Finding]:
@@ -66,11 +66,11 @@ def _cell_and_devices(arguments: Namespace) -> Iterator[Finding]:
         from grasp_experiments.diagnostics import check_devices
 
         check, fix = "the graph", "put that right, then run grasp doctor again"
-        with station_for(arguments) as station:
+        with frame_grabber_for(arguments) as grabber:
             if arguments.attach:
-                arguments.policy = arguments.policy or station.client.setting("policy")
-                yield from _cell_and_policy(station.cell, arguments)
-            yield from check_devices(station)
+                arguments.policy = arguments.policy or grabber.client.setting("policy")
+                yield from _cell_and_policy(grabber.cell, arguments)
+            yield from check_devices(grabber)
     except GraspError as error:
         yield Finding(check, "fail", str(error), fix)
 

@@ -15,7 +15,7 @@ from grasp_core.tasks.success import Rules, describe_lifts
 from grasp_learn.common.gpu import learner_device
 from grasp_learn.evaluation.evaluate import evaluate
 from grasp_sim.engines import default_engine
-from grasp_sim.render.video import Filming
+from grasp_sim.render.video import VideoWriter
 from grasp_sim.tasks.base import Task
 from grasp_sim.world.objects import for_objects
 
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> Result:
             shot = seen["image"][row], task.worlds.scenes[world], task.worlds.props[world]
             shots[look, world].append([each.copy() for each in shot])
 
-    figures = evaluate(
+    metrics = evaluate(
         policy,
         arguments.episodes,
         arguments.seed,
@@ -53,29 +53,29 @@ def run(arguments: Namespace) -> Result:
         at_random=arguments.random,
         watch=watch if arguments.video else None,
     )
-    lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
-    if figures["misfit"]:
+    lines = [f"{describe_lifts(metrics['lifted'], metrics['episodes'])}, {metrics['halts']} halts"]
+    if metrics["misfit"]:
         lines.append(
             "The policy does not fit this cell, so the graph would refuse it. It was scored "
-            f"knowing only its own cell file, as with actual_cell:=. Why: {figures['misfit']}"
+            f"knowing only its own cell file, as with actual_cell:=. Why: {metrics['misfit']}"
         )
-    if figures["rules"] == "published":
+    if metrics["rules"] == "published":
         lines.append("By the published rules: a lift of 2 cm counts, and a halt ends nothing.")
-    if len(figures["by_look"]) > 1:
-        for look, score in figures["by_look"].items():
+    if len(metrics["by_look"]) > 1:
+        for look, score in metrics["by_look"].items():
             lines.append(f"  {look}: {describe_lifts(score['lifted'], score['episodes'])}")
-    if figures["lifted"]:
-        lines.append(f"A lift took {figures['mean_lift_step']:.1f} decisions on average.")
-    if figures["saw_no_object"]:
+    if metrics["lifted"]:
+        lines.append(f"A lift took {metrics['mean_lift_step']:.1f} decisions on average.")
+    if metrics["saw_no_object"]:
         lines.append(
-            f"In {figures['saw_no_object']} episodes the policy saw no object and gave up."
+            f"In {metrics['saw_no_object']} episodes the policy saw no object and gave up."
         )
-    if figures["unstable"]:
-        lines.append(f"{figures['unstable']} simulations went unstable and count as failures.")
+    if metrics["unstable"]:
+        lines.append(f"{metrics['unstable']} simulations went unstable and count as failures.")
     if arguments.video:
-        filming = Filming(for_objects(cell, objects))
-        frames = (filming.frame(*shot) for each in shots.values() for shot in each)
+        video_writer = VideoWriter(for_objects(cell, objects))
+        frames = (video_writer.frame(*shot) for each in shots.values() for shot in each)
         with draft_of(arguments.video) as draft:
-            filming.write(draft, frames)
+            video_writer.write(draft, frames)
         lines.append(f"Video: {arguments.video}")
-    return Result("\n".join(lines), figures)
+    return Result("\n".join(lines), metrics)

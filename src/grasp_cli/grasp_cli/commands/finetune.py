@@ -17,11 +17,11 @@ from grasp_core.files.settings import check, overridden
 from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_core.tasks.success import describe_lifts
-from grasp_experiments.finetune.graph_cell import GraphBench
+from grasp_experiments.finetune.graph_cell import GraphCell
 from grasp_experiments.finetune.rehearsal import Rehearsal
 from grasp_experiments.trials.scorers import PausedError
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
-from grasp_learn.finetune.loop import Bench, Finetuning, tuning_recipe
+from grasp_learn.finetune.loop import CellClient, Finetuning, tuning_recipe
 from grasp_learn.runs.recipe import absolute_unless_shipped
 from grasp_ros.client import Client
 
@@ -33,28 +33,28 @@ def run(arguments: Namespace) -> Result:
     plan = folder.plan
     with only_writer(folder.path / "finetune.yaml"):
         if len(folder.outcomes) < plan.attempts:
-            with suppress(KeyboardInterrupt, PausedError), _bench(folder) as bench:
-                for attempt in Finetuning(folder, bench).run():
+            with suppress(KeyboardInterrupt, PausedError), _cell_client(folder) as cell_client:
+                for attempt in Finetuning(folder, cell_client).run():
                     print(
                         f"attempt {len(folder.outcomes)}/{plan.attempts}: {attempt.outcome}",
                         flush=True,
                     )
-        figures = folder.conclude()
-    if not figures["finished"]:
+        metrics = folder.conclude()
+    if not metrics["finished"]:
         again = f"grasp finetune --resume {shlex.quote(str(folder.path))}"
         return Result(
-            f"Stopped after {figures['attempts']} attempts. Go on with: {again}", figures, STOPPED
+            f"Stopped after {metrics['attempts']} attempts. Go on with: {again}", metrics, STOPPED
         )
     lines = [
         f"{label}: {describe_lifts(score['lifted'], score['attempts'])}, {score['faults']} faults"
-        for label, score in (("Old policy", figures["old"]), ("New policy", figures["new"]))
+        for label, score in (("Old policy", metrics["old"]), ("New policy", metrics["new"]))
     ]
-    verdict = "the new one" if figures["replaced"] else "still the old one: the new did no better"
+    verdict = "the new one" if metrics["replaced"] else "still the old one: the new did no better"
     lines += [
-        f"The operator was called {figures['operator_calls']} times.",
+        f"The operator was called {metrics['operator_calls']} times.",
         f"{folder.policy} is {verdict}.",
     ]
-    return Result("\n".join(lines), figures)
+    return Result("\n".join(lines), metrics)
 
 
 def _folder(arguments: Namespace) -> FinetuneFolder:
@@ -114,7 +114,7 @@ def _options(plan: Plan, policy: str) -> Options:
 
 
 @contextmanager
-def _bench(folder: FinetuneFolder) -> Iterator[Bench]:
+def _cell_client(folder: FinetuneFolder) -> Iterator[CellClient]:
     plan, card = folder.plan, load_card(folder.old)
     if plan.on == "rehearsal":
         yield Rehearsal(_options(plan, str(folder.old)), card)
@@ -128,9 +128,9 @@ def _bench(folder: FinetuneFolder) -> Iterator[Bench]:
         else:
             client = stack.enter_context(Client())
         client.wait_for_graph(attached=plan.on == "attached")
-        bench = GraphBench(client, card)
+        cell_client = GraphCell(client, card)
         try:
-            yield bench
+            yield cell_client
         finally:
             with suppress(GraspError):
                 client.command("stop")

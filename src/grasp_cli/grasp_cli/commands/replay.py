@@ -46,14 +46,14 @@ def run(arguments: Namespace) -> Result:
         f"or by over {_DIFFERENT_MM:g} mm or {_DIFFERENT_DEG:g}°."
     )
     lines += [f"Left out: {cause}" for cause in damaged.values()]
-    figures = {
+    metrics = {
         "episodes": len(episodes),
         "steps": steps,
         "differing": differing,
         "by_episode": episodes,
         "damaged_bags": damaged,
     }
-    return Result("\n".join(lines), figures, exit_code=1 if damaged else 0)
+    return Result("\n".join(lines), metrics, exit_code=1 if damaged else 0)
 
 
 def _compare(bag: Path, policy: Policy) -> dict[str, Any]:

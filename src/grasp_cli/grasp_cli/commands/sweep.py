@@ -33,11 +33,11 @@ def run(arguments: Namespace) -> Result:
             failures |= {ended.name: failure} if failure else {}
             print(f"{ended.name}: {failure or 'finished'}", flush=True)
     left = [each.name for each in runs if not read_run(each).summary.finished]
-    figures = {"finished": not left, "failures": failures}
+    metrics = {"finished": not left, "failures": failures}
     if set(left) - set(failures):
-        return Result(f"Stopped with {len(left)} runs unfinished. {again}", figures, STOPPED)
+        return Result(f"Stopped with {len(left)} runs unfinished. {again}", metrics, STOPPED)
     outs = (folder / ("report" if number == 1 else f"report-{number}") for number in count(1))
     out = next(each for each in outs if not each.exists())
     made = report.run(Namespace(runs=runs, out=out, episodes=arguments.episodes, seed=0, cell=None))
     lines = [made.text, *(f"{name} failed: {cause}" for name, cause in failures.items())]
-    return Result("\n".join(lines + [again] * bool(left)), made.figures | figures, int(bool(left)))
+    return Result("\n".join(lines + [again] * bool(left)), made.metrics | metrics, int(bool(left)))

@@ -67,8 +67,8 @@ def _finish(log: TrialLog, graph: Graph | None, most_videos: int) -> Result:
             _run_episodes(log, graph or _graph(plan), check)
     if cell := _cell(log):
         with deferred_interrupt() as check, suppress(KeyboardInterrupt):
-            figures = write_report(log, cell, most_videos, check)
-            return Result(_describe(log, figures), figures)
+            metrics = write_report(log, cell, most_videos, check)
+            return Result(_describe(log, metrics), metrics)
     text = f"Stopped before the report was written. Continue with: {_resume(log)}"
     return Result(text, log.summary(), INTERRUPTED)
 
@@ -124,28 +124,28 @@ def _verdict(record: Record) -> str:
     return "lifted" if record.lifted else f"not lifted ({record.why_it_ended})"
 
 
-def _describe(log: TrialLog, figures: dict[str, Any]) -> str:
-    lines = [f"{describe_lifts(figures['lifted'], figures['episodes'])}, {figures['halts']} halts"]
-    if figures["multiple_picks"]:
+def _describe(log: TrialLog, metrics: dict[str, Any]) -> str:
+    lines = [f"{describe_lifts(metrics['lifted'], metrics['episodes'])}, {metrics['halts']} halts"]
+    if metrics["multiple_picks"]:
         lines.append(
-            f"{figures['multiple_picks']} of the lifts held more than one object; "
-            f"{figures['objects_lifted']} objects were lifted in all"
+            f"{metrics['multiple_picks']} of the lifts held more than one object; "
+            f"{metrics['objects_lifted']} objects were lifted in all"
         )
-    if "trays" in figures:
+    if "trays" in metrics:
         lines.append(
-            f"{figures['trays_cleared']} of {figures['trays']} trays cleared; "
-            f"{figures['objects_left']} objects left"
+            f"{metrics['trays_cleared']} of {metrics['trays']} trays cleared; "
+            f"{metrics['objects_left']} objects left"
         )
-    if figures["rate_hz"]:
+    if metrics["rate_hz"]:
         lines.append(
-            f"{figures['rate_hz']:.1f} Hz; at p99, "
-            f"frame to command {figures['latency_ms_p99']:.0f} ms and "
-            f"trigger to command {figures['trigger_to_command_ms_p99']:.0f} ms"
+            f"{metrics['rate_hz']:.1f} Hz; at p99, "
+            f"frame to command {metrics['latency_ms_p99']:.0f} ms and "
+            f"trigger to command {metrics['trigger_to_command_ms_p99']:.0f} ms"
         )
-    lines += [f"{cause}; its score stands" for cause in figures["damaged_bags"].values()]
-    lines += [f"Video:  {video}" for video in figures["videos"][:1]]
-    lines.append(f"Report: {figures['report']}")
-    if figures["episodes"] < log.plan.episodes:
+    lines += [f"{cause}; its score stands" for cause in metrics["damaged_bags"].values()]
+    lines += [f"Video:  {video}" for video in metrics["videos"][:1]]
+    lines.append(f"Report: {metrics['report']}")
+    if metrics["episodes"] < log.plan.episodes:
         lines.append(f"Paused. Continue with: {_resume(log)}")
     return "\n".join(lines)
 

@@ -14,11 +14,11 @@ from grasp_core.calibration.pictures import Pairs
 _UNITS = np.array([1000, 180 / np.pi])  # to mm and degrees
 
 
-def figures_of(found: Calibration, pairs: Pairs, eye_in_hand: bool) -> dict[str, Any]:
+def metrics_of(found: Calibration, pairs: Pairs, eye_in_hand: bool) -> dict[str, Any]:
     """Pairs are numbered from 0, as in the input."""
     camera, board = ("flange", "base") if eye_in_hand else ("base", "flange")
-    figures = {"camera_to_base": None, f"camera_to_{camera}": found.camera_pose.tolist()}
-    figures |= {
+    metrics = {"camera_to_base": None, f"camera_to_{camera}": found.camera_pose.tolist()}
+    metrics |= {
         f"board_to_{board}": found.board_pose.tolist(),
         "dropped": sorted([*_numbers(pairs, ~found.kept), *_unseen(pairs)]),
         "board_not_found": _unseen(pairs),
@@ -30,8 +30,8 @@ def figures_of(found: Calibration, pairs: Pairs, eye_in_hand: bool) -> dict[str,
         ],
     }
     for name in ("rms", "held_out", "uncertainty"):
-        figures[f"{name}_mm"], figures[f"{name}_deg"] = getattr(found, name) * _UNITS
-    return figures
+        metrics[f"{name}_mm"], metrics[f"{name}_deg"] = getattr(found, name) * _UNITS
+    return metrics
 
 
 def describe_calibration(found: Calibration, pairs: Pairs) -> list[str]:

@@ -13,7 +13,7 @@ from grasp_core.files.folders import draft_of, replacing
 from grasp_core.files.recordings import DamagedBagError, Episode, read_episode, verify
 from grasp_core.tasks.success import wilson_interval
 from grasp_experiments.trials.log import Record, TrialLog
-from grasp_sim.render.video import Filming
+from grasp_sim.render.video import VideoWriter
 from grasp_sim.threads import cores
 
 
@@ -29,17 +29,17 @@ def write_report(
     rows = ([getattr(record, name) for name in columns] for record in log.records)
     write_csv(folder / "episodes.csv", columns, rows)
     videos, damaged = _read_bags(log, cell, most_videos, watch)
-    figures = log.summary() | {
+    metrics = log.summary() | {
         "report": str(folder / "report.html"),
         "videos": [*map(str, videos.values())],
         "damaged_bags": damaged,
     }
     with replacing(folder / "summary.json") as file:
-        file.write(json.dumps(figures, indent=1).encode() + b"\n")
+        file.write(json.dumps(metrics, indent=1).encode() + b"\n")
     write_page(
         folder / "report.html",
         "trial.html",
-        figures=figures,
+        metrics=metrics,
         plan=log.plan,
         records=log.records,
         area=cell.object.corners(),
@@ -48,7 +48,7 @@ def write_report(
             number: base64.b64encode(path.read_bytes()).decode() for number, path in videos.items()
         },
     )
-    return figures
+    return metrics
 
 
 def _read_bags(
@@ -66,7 +66,7 @@ def _read_bags(
             return ""
         try:
             if video and not video.exists():
-                _film(read_episode(bag), cell, video)
+                _buffers(read_episode(bag), cell, video)
             else:
                 verify(bag)
         except DamagedBagError as error:
@@ -84,13 +84,14 @@ def _read_bags(
     return {number: path for number, path in videos.items() if path.exists()}, damaged
 
 
-def _film(episode: Episode, cell: Cell, path: Path) -> None:
+def _buffers(episode: Episode, cell: Cell, path: Path) -> None:
     if not len(episode.images):
         return
-    filming = Filming(cell)
+    video_writer = VideoWriter(cell)
     scenes = [None] * len(episode.images) if episode.scenes is None else episode.scenes
     frames = (
-        filming.frame(*shot, episode.props) for shot in zip(episode.images, scenes, strict=True)
+        video_writer.frame(*shot, episode.props)
+        for shot in zip(episode.images, scenes, strict=True)
     )
     with draft_of(path) as draft:
-        filming.write(draft, frames)
+        video_writer.write(draft, frames)

@@ -27,7 +27,7 @@ _ROUNDING = 1e-6
 _STANDOFF_M, _STANDOFF_RAD = 0.001, 0.005
 
 
-class Translator:
+class ActionController:
     """Moves `count` arms toward the goals that actions set, one control period at a time.
 
     In `stream` mode call `aim` and `step` each period. In `settle` mode call `aim` once and

@@ -6,7 +6,7 @@ from grasp_core.arrays import Floats, Ints, compiled
 from grasp_core.robot.iiwa import CABINET_CYCLE_S, SPEED_RAD_S
 
 
-class Follower:
+class JointInterpolator:
     """A batch of arms that head straight for their targets in joint space and brake for them."""
 
     def __init__(self, count: int, speed_fraction: float) -> None:

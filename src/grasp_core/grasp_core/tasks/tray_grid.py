@@ -21,10 +21,10 @@ _PLANE_M = 0.015  # over the floor: the middle of a typical object
 _Array = TypeVar("_Array", bound=Any)
 
 
-def drifted(points_m: _Array, drifts: _Array) -> _Array:
+def with_extrinsic_error(points_m: _Array, extrinsic_errors: _Array) -> _Array:
     """Where points (..., k, 2) appear under drifts (..., 2, 3); arrays or tensors."""
-    stretches = points_m @ drifts[..., :2].swapaxes(-1, -2) / REACH_M
-    shown: _Array = points_m + stretches + drifts[..., None, :, 2]
+    stretches = points_m @ extrinsic_errors[..., :2].swapaxes(-1, -2) / REACH_M
+    shown: _Array = points_m + stretches + extrinsic_errors[..., None, :, 2]
     return shown
 
 
@@ -59,7 +59,7 @@ class TrayGrid:
         heights = np.full((*points_m.shape[:-1], 1), self.cell.floor_height_m + _PLANE_M)
         return project(np.concatenate([self.to_base(points_m), heights], -1), camera_to_base, lens)
 
-    def drifts(self, view: View, cameras: Floats, zooms: Floats) -> Floats:
+    def extrinsic_errors(self, view: View, cameras: Floats, zooms: Floats) -> Floats:
         """(n, 2, 3), for true camera poses (n, 4, 4) and zooms (n,)."""
         shares = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1], [0, 0]])
         lens, calibrated = view.lens(self.cell.camera), self.cell.camera.to_base

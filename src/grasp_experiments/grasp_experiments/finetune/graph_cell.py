@@ -10,7 +10,7 @@ from grasp_core.errors import GraspError
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import Place
 from grasp_core.sensors.observation import STATE_NAMES
-from grasp_experiments.trials.scorers import OperatorJudge, PausedError, find_judge, get_home
+from grasp_experiments.trials.scorers import OperatorScorer, PausedError, find_scorer, get_home
 from grasp_interfaces.msg import Action
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.loop import FaultedError
@@ -18,15 +18,15 @@ from grasp_ros import topics
 from grasp_ros.client import SILENT_S, Client
 
 
-class GraphBench:
-    """See `grasp_learn.finetune.loop.Bench`. A stop from anyone else raises `PausedError`."""
+class GraphCell:
+    """See `grasp_learn.finetune.loop.CellClient`. A stop from anyone else raises `PausedError`."""
 
     def __init__(self, client: Client, card: PolicyCard) -> None:
         self._client, self._card, cell = client, card, load_cell(client.setting("cell"))
         card.require_fit(cell)
         self.cell = cell
-        self._judge = find_judge(client, cell)
-        if isinstance(self._judge, OperatorJudge) and not cell.arm.guarded_automatic_confirmed:
+        self._scorer = find_scorer(client, cell)
+        if isinstance(self._scorer, OperatorScorer) and not cell.arm.guarded_automatic_confirmed:
             raise GraspError(
                 "fine-tuning moves the arm with nobody watching. Once the cell is guarded and in "
                 "automatic mode, set arm.guarded_automatic_confirmed in its file"
@@ -84,8 +84,8 @@ class GraphBench:
         if reason:
             print(f"Stopped for the operator: {reason}", flush=True)
         self._require_going_on()
-        get_home(self._client, self._judge)
-        self._judge.place(seed, place)
+        get_home(self._client, self._scorer)
+        self._scorer.place(seed, place)
 
     def _get_ready(self) -> None:
         """Every motion follows directly on this, so that no stop is passed over."""

@@ -21,7 +21,7 @@ from grasp_learn.finetune.loop import FaultedError
 from grasp_sim.tasks.factory import make_task
 from grasp_sim.world.worlds import Halt, TrayWorlds
 from sim_twin.health import SILENT_S, WATCHED
-from sim_twin.policy_motions import Motions
+from sim_twin.policy_motions import PolicyMotions
 from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
 
@@ -31,7 +31,7 @@ _BY_HAND_M = 0.004  # σ of where an operator puts the cube
 
 
 class Rehearsal:
-    """See `grasp_learn.finetune.loop.Bench`. Its operator comes at once."""
+    """See `grasp_learn.finetune.loop.CellClient`. Its operator comes at once."""
 
     def __init__(self, options: Options, card: PolicyCard) -> None:
         self._card, self.cell = card, load_cell(options.cell_file)
@@ -51,7 +51,7 @@ class Rehearsal:
 
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
         self._policy, self._steps = Policy.load(policy).in_cell(self.cell), []
-        self.task.cameras.restyle(_WORLD, self.task.rng)
+        self.task.cameras.resample(_WORLD, self.task.rng)
         self.twin.start()
         self.run(lambda: bool(self.twin.outcome))
         shapes = self._card.view.shape, (len(STATE_NAMES),), (self._card.action.size,)
@@ -76,14 +76,16 @@ class Rehearsal:
     def call_operator(self, reason: str, seed: int, place: Place) -> None:
         card, cell, worlds = self._card, self.cell, self.task.worlds
         self.task.rng = rng = np.random.default_rng(seed)
-        dynamics = worlds.draw(rng, 1)
+        dynamics = worlds.sample_dynamics(rng, 1)
         if not cell.tray:
             dynamics["place"] = rng.normal(place, (_BY_HAND_M, _BY_HAND_M, 0.05))
         worlds.reset(_WORLD, dynamics)
         if isinstance(worlds, TrayWorlds):
             worlds.come_to_rest(_WORLD)
         self._target, self._robot = worlds.joints[0].copy(), Robot(self._on_target, self._on_grip)
-        motions = Motions(cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot)
+        motions = PolicyMotions(
+            cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot
+        )
         self.twin = Supervisor(self._robot, motions, Mode(card.action.step_mode == "settle"))
         self._decided_at = -np.inf
         self._pass_time()

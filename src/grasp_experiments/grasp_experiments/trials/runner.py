@@ -17,7 +17,7 @@ from grasp_experiments.trials.log import Record, TrialLog
 from grasp_experiments.trials.protocols import MOST_MISSES, placement, require_protocol
 from grasp_experiments.trials.scorers import (
     PausedError,
-    find_judge,
+    find_scorer,
     get_home,
     move,
     pause_if_stopped,
@@ -36,7 +36,7 @@ class Trial:
         client.wait_for_graph(attached)
         self.cell = load_cell(client.setting("cell"))
         require_protocol(self.cell, log.plan.protocol)
-        self._judge, policy = find_judge(client, self.cell), client.setting("policy")
+        self._scorer, policy = find_scorer(client, self.cell), client.setting("policy")
         log.run_under(self._conditions(policy))
         self._recorder = Recorder(client.node, log.folder / "recording", load_card(policy))
         self._times: dict[str, dict[float, float]] = {}
@@ -71,10 +71,10 @@ class Trial:
         arguments = file_digests(plan.arguments)
         if plan.attach:  # the plan does not say how that graph was started
             arguments["step_mode"] = client.setting("step_mode")
-            if self._judge.scored_by == "emulator":
+            if self._scorer.scored_by == "emulator":
                 arguments |= {name: client.setting(name, "emulator") for name in _EMULATOR_SETTINGS}
         return Conditions(
-            scored_by=self._judge.scored_by,
+            scored_by=self._scorer.scored_by,
             policy_sha256=policy_digest(policy),
             cell=self.cell,
             arguments=arguments,
@@ -82,13 +82,13 @@ class Trial:
 
     def _episode(self, episode: int) -> Record:
         client, plan = self._client, self._log.plan
-        get_home(client, self._judge)
+        get_home(client, self._scorer)
         place = placement(self.cell, plan.protocol, plan.seed, episode)
         if self._tray_is_done:
-            self._judge.place(plan.seed << 32 | episode, place)
+            self._scorer.place(plan.seed << 32 | episode, place)
             self._misses = 0
         else:
-            self._judge.go_on()
+            self._scorer.go_on()
         move(client, self._start, lambda: client.status.outcome)
         status = client.status
         client.wait(lambda: not self._recorder.recording, 1.0)
@@ -98,10 +98,10 @@ class Trial:
             place = float(pose[0, 3]), float(pose[1, 3]), float(heading(pose))
 
         verdict: dict[str, Any] = {"steps_grasped": len(self._steps_holding)}
-        verdict |= self._judge.score(lift_reported=status.outcome == "lifted")
+        verdict |= self._scorer.score(lift_reported=status.outcome == "lifted")
         why_it_ended = status.reason
         if status.outcome == "lifted" and not verdict["lifted"]:
-            why_it_ended = f"the gripper reported a lift, but the {self._judge.scored_by} saw none"
+            why_it_ended = f"the gripper reported a lift, but the {self._scorer.scored_by} saw none"
         frames, targets, commands = self._times.values()
         rows = [
             (at, frames[at], commands[sent])
@@ -117,7 +117,7 @@ class Trial:
             last_step=status.decisions,
             outcome=status.outcome,
             why_it_ended=why_it_ended,
-            scored_by=self._judge.scored_by,
+            scored_by=self._scorer.scored_by,
             bag=bag.name if bag else "",
             command_intervals_ms=np.diff(commanded).round(1).tolist(),
             frame_to_command_ms=(commanded - framed).round(1).tolist(),
@@ -135,13 +135,13 @@ class Trial:
         assert tray
         self._misses = 0 if record.lifted else self._misses + 1
         if record.lifted:
-            self._judge.before_dropping()
+            self._scorer.before_dropping()
             home, (x, y) = tool_pose(self.cell.home, self.cell.limits().tool), tray.drop_zone_m
             swing = np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3])  # joint 7 as at home
             put_down = partial(client.handle, "put_down", (x, y, float(heading(home) + swing)))
             move(client, put_down, lambda: client.status.phase != "homing")
         pause_if_stopped(client)
-        left = self._judge.left_in_tray()
+        left = self._scorer.left_in_tray()
         given_up = record.outcome == "no_object" or self._misses >= MOST_MISSES
         self._tray_is_done = not left or given_up or client.status.phase == "fault"
         return record.model_copy(update={"left_in_tray": left, "ends_tray": self._tray_is_done})

@@ -33,7 +33,7 @@ class PausedError(Exception):
     """The operator has stopped the trial, to resume it later."""
 
 
-class EmulatorJudge:
+class EmulatorScorer:
     scored_by: ScoredBy = "emulator"
 
     def __init__(self, client: Client, cell: Cell) -> None:
@@ -81,7 +81,7 @@ class EmulatorJudge:
         }
 
 
-class OperatorJudge:
+class OperatorScorer:
     """Asks on the terminal before every motion. `q`, or the end of input, pauses the trial."""
 
     scored_by: ScoredBy = "operator"
@@ -119,7 +119,7 @@ class OperatorJudge:
         return self._count("How many objects are left in the tray?")
 
     def score(self, lift_reported: bool) -> dict[str, Any]:
-        """As `EmulatorJudge.score`. The twin has timed the hold; the operator sees what hangs."""
+        """As `EmulatorScorer.score`. The twin has timed the hold; the operator sees what hangs."""
         halted = self._confirm("Did the cabinet stop the arm?")
         held = self._objects_held() if lift_reported and not halted else 0
         answers: dict[str, Any] = {"halted": halted, "lifted": held > 0, "objects_lifted": held}
@@ -158,13 +158,13 @@ class OperatorJudge:
         return str(answer)
 
 
-Judge = EmulatorJudge | OperatorJudge
+Scorer = EmulatorScorer | OperatorScorer
 
 
-def find_judge(client: Client, cell: Cell) -> Judge:
+def find_scorer(client: Client, cell: Cell) -> Scorer:
     client.wait(lambda: client.truth, 2.0)
     emulated = client.truth and client.truth.all_emulated
-    return (EmulatorJudge if emulated else OperatorJudge)(client, cell)
+    return (EmulatorScorer if emulated else OperatorScorer)(client, cell)
 
 
 def pause_if_stopped(client: Client) -> None:
@@ -189,17 +189,17 @@ def move(client: Client, order: Callable[[], object], done: Callable[[], object]
         raise PausedError
 
 
-def get_home(client: Client, judge: Judge) -> None:
+def get_home(client: Client, scorer: Scorer) -> None:
     """Clear any fault and go home, with the judge's leave. Anyone's Stop raises `PausedError`."""
     pause_if_stopped(client)
     client.command("stop")  # makes the client forget the stops that it has seen
     pause_if_stopped(client)
     for _ in range(3):
         if client.status.phase == "fault":
-            judge.clear_fault()
+            scorer.clear_fault()
             client.command("reset")
         client.wait_until_ready(SILENT_S)
-        judge.before_homing()
+        scorer.before_homing()
         move(client, lambda: client.command("home"), lambda: client.status.phase != "homing")
         pause_if_stopped(client)
         if client.status.phase == "idle":

@@ -7,7 +7,7 @@ from grasp_core.arrays import Bools, Floats
 _DECISIONS = (3, 9)
 
 
-class Blunders:
+class ActionPerturbation:
     """Each takes over a whole action, or with `one_value` pushes one value to an end."""
 
     def __init__(self, count: int, size: int, one_value: bool = False) -> None:

@@ -32,7 +32,7 @@ class Buffer:
             self._columns[name][: count - before_the_end] = values[before_the_end:]
         self._added += count
 
-    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+    def sample(self, count: int, rng: np.random.Generator) -> Batch:
         """On the learner's device."""
         return self._take(rng.integers(len(self), size=count), list(self._columns))
 

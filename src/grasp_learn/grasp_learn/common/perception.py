@@ -12,8 +12,8 @@ from grasp_core.cell import Cell
 from grasp_core.robot.kinematics import tool_poses
 from grasp_core.robot.robotiq import STROKE_M, GripperReading
 from grasp_core.sensors.observation import observe, project
-from grasp_learn.common.supervised import Lessons
-from grasp_learn.runs.recipe import Sight
+from grasp_learn.common.supervised import SupervisedLearner
+from grasp_learn.runs.recipe import SupervisedSettings
 from grasp_policy.networks.keypoints import OFFSET_UNIT_M, Network, Prediction, cell_centres
 from grasp_sim.tasks.lift import Lift
 from grasp_sim.world import scene
@@ -22,26 +22,30 @@ from grasp_sim.world import scene
 _STATE_SCALE = (0.05, 0.05, 0.02, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 0.5, 0.5)
 
 
-def sight_lessons(network: Network, settings: Sight, cell: Cell) -> Lessons:
+def perception_learner(
+    network: Network, settings: SupervisedSettings, cell: Cell
+) -> SupervisedLearner:
     """They fit the network to a buffer of `truth`, and to its actions too if it holds any."""
     half_way = GripperReading(0.75 * STROKE_M, 0.5, 0.5, False)
     at_home = observe(np.empty(0, np.uint8), cell.home[None], half_way, cell.limits().tool)
     network.state_mean[:] = torch.from_numpy(at_home["state"][0])
     network.state_mean[2] = cell.table.height_m + cell.object.size_m
     network.state_scale[:] = torch.tensor(_STATE_SCALE)
-    return Lessons(network, settings, lambda b: _losses(network(b["image"], b["state"]), b))
+    return SupervisedLearner(
+        network, settings, lambda b: _losses(network(b["image"], b["state"]), b)
+    )
 
 
 def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
     """What the network should find in the newest images, as `Prediction` lays it out."""
     offset, turn = task.misalignment(worlds)
-    pictured, styles = task.pictured(worlds), task.cameras.styles[worlds]
+    pictured, appearances = task.pictured(worlds), task.cameras.appearances[worlds]
     joints = np.ascontiguousarray(pictured[:, scene.JOINTS])
     grip_points = tool_poses(joints, task.limits.tool)[:, :3, 3]
     points = np.stack([pictured[:, scene.OBJECT_POSITION], grip_points], axis=1)
-    lenses = np.tile(task.lens, (len(styles), 1, 1))
-    lenses[..., :2] *= styles["zoom"][:, None, None]
-    pixels = np.nan_to_num(project(points, styles["camera"][:, None], lenses))
+    lenses = np.tile(task.lens, (len(appearances), 1, 1))
+    lenses[..., :2] *= appearances["zoom"][:, None, None]
+    pixels = np.nan_to_num(project(points, appearances["camera"][:, None], lenses))
     estimate = np.column_stack([offset / OFFSET_UNIT_M, np.cos(4 * turn), np.sin(4 * turn)])
     return {
         "present": np.ones(len(worlds), np.float32),

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 
 from grasp_core.sensors.observation import Observed
 from grasp_learn.common.gpu import restore
-from grasp_learn.common.trainer import Figures, State, Trainer
-from grasp_learn.distributed.ray_vec_env import SpreadVecEnv
+from grasp_learn.common.trainer import Metrics, State, Trainer
+from grasp_learn.distributed.ray_vec_env import RayVecEnv
 from grasp_policy.networks.keypoints import Network
 from grasp_policy.networks.published import FEATURES, STATE_CLIP, Encoder, PublishedNetwork
 from grasp_sim.sb3 import LiftVecEnv
@@ -38,7 +38,7 @@ class Episodes(VecEnvWrapper):
         self._returns = np.zeros(envs.num_envs)
         self._recent: deque[tuple[bool, bool, float]] = deque(maxlen=200)
 
-    def figures(self) -> Figures:
+    def metrics(self) -> Metrics:
         names = "episodes/lifted", "episodes/halted", "episodes/return"
         return dict(zip(names, np.mean(self._recent or [(0, 0, 0)], axis=0), strict=True))
 
@@ -73,7 +73,7 @@ class Features(BaseFeaturesExtractor):
         return self.encoder.forward(observation.get("image", state), state)
 
 
-class BaselinesTrainer(Trainer):
+class Sb3Trainer(Trainer):
     """Subclasses give their environment to `_use`, and then their model to `_start`."""
 
     _model: BaseAlgorithm
@@ -107,7 +107,7 @@ class BaselinesTrainer(Trainer):
 
     def _plain_envs(self) -> LiftVecEnv:
         if self.recipe.actors:
-            return SpreadVecEnv(self.recipe.actor_worlds, self.rng, **self._env_options())
+            return RayVecEnv(self.recipe.actor_worlds, self.rng, **self._env_options())
         return LiftVecEnv(self.recipe.worlds, **self._env_options())
 
     def _use(self, envs: VecEnv) -> None:
@@ -135,11 +135,11 @@ class BaselinesTrainer(Trainer):
             "activation_fn": nn.Tanh,
         }
 
-    def _learn(self, samples: int, callback: BaseCallback | None = None) -> Figures:
+    def _learn(self, samples: int, callback: BaseCallback | None = None) -> Metrics:
         model = self._model
         model.learn(samples, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         self.samples = model.num_timesteps
-        return self._episodes.figures() | model.logger.name_to_value
+        return self._episodes.metrics() | model.logger.name_to_value
 
     def _export(self, features: Any, layers: list[nn.Module]) -> None:
         """Copy the actor, and the normalisation that it has now, into the policy."""

@@ -6,18 +6,18 @@ from torch import nn
 
 from grasp_learn.common.buffer import Buffer, Samples
 from grasp_learn.common.gpu import Batch, Step, graphed, restore, set_rate
-from grasp_learn.common.trainer import Figures, State
-from grasp_learn.runs.recipe import Sight
+from grasp_learn.common.trainer import Metrics, State
+from grasp_learn.runs.recipe import SupervisedSettings
 
 _WARM_UP_SHARE = 0.03
 _MOST_REAL = 50_000
 
 
-class Lessons:
+class SupervisedLearner:
     def __init__(
         self,
         network: nn.Module,
-        settings: Sight,
+        settings: SupervisedSettings,
         losses: Step,
         buffer: Buffer | None = None,
         prepare: Step = dict,
@@ -27,7 +27,7 @@ class Lessons:
         `prepare` has each batch before that, and may do anything.
         """
         self._network, self._settings, self._losses, self._owed = network, settings, losses, 0.0
-        self._figures: Figures = {}
+        self._metrics: Metrics = {}
         self._real: tuple[Buffer, Step, float] | None = None
         self.buffer = Buffer(settings.buffer) if buffer is None else buffer
         self._prepare = prepare
@@ -43,7 +43,7 @@ class Lessons:
             buffer.add(samples)
             self._real = buffer, losses, share
 
-    def learn(self, new_samples: int, done: float, rng: np.random.Generator) -> Figures:
+    def learn(self, new_samples: int, done: float, rng: np.random.Generator) -> Metrics:
         """Make the updates that so many samples earn, when that share of the run is `done`."""
         settings, network = self._settings, self._network
         self._owed += new_samples * settings.replay / settings.batch
@@ -51,17 +51,17 @@ class Lessons:
         network.train(not self._real)  # a few real images would skew the normalisation
         losses: Batch = {}
         while self._owed >= 1:
-            batch = self._prepare(self.buffer.draw(settings.batch, rng))
+            batch = self._prepare(self.buffer.sample(settings.batch, rng))
             if self._real:
                 buffer, real_losses, share = self._real
-                found = real_losses(buffer.draw(max(round(share * settings.batch), 2), rng))
+                found = real_losses(buffer.sample(max(round(share * settings.batch), 2), rng))
                 losses = self._update(batch, {f"real_{name}": found[name] for name in found})
             else:
                 losses = self._fast_update(batch)
             self._owed -= 1
         network.eval()
-        self._figures |= {f"loss/{name}": loss.item() for name, loss in losses.items()}
-        return self._figures.copy()
+        self._metrics |= {f"loss/{name}": loss.item() for name, loss in losses.items()}
+        return self._metrics.copy()
 
     def _update(self, batch: Batch, more_losses: Batch | None = None) -> Batch:
         losses = self._losses(batch) | (more_losses or {})

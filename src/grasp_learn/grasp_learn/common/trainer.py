@@ -17,17 +17,17 @@ from grasp_learn.common.seeds import training_rng
 from grasp_learn.runs.recipe import Recipe
 from grasp_sim.tasks.base import Task
 
-Figures = dict[str, float]
+Metrics = dict[str, float]
 #: Tensors and plain values in dicts and lists: what `torch.load` reads without running code.
 State = dict[str, Any]
 
 _TRAINERS = {
-    ("distil", "keypoints"): "grasp_learn.algorithms.dagger.trainer:Distillation",
+    ("distil", "keypoints"): "grasp_learn.algorithms.dagger.trainer:DaggerTrainer",
     ("rcan", "keypoints"): "grasp_learn.algorithms.rcan.trainer:Rcan",
     ("ppo", "published"): "grasp_learn.algorithms.ppo.trainer:PpoTrainer",
     ("sac", "published"): "grasp_learn.algorithms.sac.trainer:PixelSac",
     ("sac", "keypoints"): "grasp_learn.algorithms.sac.keypoint_trainer:KeypointSac",
-    ("maps", "maps"): "grasp_learn.algorithms.grasp_maps.trainer:MapTrainer",
+    ("maps", "maps"): "grasp_learn.algorithms.grasp_maps.trainer:GraspMapsTrainer",
     ("qtopt", "q"): "grasp_learn.algorithms.qtopt.trainer:QtOpt",
 }
 
@@ -60,7 +60,7 @@ class Trainer(ABC):
         """The memory that the run's samples will take."""
 
     @abstractmethod
-    def round(self) -> Figures:
+    def round(self) -> Metrics:
         """Collect some samples, count them in `samples`, and learn."""
 
     @abstractmethod

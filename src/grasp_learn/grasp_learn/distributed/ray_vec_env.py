@@ -12,7 +12,7 @@ from grasp_learn.distributed.cluster import Actors
 from grasp_sim.sb3 import LiftVecEnv
 
 
-class SpreadVecEnv(LiftVecEnv):
+class RayVecEnv(LiftVecEnv):
     """Its own one world only gives the spaces and keeps the counts."""
 
     def __init__(self, worlds: list[int], rng: np.random.Generator, **options: Any) -> None:

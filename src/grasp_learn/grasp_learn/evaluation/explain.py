@@ -20,8 +20,8 @@ def object_position(policy: Policy, seen: Observation) -> Floats | None:
         return None
     image, state = policy.look(seen["image"]), seen["state"]
     if isinstance(policy.network, GraspMaps):
-        chances, drift = policy.outputs(image, torch.from_numpy(state))
-        best = policy.picker.best(chances.numpy(), drift.numpy(), state_poses(state))
+        chances, extrinsic_error = policy.outputs(image, torch.from_numpy(state))
+        best = policy.picker.best(chances.numpy(), extrinsic_error.numpy(), state_poses(state))
         return np.append(best.places_m[0], policy.card.cell.floor_height_m)
     estimate = policy.network(image, torch.from_numpy(state)).estimate
     return np.asarray(state[0, :3] + OFFSET_UNIT_M * estimate[0, :3].numpy(), float)

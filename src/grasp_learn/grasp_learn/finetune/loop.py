@@ -12,7 +12,7 @@ from grasp_core.files.settings import check
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import Place, heading, tool_pose
-from grasp_learn.common.off_policy import GatheringTrainer
+from grasp_learn.common.off_policy import OffPolicyTrainer
 from grasp_learn.common.trainer import find_trainer
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.folder import FinetuneFolder
@@ -32,7 +32,7 @@ class FaultedError(Exception):
     """The cell has stopped, and only the operator may clear it."""
 
 
-class Bench(Protocol):
+class CellClient(Protocol):
     """A cell that moves only by its twin, so every guard stays on. Each call waits for the end."""
 
     cell: Cell
@@ -68,14 +68,14 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
 
 
 class Finetuning:
-    def __init__(self, folder: FinetuneFolder, bench: Bench) -> None:
-        self._folder, self._bench, self._plan = folder, bench, folder.plan
+    def __init__(self, folder: FinetuneFolder, cell_client: CellClient) -> None:
+        self._folder, self._cell_client, self._plan = folder, cell_client, folder.plan
         self._policy, self._learnt_from = folder.newest_policy()
-        self._cell = cell = bench.cell
+        self._cell = cell = cell_client.cell
         self._policy = self._policy.in_cell(cell)
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().tool)))
-        self._trainer: GatheringTrainer | None = None
+        self._trainer: OffPolicyTrainer | None = None
         self._fed = self._misses = 0
         self._place: Place | None = None  # where the cube is known to lie
         self._holding = self._fresh = False
@@ -87,9 +87,9 @@ class Finetuning:
             self._call_operator("")
         while (done := len(folder.outcomes)) < plan.attempts:
             self._reset()
-            if self._learnt_from < (due := self._lesson_due(done)):
+            if self._learnt_from < (due := self._attempts_to_learn_from(done)):
                 self._learn(due)
-            attempt, reason = self._bench.attempt(
+            attempt, reason = self._cell_client.attempt(
                 folder.candidate if self._learnt_from else folder.old
             )
             folder.add(attempt := attempt._replace(place=self._place))
@@ -99,7 +99,7 @@ class Finetuning:
         if folder.outcomes[-1] == "lifted":
             self._finish()
 
-    def _lesson_due(self, done: int) -> int:
+    def _attempts_to_learn_from(self, done: int) -> int:
         """The attempts to have learnt from by now. The weights stay fixed during a check."""
         first, every = self._plan.check, self._plan.tuning.every
         last = self._plan.attempts - first
@@ -124,25 +124,27 @@ class Finetuning:
                 x, y, yaw = self._place
                 # Across the last grip, which centres the cube the other way too.
                 across = yaw - np.copysign(np.pi / 2, yaw - self._home_rad)
-                if not (holding := self._bench.handle("pick_up", (x, y, float(across)))):
+                if not (holding := self._cell_client.handle("pick_up", (x, y, float(across)))):
                     raise FaultedError("the cube is not where it was put down")
                 self._holding = holding
             if self._holding:
-                self._bench.handle("put_down", place := self._anywhere())
+                self._cell_client.handle("put_down", place := self._anywhere())
                 self._lies_at(place)
         except FaultedError as fault:
             self._call_operator(str(fault))
 
     def _finish(self) -> None:
         try:
-            self._bench.handle("put_down", self._anywhere())
+            self._cell_client.handle("put_down", self._anywhere())
         except (FaultedError, GraspError) as error:
             print(f"The object was not put down: {error}")
 
     def _call_operator(self, reason: str) -> None:
         if reason:
             self._folder.note_call(reason)
-        self._bench.call_operator(reason, int(self._rng.integers(2**62)), place := self._anywhere())
+        self._cell_client.call_operator(
+            reason, int(self._rng.integers(2**62)), place := self._anywhere()
+        )
         self._lies_at(place)
 
     def _lies_at(self, place: Place) -> None:
@@ -164,7 +166,7 @@ class Finetuning:
             keep_freed_memory()
             changes = {"samples": total, "learning_rate": plan.tuning.learning_rate}
             recipe = tuning_recipe(card).model_copy(update=changes)
-            kind = cast(type[GatheringTrainer], find_trainer(recipe))
+            kind = cast(type[OffPolicyTrainer], find_trainer(recipe))
             self._trainer = kind(
                 recipe, card.cell, plan.seed, round(each * self._learnt_from), self._policy
             )

@@ -11,11 +11,11 @@ from grasp_core.picking import AT_M, Picker
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import heading
 from grasp_core.sensors.observation import CLOSING, project, state_poses
-from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, drifted
+from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, with_extrinsic_error
 from grasp_learn.common.buffer import Samples
 from grasp_learn.finetune.attempts import Attempt
 from grasp_policy.networks.keypoints import OFFSET_UNIT_M, Prediction, cell_centres
-from grasp_policy.networks.top_view import TopView, drift_loss
+from grasp_policy.networks.top_view import TopView, extrinsic_loss
 
 _GRIPPER_REACH_M = 0.065  # sideways from the grip point
 _SHOVE_M = 0.02  # of sideways travel beside the cube, after which it may have been moved
@@ -93,24 +93,24 @@ def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples 
 
 
 @torch.no_grad()
-def settled_drifts(network: TopView, images: Tensor) -> Floats:
+def refined_extrinsic_errors(network: TopView, images: Tensor) -> Floats:
     """A large drift is underestimated. Undoing what was found and looking again closes in."""
-    drifts = np.zeros((len(images), 2, 3), np.float32)
+    extrinsic_errors = np.zeros((len(images), 2, 3), np.float32)
     for _ in range(_LOOKS):
-        drifts += network(network.lay_flat(images, drifts))[1].cpu().numpy()
-    return drifts
+        extrinsic_errors += network(network.lay_flat(images, extrinsic_errors))[1].cpu().numpy()
+    return extrinsic_errors
 
 
 def grasp_losses(
     found: tuple[Tensor, Tensor], wanted: dict[str, Tensor], grid: TrayGrid
 ) -> dict[str, Tensor]:
-    (maps, drift), place_m, true = found, wanted["place_m"], wanted["drift"]
+    (maps, extrinsic_error), place_m, true = found, wanted["place_m"], wanted["drift"]
     rows = torch.arange(len(maps))
-    seen_m = drifted(place_m[:, None], true)
+    seen_m = with_extrinsic_error(place_m[:, None], true)
     at = (seen_m / maps.new_tensor(grid.half_m)).flip(-1)[:, None]
     tried = maps.unflatten(1, (2, ANGLES))[rows, :, wanted["angle"]]
     logits = functional.grid_sample(tried, at, align_corners=False).flatten(1)
     return {
         "grasp": 0.2 * functional.binary_cross_entropy_with_logits(logits, wanted["result"]),
-        "drift": drift_loss(drift, wanted["drift"]),
+        "drift": extrinsic_loss(extrinsic_error, wanted["drift"]),
     }

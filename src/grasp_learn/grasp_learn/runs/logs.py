@@ -14,7 +14,7 @@ from torch.utils.tensorboard import summary
 from tqdm import tqdm
 
 from grasp_core.arrays import Pixels
-from grasp_learn.common.trainer import Figures
+from grasp_learn.common.trainer import Metrics
 from grasp_learn.runs.folder import LOG, RunFolder
 
 
@@ -51,13 +51,13 @@ class Log:
     def show(self, samples: int) -> None:
         self._bar.update(min(samples, self._samples) - self._bar.n)
 
-    def write(self, samples: int, figures: Figures) -> None:
-        for name, value in figures.items():
+    def write(self, samples: int, metrics: Metrics) -> None:
+        for name, value in metrics.items():
             self._board.add(samples, summary=summary.scalar(name, value))
         if self._wandb:
-            self._wandb.log({"samples": samples, **figures})
-        if "episodes/lifted" in figures:
-            self._bar.set_postfix(lifted=f"{figures['episodes/lifted']:.0%}", refresh=False)
+            self._wandb.log({"samples": samples, **metrics})
+        if "episodes/lifted" in metrics:
+            self._bar.set_postfix(lifted=f"{metrics['episodes/lifted']:.0%}", refresh=False)
 
     def picture(self, samples: int, picture: Pixels) -> None:
         self._pictures.mkdir(exist_ok=True)

@@ -54,7 +54,7 @@ class Sac(Settings):
     entropy: float = Field(-1.0, ge=-5, le=0.6)
 
 
-class Sight(Settings):
+class SupervisedSettings(Settings):
     """How SAC's `keypoints` network learns to find the cube."""
 
     buffer: int = Field(60_000, ge=4096, le=10**7)
@@ -133,7 +133,7 @@ class Recipe(Settings):
     empty_share: float = Field(0.0, ge=0, le=0.5)
     ppo: Ppo = Ppo()
     sac: Sac = Sac()
-    sight: Sight = Sight()
+    sight: SupervisedSettings = SupervisedSettings()
     rcan: Rcan = Rcan()
     qtopt: QtOpt = QtOpt()
     check: Check = Check()
@@ -186,9 +186,9 @@ class Recipe(Settings):
         return [len(range(actor, self.worlds, self.actors)) for actor in range(self.actors)]
 
     @property
-    def learning(self) -> Sight:
+    def learning(self) -> SupervisedSettings:
         """Its own buffer, batch, replay and learning rate."""
-        return Sight(**self.model_dump(include=set(Sight.model_fields)))
+        return SupervisedSettings(**self.model_dump(include=set(SupervisedSettings.model_fields)))
 
     def load_cell(self, path: Path | None) -> Cell:
         """That file's cell; by default the shipped one of the task that this recipe is for."""

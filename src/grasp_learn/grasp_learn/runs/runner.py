@@ -18,7 +18,7 @@ from grasp_core.files.folders import only_writer
 from grasp_core.memory import keep_freed_memory, require_memory
 from grasp_core.policy import Policy
 from grasp_learn.common.seeds import check_rng
-from grasp_learn.common.trainer import Figures, InterruptedRoundError, State, find_trainer
+from grasp_learn.common.trainer import InterruptedRoundError, Metrics, State, find_trainer
 from grasp_learn.distributed.cluster import connected
 from grasp_learn.evaluation.evaluate import run_episodes, task_for
 from grasp_learn.runs import checkpoints
@@ -126,7 +126,7 @@ class _Run:
 
     def _round(self, log: Log) -> None:
         trainer, recipe = self._trainer, self.folder.recipe
-        before, figures = trainer.samples, trainer.round()
+        before, metrics = trainer.samples, trainer.round()
 
         def passed(every: float) -> bool:
             return trainer.samples // every > before // every or trainer.samples >= recipe.samples
@@ -134,12 +134,12 @@ class _Run:
         if recipe.check.every and passed(recipe.check.every):
             log.write(trainer.samples, self._check())
         if passed(min(recipe.samples / _LOG_POINTS, 20_000)):
-            log.write(trainer.samples, figures | {"time/seconds": self._summary().seconds})
+            log.write(trainer.samples, metrics | {"time/seconds": self._summary().seconds})
         if passed(recipe.samples / _PICTURES) and (picture := trainer.picture()) is not None:
             log.picture(trainer.samples, picture)
         log.show(trainer.samples)
 
-    def _check(self) -> Figures:
+    def _check(self) -> Metrics:
         """Score the present weights, and keep them unless earlier ones did better."""
         trainer, recipe, policy = self._trainer, self.folder.recipe, self._trainer.policy()
         rng = check_rng(self._before.seed, trainer.samples)

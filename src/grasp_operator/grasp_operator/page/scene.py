@@ -12,7 +12,7 @@ from grasp_core.robot import robotiq
 from grasp_description import parts
 from grasp_interfaces.msg import Truth
 from grasp_operator import overlay
-from grasp_sim.randomization.visual import STYLE
+from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.geometry import geometry, things_in
 
 _GRIPPER_LINKS = parts.LINKS[len(parts.ARM_LINKS) :]
@@ -24,8 +24,8 @@ class Scene:
         self._server, self._cell, self._mount = server, cell, cell.tool.frame(0.0)
         self._meshes: list[viser.MeshHandle] = []
         self._lines: dict[str, Floats] = {}
-        self._props, self._style = np.empty(0), np.zeros(1, STYLE)
-        self._style["paints"], self._style["tray"] = cell.object_colour, parts.TRAY_COLOUR
+        self._props, self._appearance = np.empty(0), np.zeros(1, APPEARANCE)
+        self._appearance["paints"], self._appearance["tray"] = cell.object_colour, parts.TRAY_COLOUR
         self._build(cell)
         # This compiles the kinematics now. Done later, it would silence an open page for seconds.
         self._pose(self._links, np.array(cell.arm.home_rad), robotiq.STROKE_M)
@@ -65,7 +65,7 @@ class Scene:
     def _show_things(self, truth: Truth) -> None:
         props = np.array(truth.contents or truth.half_size_m)
         scenes, shapes = np.array([truth.scene]), geometry(self._cell, "coarse")
-        things = things_in(self._cell, scenes, props[None], self._style)[0]
+        things = things_in(self._cell, scenes, props[None], self._appearance)[0]
         if not np.array_equal(props, self._props):
             for mesh in self._meshes:
                 mesh.remove()

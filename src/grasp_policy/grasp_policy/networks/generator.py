@@ -9,7 +9,7 @@ from torch.nn import functional
 CLASSES = 5
 
 
-class Canonical(NamedTuple):
+class CanonicalImages(NamedTuple):
     """Each is (n, channels, size, size), and is trained toward values from 0 to 1."""
 
     colour: Tensor
@@ -40,7 +40,7 @@ class Generator(nn.Module):
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, image: Tensor) -> Canonical:
+    def forward(self, image: Tensor) -> CanonicalImages:
         """`image` is (n, size, size, 3) uint8."""
         maps = [image.permute(0, 3, 1, 2).float().div_(64).sub_(2)]
         for down in self.down:
@@ -51,7 +51,7 @@ class Generator(nn.Module):
             larger = functional.interpolate(up(deep), skip.shape[2:], mode="bilinear")
             deep = mix(torch.cat([larger, skip], 1))
         blocks = torch.cat([deep, functional.pixel_unshuffle(maps.pop(), 2)], 1)
-        return Canonical(*(self.out(blocks) + 0.5).split([3, CLASSES, 1], 1))
+        return CanonicalImages(*(self.out(blocks) + 0.5).split([3, CLASSES, 1], 1))
 
 
 def as_pixels(colour: Tensor) -> Tensor:

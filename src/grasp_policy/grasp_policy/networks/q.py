@@ -17,7 +17,7 @@ from torch.nn import functional
 from grasp_core.control.actions import ActionLayout
 from grasp_core.policy_card import NetworkShape
 from grasp_core.sensors.observation import CLOSING, STATE_NAMES, View
-from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, drifted, grasp_scores
+from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, grasp_scores, with_extrinsic_error
 from grasp_policy.networks.top_view import TopView
 
 MOVE, TOGGLE, END, OPTION_SIZE = slice(0, 4), 4, 5, 6
@@ -29,11 +29,11 @@ _FEATURES, _SCALARS, _GRASP_VALUES = 4, 15, 6
 _PROBES_M = [(across, 0.016 * step) for across in (-0.009, 0.009) for step in range(-4, 5)]
 
 
-class Seen(NamedTuple):
+class TrunkOutput(NamedTuple):
     """All that the image trunk makes of an image."""
 
     maps: Tensor  # (n, _FEATURES, rows, columns); the first is taught heights, the second objects
-    drift: Tensor
+    extrinsic_error: Tensor
     grasps: Tensor  # logits as from `GraspMaps`; none without `NetworkShape.grasp_maps`
     promise: Tensor  # (n, 1, rows, columns), the best score of those near each cell
     best: Tensor  # (n, 1), the best of all
@@ -78,20 +78,22 @@ class QNetwork(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
         self._grid, self._layout, self._limits = grid, layout, grid.cell.limits()
 
-    def see(self, flat: Tensor) -> Seen:
-        maps, drift = self.trunk(flat)
+    def see(self, flat: Tensor) -> TrunkOutput:
+        maps, extrinsic_error = self.trunk(flat)
         promise = (grasps := maps[:, _FEATURES:].contiguous()).detach().sigmoid()
         if grasps.shape[1]:
             scores = grasp_scores(promise[:, :ANGLES], promise[:, ANGLES:]).amax(1, keepdim=True)
             promise = functional.max_pool2d(scores, 3, 1, 1)
-        return Seen(maps[:, :_FEATURES], drift, grasps, promise, promise.amax((2, 3)))
+        return TrunkOutput(
+            maps[:, :_FEATURES], extrinsic_error, grasps, promise, promise.amax((2, 3))
+        )
 
     def choose(self, flat: Tensor, state: Tensor) -> Tensor:
         """The best options, (n, OPTION_SIZE). CEM's draws are the same at every call."""
         noise = self._draws.expand(-1, len(state), -1, -1)
         return best_options(partial(self, self.see(flat), state), noise)[:, 0]
 
-    def forward(self, seen: Seen, state: Tensor, options: Tensor) -> Tensor:
+    def forward(self, seen: TrunkOutput, state: Tensor, options: Tensor) -> Tensor:
         """The logit of Q, (n, k), for options (n, k, OPTION_SIZE)."""
         grid, limits, area = self._grid, self._limits, self._grid.cell.object
         move = _raised(options[..., MOVE]) * self._full_move
@@ -111,7 +113,7 @@ class QNetwork(nn.Module):
             ],
             -1,
         ).flatten(1, 2)
-        points = drifted(points, seen.drift.detach())
+        points = with_extrinsic_error(points, seen.extrinsic_error.detach())
         places = (points / self._half_m).flip(-1).unflatten(1, (x.shape[1], -1))
         probed = functional.grid_sample(seen.maps, places, align_corners=False)
 
@@ -140,7 +142,7 @@ class QNetwork(nn.Module):
         return logits
 
 
-def _grasp_values(seen: Seen, places: Tensor, headings: Tensor) -> list[Tensor]:
+def _grasp_values(seen: TrunkOutput, places: Tensor, headings: Tensor) -> list[Tensor]:
     """What the grasp maps say of places (n, k, 1, 2), from -1 to 1, and headings in the grid."""
     logits, near = (
         functional.grid_sample(each, places, padding_mode="border", align_corners=False)[..., 0]

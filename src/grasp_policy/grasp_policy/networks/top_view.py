@@ -7,11 +7,11 @@ from torch.nn import functional
 
 from grasp_core.arrays import Floats
 from grasp_core.sensors.observation import View
-from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, drifted
+from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, with_extrinsic_error
 from grasp_policy.networks.keypoints import convolution
 from grasp_policy.networks.precision import mixed_precision
 
-DRIFT_UNIT_M = 0.015
+EXTRINSIC_UNIT_M = 0.015
 _LEVEL, _UNIT = 64, 24  # the floor, and 12 mm, in a flat image's heights
 
 
@@ -44,13 +44,17 @@ class TopView(nn.Module):
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def lay_flat(self, image: Tensor, drifts: Floats | None = None) -> Tensor:
+    def lay_flat(self, image: Tensor, extrinsic_errors: Floats | None = None) -> Tensor:
         """(n, 2 rows, 2 columns, channels) uint8, from policy images. Nothing in it is learnt.
 
         Height becomes two channels: from the median, which is the floor's, and where it is known.
         Any `drifts` are undone.
         """
-        places = self._places if drifts is None else self._places_after(drifts).to(image.device)
+        places = (
+            self._places
+            if extrinsic_errors is None
+            else self._places_after(extrinsic_errors).to(image.device)
+        )
         pixels, places = image.permute(0, 3, 1, 2).float(), places.expand(len(image), -1, -1, -1)
         if self._with_depth:
             pixels = torch.cat([pixels, (pixels[:, -1:] > 0).float()], 1)
@@ -85,8 +89,8 @@ class TopView(nn.Module):
                 middle + functional.interpolate(self.to_middle(coarse), scale_factor=2)
             )
             maps = self.maps(fine + functional.interpolate(self.to_fine(middle), scale_factor=2))
-            drift = self.drift(coarse)
-        return maps.float(), DRIFT_UNIT_M * drift.float().view(-1, 2, 3)
+            extrinsic_error = self.drift(coarse)
+        return maps.float(), EXTRINSIC_UNIT_M * extrinsic_error.float().view(-1, 2, 3)
 
     def expect_few(self, first: int) -> None:
         """Start the maps from that one on as the logits of something rare."""
@@ -94,10 +98,10 @@ class TopView(nn.Module):
         assert isinstance(last, nn.Conv2d) and last.bias is not None
         nn.init.constant_(last.bias[first:], -3.0)
 
-    def _places_after(self, drifts: Floats) -> Tensor:
+    def _places_after(self, extrinsic_errors: Floats) -> Tensor:
         """Where each flat pixel is in the image, from -1 to 1, (n, 2 rows, 2 columns, 2)."""
         grid, camera = self._grid, self._grid.cell.camera
-        points_m = drifted(grid.centres(2), drifts[:, None])
+        points_m = with_extrinsic_error(grid.centres(2), extrinsic_errors[:, None])
         pixels = grid.pixels(points_m, camera.to_base, self._view.lens(camera))
         return torch.from_numpy(np.nan_to_num(2 * pixels / self._view.size - 1)).float()
 
@@ -116,5 +120,7 @@ def grasp_map_losses(logits: Tensor, chances: Tensor) -> dict[str, Tensor]:
     return {"grip": 60 * errors[:, :ANGLES].mean(), "landing": 10 * errors[:, ANGLES:].mean()}
 
 
-def drift_loss(found: Tensor, true: Tensor) -> Tensor:
-    return 2 * functional.smooth_l1_loss(found / DRIFT_UNIT_M, true / DRIFT_UNIT_M, beta=0.1)
+def extrinsic_loss(found: Tensor, true: Tensor) -> Tensor:
+    return 2 * functional.smooth_l1_loss(
+        found / EXTRINSIC_UNIT_M, true / EXTRINSIC_UNIT_M, beta=0.1
+    )

@@ -16,7 +16,7 @@ from grasp_sim.world import scene
 FINGERS, KNUCKLES, OBJECTS = slice(7, 13), [7, 10], slice(13, None)
 
 
-class TakingTurns:
+class SubprocessEngine:
     """Keeps every world's state. `run(jobs)` steps some, in whichever process it is called."""
 
     _DYNAMICS, _OBJECTS = DYNAMICS, 1

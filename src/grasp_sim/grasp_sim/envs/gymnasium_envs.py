@@ -50,12 +50,12 @@ class Batch:
             "unstable": self.task.worlds.unstable[worlds],
             **self.task.progress(worlds),
         }
-        return outcome.reward, outcome.terminal, outcome.cut_short, info
+        return outcome.reward, outcome.terminated, outcome.truncated, info
 
     def render(self) -> Pixels:
         """The present camera images, leaving the task's random numbers alone."""
         task, rng = self.task, np.random.default_rng(0)
-        return task.cameras.draw(task.all, task.pictured(task.all), task.worlds.props, rng)
+        return task.cameras.render(task.all, task.pictured(task.all), task.worlds.props, rng)
 
 
 class TaskEnv(gymnasium.Env[dict[str, Any], Floats]):

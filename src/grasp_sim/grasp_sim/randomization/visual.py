@@ -1,4 +1,4 @@
-"""A style is one draw from a look: all that decides how a world appears for an episode."""
+"""An appearance is one draw from a look: all that decides how a world appears for an episode."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from grasp_sim.randomization.looks import LATENCY_S, MOST_EXTRA_DELAY_S, Look
 from grasp_sim.render.textures import COLLAGES, PATTERNS, Textures, unlike
 
 # Surfaces are the table, wall, floor and a tray's floor; each blends two colours by a texture.
-STYLE = np.dtype(
+APPEARANCE = np.dtype(
     [
         ("camera", "f8", (4, 4)),  # optical frame to base
         ("zoom", "f8"),
@@ -60,7 +60,7 @@ LEVELS = {
     "heavy": Level(PATTERNS, COLLAGES, paint=1.0, light=1.0, camera=1.0, distractors=10),
 }
 _LEVEL_SHIFT_M, _LEVEL_TURN_RAD, _LEVEL_ZOOM = 0.015, 0.022, 0.025
-_PHOTO_SHARE = 0.5  # of the styles, when the look has backdrops
+_PHOTO_SHARE = 0.5  # of the appearances, when the look has backdrops
 
 
 class _Dice(NamedTuple):
@@ -76,51 +76,55 @@ class _Dice(NamedTuple):
         return self._replace(spread=self.spread * factor)
 
 
-def draw_styles(
+def sample_appearances(
     cell: Cell, look: Look, textures: Textures, rng: np.random.Generator, count: int
 ) -> Records:
     """`count` records of STYLE."""
-    styles, dice = np.zeros(count, STYLE), _Dice(rng, count, look.spread)
-    styles["saturation"], styles["photo"], level = 1.0, -1, LEVELS.get(look.scheme)
-    _draw_camera(styles, cell, look, dice, wide=bool(level))
-    _draw_paints(styles, cell, dice.times(level.paint if level else 1))
-    _draw_surfaces(styles, cell, dice.times(not level or bool(level.patterns)))
-    _draw_light(styles, dice.times(level.light if level else 1))
-    _draw_exposure(styles, dice.times(level.camera if level else 1))
+    appearances, dice = np.zeros(count, APPEARANCE), _Dice(rng, count, look.spread)
+    appearances["saturation"], appearances["photo"], level = 1.0, -1, LEVELS.get(look.scheme)
+    _draw_camera(appearances, cell, look, dice, wide=bool(level))
+    _draw_paints(appearances, cell, dice.times(level.paint if level else 1))
+    _draw_surfaces(appearances, cell, dice.times(not level or bool(level.patterns)))
+    _draw_light(appearances, dice.times(level.light if level else 1))
+    _draw_exposure(appearances, dice.times(level.camera if level else 1))
     if level:
-        _draw_level(styles, cell, level, dice)
+        _draw_level(appearances, cell, level, dice)
     elif look.scheme == "published":
-        _as_published(styles, cell, dice)
+        _as_published(appearances, cell, dice)
 
     for key in ("gain", "gamma", "noise"):
         if (given := getattr(look, key)) is not None:
-            styles[key] = given
+            appearances[key] = given
     tray_photos = textures.tray_photos if cell.tray else ()
     for surface, photos in enumerate(
         (textures.table_photos, textures.wall_photos, (), tray_photos)
     ):
         if photos:
-            styles["texture"][:, surface] = rng.choice(photos, count)
-            styles["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]
-            styles["texture_axes"][:, surface] = [[0, 1, 0.5], [(-1) ** surface, 0, 0.85]]
+            appearances["texture"][:, surface] = rng.choice(photos, count)
+            appearances["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]
+            appearances["texture_axes"][:, surface] = [[0, 1, 0.5], [(-1) ** surface, 0, 0.85]]
     if cell.tray:
-        _draw_tray(styles, textures, dice.times(not level or bool(level.patterns)))
+        _draw_tray(appearances, textures, dice.times(not level or bool(level.patterns)))
     if textures.backdrops:
         shown = rng.random(count) < (_PHOTO_SHARE if look.spread else 1)
-        styles["photo"] = np.where(shown, rng.integers(len(textures.backdrops), size=count), -1)
-    return styles
+        appearances["photo"] = np.where(
+            shown, rng.integers(len(textures.backdrops), size=count), -1
+        )
+    return appearances
 
 
-def as_canonical(styles: Records, cell: Cell, textures: Textures) -> Records:
+def as_canonical(appearances: Records, cell: Cell, textures: Textures) -> Records:
     """The canonical look from the same cameras."""
     look, rng = Look(scheme="canonical"), np.random.default_rng(0)
-    canonical = draw_styles(cell, look, textures.without_photos(), rng, 1).repeat(len(styles))
+    canonical = sample_appearances(cell, look, textures.without_photos(), rng, 1).repeat(
+        len(appearances)
+    )
     for key in ("camera", "zoom", "delay_s"):
-        canonical[key] = styles[key]
+        canonical[key] = appearances[key]
     return canonical
 
 
-def _draw_camera(styles: Records, cell: Cell, look: Look, dice: _Dice, wide: bool) -> None:
+def _draw_camera(appearances: Records, cell: Cell, look: Look, dice: _Dice, wide: bool) -> None:
     shift_m, turn_rad, zoom, late_s = (
         (_LEVEL_SHIFT_M, _LEVEL_TURN_RAD, _LEVEL_ZOOM, MOST_EXTRA_DELAY_S)
         if wide
@@ -130,34 +134,34 @@ def _draw_camera(styles: Records, cell: Cell, look: Look, dice: _Dice, wide: boo
     if look.camera_offset_m is not None:
         shifts[:, :3] = look.camera_offset_m
     calibrated = cell.camera.to_base
-    for style, shift in zip(styles, shifts, strict=True):
-        style["camera"] = displace(calibrated, shift)
-    styles["zoom"] = 1 + zoom * dice.around()
+    for appearance, shift in zip(appearances, shifts, strict=True):
+        appearance["camera"] = displace(calibrated, shift)
+    appearances["zoom"] = 1 + zoom * dice.around()
     delay = cell.camera.capture_2d_s + LATENCY_S + late_s * dice.around()
-    styles["delay_s"] = delay.clip(0) if look.camera_delay_s is None else look.camera_delay_s
+    appearances["delay_s"] = delay.clip(0) if look.camera_delay_s is None else look.camera_delay_s
 
 
-def _draw_paints(styles: Records, cell: Cell, dice: _Dice) -> None:
+def _draw_paints(appearances: Records, cell: Cell, dice: _Dice) -> None:
     paints = np.array([*PAINTS.values(), cell.object.colour])
     paints = paints * (0.87 + 0.13 * dice.around(len(paints), 1)) + 0.06 * dice.around(
         len(paints), 1
     )
-    styles["paints"] = (paints + 0.07 * dice.around(paints.shape[1], 3)).clip(0.02, 1)
+    appearances["paints"] = (paints + 0.07 * dice.around(paints.shape[1], 3)).clip(0.02, 1)
 
 
-def _draw_light(styles: Records, dice: _Dice) -> None:
+def _draw_light(appearances: Records, dice: _Dice) -> None:
     light = np.column_stack([(0.35, 0.15) + 0.9 * dice.around(2), np.ones(dice.rows)])
-    styles["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
-    styles["lighting"] = (0.38, 0.4, 0.3, 0.25) + dice.around(4) * (0.2, 0.3, 0.25, 0.25)
+    appearances["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
+    appearances["lighting"] = (0.38, 0.4, 0.3, 0.25) + dice.around(4) * (0.2, 0.3, 0.25, 0.25)
 
 
-def _draw_exposure(styles: Records, dice: _Dice) -> None:
-    styles["falloff"] = 0.4 * dice.around(2)
-    styles["gain"] = 1.4 ** dice.around(1) * 1.2 ** dice.around(3)
-    styles["gamma"], styles["noise"] = 1.35 ** dice.around(), 0.02 * np.abs(dice.around())
+def _draw_exposure(appearances: Records, dice: _Dice) -> None:
+    appearances["falloff"] = 0.4 * dice.around(2)
+    appearances["gain"] = 1.4 ** dice.around(1) * 1.2 ** dice.around(3)
+    appearances["gamma"], appearances["noise"] = 1.35 ** dice.around(), 0.02 * np.abs(dice.around())
 
 
-def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
+def _draw_level(appearances: Records, cell: Cell, level: Level, dice: _Dice) -> None:
     """What a level adds to the draws above."""
     rng, count, paint, camera = (
         dice.rng,
@@ -165,18 +169,20 @@ def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
         dice.times(level.paint),
         dice.times(level.camera),
     )
-    styles["seed"] = rng.integers(2**31, size=count)
-    styles["texture"] %= max(level.patterns, 1)
+    appearances["seed"] = rng.integers(2**31, size=count)
+    appearances["texture"] %= max(level.patterns, 1)
     if level.collages:
         coloured = np.zeros((count, 4), bool)
         coloured[:, : _surfaces(cell)] = rng.random((count, _surfaces(cell))) < 0.45 * dice.spread
-        styles["texture"][coloured] = PATTERNS + rng.integers(level.collages, size=coloured.sum())
+        appearances["texture"][coloured] = PATTERNS + rng.integers(
+            level.collages, size=coloured.sum()
+        )
         ends = np.sort(rng.random((coloured.sum(), 2, 1)), axis=1) * [[0.6], [0.7]] + [[0], [0.3]]
-        styles["surface_colours"][coloured] = ends
-        styles["texture_axes"] *= np.where(coloured, 0.7, 1.0)[..., None, None]
+        appearances["surface_colours"][coloured] = ends
+        appearances["texture_axes"] *= np.where(coloured, 0.7, 1.0)[..., None, None]
 
     # Real paint is duller or darker than its name, and a lab's arm may be any colour.
-    paints = styles["paints"]
+    paints = appearances["paints"]
     any_colour = (
         rng.random((count, len(PAINTS), 3)) * np.array(list(PAINTS.values())).max(1)[:, None]
     )
@@ -184,19 +190,19 @@ def _draw_level(styles: Records, cell: Cell, level: Level, dice: _Dice) -> None:
     paints[:, :-1] += 0.15 * paint.around(len(PAINTS), 1).clip(0) ** 2
     paints[:, -1] += 0.45 * paint.around(1).clip(0) ** 2 * (1 - paints[:, -1])
     paints[:, -1] *= 1 - 0.55 * paint.around(1).clip(0)
-    styles["mottle"] = 0.45 * np.abs(paint.around())
+    appearances["mottle"] = 0.45 * np.abs(paint.around())
 
-    styles["gain"] *= 0.5 ** camera.around(1).clip(0) * 1.2 ** camera.around(3)
-    styles["falloff"] *= 1 + 0.8 * np.abs(camera.around(2))
-    styles["noise"] *= 1 + np.abs(camera.around())
-    styles["blur_px"] = camera.around().clip(0)
-    styles["saturation"] = 1 - 0.1 * camera.spread + 0.3 * camera.around()
-    styles["glare"] = (1.4 * camera.around() - 0.4).clip(0)
-    styles["blotches"] = 0.8 * camera.around().clip(0)
-    styles["distractors"] = np.rint(level.distractors * np.abs(dice.around()))
+    appearances["gain"] *= 0.5 ** camera.around(1).clip(0) * 1.2 ** camera.around(3)
+    appearances["falloff"] *= 1 + 0.8 * np.abs(camera.around(2))
+    appearances["noise"] *= 1 + np.abs(camera.around())
+    appearances["blur_px"] = camera.around().clip(0)
+    appearances["saturation"] = 1 - 0.1 * camera.spread + 0.3 * camera.around()
+    appearances["glare"] = (1.4 * camera.around() - 0.4).clip(0)
+    appearances["blotches"] = 0.8 * camera.around().clip(0)
+    appearances["distractors"] = np.rint(level.distractors * np.abs(dice.around()))
 
 
-def _as_published(styles: Records, cell: Cell, dice: _Dice) -> None:
+def _as_published(appearances: Records, cell: Cell, dice: _Dice) -> None:
     """The published scene: each colour blends toward a random one, and lights go out."""
     (rng, count, spread), around = dice, dice.around
 
@@ -204,15 +210,15 @@ def _as_published(styles: Records, cell: Cell, dice: _Dice) -> None:
         return colours + 0.2 * spread * (rng.random((count, *shape, 3)) - colours)
 
     paints = np.array([*(PAINTS | {"silver": PAINTS["grey"]}).values(), cell.object.colour])
-    styles["paints"] = blended(paints, len(paints))
-    styles["surface_colours"][:, :3] = blended(np.array([[0.7] * 3, [0.8] * 3]), 3, 1)
-    styles["texture"], styles["texture_axes"] = 1, np.eye(2, 3)
-    styles["zoom"], styles["falloff"] = 1 + 0.029 * around(), 0.0  # a degree of the field
+    appearances["paints"] = blended(paints, len(paints))
+    appearances["surface_colours"][:, :3] = blended(np.array([[0.7] * 3, [0.8] * 3]), 3, 1)
+    appearances["texture"], appearances["texture_axes"] = 1, np.eye(2, 3)
+    appearances["zoom"], appearances["falloff"] = 1 + 0.029 * around(), 0.0  # a degree of the field
     light = np.array([0.625, 0.0, 0.781]) + 0.115 * around(3)
-    styles["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
+    appearances["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
     ceiling, projector = rng.random((2, count)) >= spread / 2
     # MuJoCo's own headlight gives 0.1 of ambient and 0.4 from the camera, and never goes out.
-    styles["lighting"] = np.column_stack(
+    appearances["lighting"] = np.column_stack(
         [
             0.1 + (0.1 * around()).clip(0) * (ceiling | projector),
             (0.2 + 0.1 * around()) * ceiling,
@@ -220,14 +226,14 @@ def _as_published(styles: Records, cell: Cell, dice: _Dice) -> None:
             0.15 * (1 + around()),
         ]
     )
-    styles["gain"], styles["gamma"], styles["noise"] = 1.0, 1.0, 0.0
+    appearances["gain"], appearances["gamma"], appearances["noise"] = 1.0, 1.0, 0.0
 
 
 def _surfaces(cell: Cell) -> int:
     return 4 if cell.tray else 3
 
 
-def _draw_surfaces(styles: Records, cell: Cell, dice: _Dice) -> None:
+def _draw_surfaces(appearances: Records, cell: Cell, dice: _Dice) -> None:
     (rng, count, spread), used = dice, _surfaces(cell)
     shape = count, used
     grey = rng.uniform(0.05, 0.95, (*shape, 1, 1)) + rng.normal(0, 0.17, (*shape, 2, 1))
@@ -235,20 +241,23 @@ def _draw_surfaces(styles: Records, cell: Cell, dice: _Dice) -> None:
     colours = (grey + tint + rng.normal(0, 0.04, (*shape, 2, 3))).clip(0, 1)
     colours = unlike(colours, cell.object_colour)
     plain = np.array([[0.75] * 3, [0.85] * 3, [0.4] * 3, TRAY_COLOUR])[:used, None]
-    styles["surface_colours"][:, :used] = plain + spread * (colours - plain)
-    styles["texture"][:, :used] = rng.integers(PATTERNS, size=shape)
+    appearances["surface_colours"][:, :used] = plain + spread * (colours - plain)
+    appearances["texture"][:, :used] = rng.integers(PATTERNS, size=shape)
 
     angle, repeats = rng.uniform(0, 2 * np.pi, shape), 2 ** rng.uniform(-0.7, 2, shape)
     cos, sin, (u, v) = repeats * np.cos(angle), repeats * np.sin(angle), rng.random((2, *shape))
     axes = np.stack([cos, -sin, u, sin, cos, v], axis=-1)
-    styles["texture_axes"][:, :used] = axes.reshape(*shape, 2, 3)
+    appearances["texture_axes"][:, :used] = axes.reshape(*shape, 2, 3)
 
 
-def _draw_tray(styles: Records, textures: Textures, dice: _Dice) -> None:
+def _draw_tray(appearances: Records, textures: Textures, dice: _Dice) -> None:
     """Walls and divider are mostly of the floor's material, which makes them hard to see."""
-    (rng, count, spread), (low, high) = dice, styles["surface_colours"][:, 3].transpose(1, 0, 2)
-    textures.make(styles["texture"][:, 3])
-    texels = textures.pixels[styles["texture"][:, 3], ::16, ::16].mean(axis=(1, 2)) / 255
+    (rng, count, spread), (low, high) = (
+        dice,
+        appearances["surface_colours"][:, 3].transpose(1, 0, 2),
+    )
+    textures.make(appearances["texture"][:, 3])
+    texels = textures.pixels[appearances["texture"][:, 3], ::16, ::16].mean(axis=(1, 2)) / 255
     floor = (low + (high - low) * texels)[:, None] * (1 + 0.15 * dice.around(2, 1))
     other = rng.random((count, 2, 1)) < 0.35 * spread
-    styles["tray"] = np.where(other, rng.random((count, 2, 3)), floor.clip(0, 1))
+    appearances["tray"] = np.where(other, rng.random((count, 2, 3)), floor.clip(0, 1))

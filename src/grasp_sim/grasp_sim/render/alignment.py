@@ -77,12 +77,12 @@ def _twin(
     """Its picture, and 1 where that shows the robot."""
     cell = cell.model_copy(update={"tray": None})  # the robot alone is compared
     cameras, rng = Cameras(cell, Look(), lens, shape, detail="fine"), np.random.default_rng(0)
-    cameras.restyle(_WORLD, rng)
-    cameras.styles["light"] = -cell.camera.to_base[:3, 2]  # shadows hide behind the robot
+    cameras.resample(_WORLD, rng)
+    cameras.appearances["light"] = -cell.camera.to_base[:3, 2]  # shadows hide behind the robot
     scenes = scene.without_object(np.array([[*joints, opening_m, 0, 0, 0, 1, 0, 0, 0]], float))
     shot = _WORLD, scenes, np.full((1, 3), 0.01)
-    robot = cameras.survey(*shot)[1][0] == CLASSES.index("arm")
-    return cameras.draw(*shot, rng)[0], robot.astype(np.uint8)
+    robot = cameras.render_ground_truth(*shot)[1][0] == CLASSES.index("arm")
+    return cameras.render(*shot, rng)[0], robot.astype(np.uint8)
 
 
 def _edges(image: Pixels) -> Floats:

@@ -13,7 +13,7 @@ FLOOR_BELOW_TABLE_M = 0.8
 @compiled
 def paint_backdrops(
     worlds: Ints,
-    styles: Records,
+    appearances: Records,
     lens: Floats,
     table: Floats,
     walls: Walls,
@@ -26,11 +26,15 @@ def paint_backdrops(
     """
     side = textures.shape[1]
     for world in worlds:
-        style = styles[world]
-        camera, axes, colours = style["camera"], style["texture_axes"], style["surface_colours"]
-        texture = style["texture"]
+        appearance = appearances[world]
+        camera, axes, colours = (
+            appearance["camera"],
+            appearance["texture_axes"],
+            appearance["surface_colours"],
+        )
+        texture = appearance["texture"]
         eye_x, eye_y, eye_z = camera[0, 3], camera[1, 3], camera[2, 3]
-        per_x, per_y = 1 / (lens[0] * style["zoom"]), 1 / (lens[1] * style["zoom"])
+        per_x, per_y = 1 / (lens[0] * appearance["zoom"]), 1 / (lens[1] * appearance["zoom"])
         for row in range(out.shape[1]):
             down = (row + 0.5 - lens[3]) * per_y
             for column in range(out.shape[2]):
@@ -57,9 +61,9 @@ def paint_backdrops(
 
 
 @compiled
-def survey_backdrops(
+def backdrop_ground_truth(
     worlds: Ints,
-    styles: Records,
+    appearances: Records,
     lens: Floats,
     table: Floats,
     walls: Walls,
@@ -68,7 +72,7 @@ def survey_backdrops(
 ) -> None:
     """Fill both, (n, height, width). With a tray, only its floor is of class TABLE."""
     for n, world in enumerate(worlds):
-        camera, zoom = styles[world]["camera"], styles[world]["zoom"]
+        camera, zoom = appearances[world]["camera"], appearances[world]["zoom"]
         per_x, per_y, above_m = 1 / (lens[0] * zoom), 1 / (lens[1] * zoom), camera[2, 3] - table[0]
         for row in range(classes.shape[1]):
             for column in range(classes.shape[2]):

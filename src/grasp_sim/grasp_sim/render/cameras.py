@@ -13,19 +13,21 @@ from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
 
 
-class AnyCameras(Protocol):
+class CameraBatch(Protocol):
     """Methods take one scene and one row of `Worlds.props` for each of `worlds`."""
 
     #: One record for each world, with at least `camera`, `zoom`, `delay_s` and `noise`.
-    styles: Records
+    appearances: Records
 
-    def restyle(self, worlds: Ints, rng: np.random.Generator) -> None:
+    def resample(self, worlds: Ints, rng: np.random.Generator) -> None:
         """Draw a new appearance for these worlds."""
 
-    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
+    def render(
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
+    ) -> Pixels:
         """sRGB images, (n, height, width, 3)."""
 
-    def sound(
+    def render_depth(
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
         """Depth (m) along the optical axis, (n, height, width), with noise and NaN holes."""
@@ -40,8 +42,8 @@ def make_cameras(
     count: int = 1,
     threads: int = 1,
     detail: Detail = "coarse",
-) -> AnyCameras:
+) -> CameraBatch:
     """Cameras of `shape` (height, width), through `lens` (fx, fy, cx, cy, from the corner)."""
     kind = resolve_name(find_engine(engine, look).cameras)
-    cameras: AnyCameras = kind(cell, look, lens, shape, count, threads, detail)
+    cameras: CameraBatch = kind(cell, look, lens, shape, count, threads, detail)
     return cameras

@@ -48,21 +48,24 @@ def geometry(cell: Cell, detail: parts.Detail) -> raster.Geometry:
     )
 
 
-def things_in(cell: Cell, scenes: Floats, props: Floats, styles: Records) -> Records:
+def things_in(cell: Cell, scenes: Floats, props: Floats, appearances: Records) -> Records:
     """Records of THING, (n, things): the cube, or a tray's walls, divider and objects."""
     poses = scene.object_poses(scenes)
     things = np.zeros((len(scenes), poses.shape[1] + 2 * bool(cell.tray)), raster.THING)
     objects = things[:, -poses.shape[1] :]
     objects["pose"], objects["kind"] = poses, OBJECT
     if not cell.tray:
-        objects["scale"], objects["colours"] = props[:, None], styles["paints"][:, None, -1:]
+        objects["scale"], objects["colours"] = props[:, None], appearances["paints"][:, None, -1:]
         return things
     contents, walls, divider = as_contents(props), things[:, 0], things[:, 1]
     objects["shape"], objects["scale"] = (
         _LIBRARY + contents["shapes"],
         contents["lengths_m"][..., None],
     )
-    objects["colours"], things["colours"][:, :2] = contents["colours"], styles["tray"][:, :, None]
+    objects["colours"], things["colours"][:, :2] = (
+        contents["colours"],
+        appearances["tray"][:, :, None],
+    )
     walls["shape"], walls["kind"], walls["scale"], walls["pose"][:, 3] = _WALLS, TABLE, 1, 1
     half_m, (x, y, yaw) = parts.divider_half_size_m(cell), contents["divider"].T
     divider["kind"], divider["scale"] = DIVIDER, half_m * bool(cell.tray.divider_height_m)

@@ -1,4 +1,4 @@
-"""What a style adds to a backdrop in image space: a photo, soft shadows and distractors."""
+"""What an appearance adds to a backdrop in image space: a photo, soft shadows and distractors."""
 
 from typing import NamedTuple
 
@@ -30,9 +30,9 @@ class Thing(NamedTuple):
     width_px: int
 
 
-def distractors(style: np.void, cell: Cell, lens: Floats) -> list[Thing]:
+def distractors(appearance: np.void, cell: Cell, lens: Floats) -> list[Thing]:
     """Boxes stand clear of the pick area; cables and flat scraps in other colours lie anywhere."""
-    count, rng = style["distractors"], np.random.default_rng(style["seed"])
+    count, rng = appearance["distractors"], np.random.default_rng(appearance["seed"])
     if not count:
         return []
     sizes = 0.012 * 6 ** rng.random((count, 1, 3)) * (1, 1, 1.3)
@@ -62,12 +62,14 @@ def distractors(style: np.void, cell: Cell, lens: Floats) -> list[Thing]:
         1j * np.radians(cell.object.area_yaw_deg)
     )
     points[..., :2] = np.stack([placed.real, placed.imag], axis=-1) + cell.object.area_centre_m
-    shadows = points - points[..., 2:] * style["light"] / style["light"][2]
+    shadows = points - points[..., 2:] * appearance["light"] / appearance["light"][2]
     both = np.stack([points, shadows]) + np.array([0, 0, cell.table.height_m])
-    zoomed = lens * (style["zoom"], style["zoom"], 1, 1)
-    pixels = np.nan_to_num(project(both, style["camera"], zoomed) - 0.5).clip(-1e4, 1e4)
+    zoomed = lens * (appearance["zoom"], appearance["zoom"], 1, 1)
+    pixels = np.nan_to_num(project(both, appearance["camera"], zoomed) - 0.5).clip(-1e4, 1e4)
     fine = np.rint(pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
-    depths = (both[0, :, 4:8].mean(axis=1) - style["camera"][:3, 3]) @ style["camera"][:3, 2]
+    depths = (both[0, :, 4:8].mean(axis=1) - appearance["camera"][:3, 3]) @ appearance["camera"][
+        :3, 2
+    ]
     widths = (rng.uniform(0.003, 0.012, count) * lens[0] / depths.clip(0.1)).clip(1)
     return [
         Thing(
@@ -83,7 +85,9 @@ def distractors(style: np.void, cell: Cell, lens: Floats) -> list[Thing]:
     ]
 
 
-def paint_photo(backdrop: Pixels, photo: Pixels, cell: Cell, lens: Floats, style: np.void) -> None:
+def paint_photo(
+    backdrop: Pixels, photo: Pixels, cell: Cell, lens: Floats, appearance: np.void
+) -> None:
     """A photo shaped like the camera's frame lines up with it; any other fills the image."""
     (height, width), camera = backdrop.shape[:2], cell.camera
     if abs(photo.shape[1] / photo.shape[0] * camera.height / camera.width - 1) < 0.02:
@@ -92,16 +96,16 @@ def paint_photo(backdrop: Pixels, photo: Pixels, cell: Cell, lens: Floats, style
         corner = whole[2:] - scale * lens[2:]
     else:
         scale, corner = min(photo.shape[0] / height, photo.shape[1] / width), np.zeros(2)
-    corner = corner + 3 * scale * np.random.default_rng(style["seed"]).uniform(-1, 1, 2) * bool(
-        style["seed"]
-    )
+    corner = corner + 3 * scale * np.random.default_rng(appearance["seed"]).uniform(
+        -1, 1, 2
+    ) * bool(appearance["seed"])
     to_photo = np.column_stack([np.eye(2) * scale / 2, corner + scale / 4 - 0.5])
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     fine = cv2.warpAffine(photo, to_photo, (2 * width, 2 * height), None, flags, cv2.BORDER_REFLECT)
     backdrop[..., :3] = cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def paint_things(backdrop: Pixels, things: list[Thing], style: np.void) -> None:
+def paint_things(backdrop: Pixels, things: list[Thing], appearance: np.void) -> None:
     """Distractors and soft shadows over unlit colours, (height, width, 4)."""
     ground = backdrop[::8, ::8, :3].mean(axis=(0, 1))
     for thing in things:
@@ -109,8 +113,8 @@ def paint_things(backdrop: Pixels, things: list[Thing], style: np.void) -> None:
         _fill(backdrop, thing, thing.outline, (*(0.7 * thing.colour), 1), cv2.LINE_AA)
         if thing.top is not None:
             _fill(backdrop, thing, thing.top, (*thing.colour, 1), cv2.LINE_AA)
-    if depth := style["blotches"]:
-        rng = np.random.default_rng(style["seed"])
+    if depth := appearance["blotches"]:
+        rng = np.random.default_rng(appearance["seed"])
         coarse = rng.normal(size=rng.integers(3, 12, 2)).astype(np.float32)
         smooth = cv2.resize(coarse, backdrop.shape[1::-1], interpolation=cv2.INTER_CUBIC)
         light = 1 + 0.6 * depth * np.tanh(smooth * 2 ** rng.uniform(-1, 3))[..., None]

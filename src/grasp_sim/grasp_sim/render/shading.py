@@ -1,4 +1,4 @@
-"""From a style's light to a pixel's value. Scalars only, so that Warp can compile them too."""
+"""From light to a pixel's value. Scalars only, so that Warp can compile these functions too."""
 
 from grasp_core.arrays import compiled
 

@@ -21,18 +21,18 @@ _HEIGHT, _WIDTH = 336, 448
 _WORLD = np.zeros(1, int)
 
 
-class Filming:
+class VideoWriter:
     def __init__(self, cell: Cell) -> None:
         self._fps, self._rng = 1 / cell.control_period_s, np.random.default_rng(0)
         lens = np.array([560.0, 560.0, _WIDTH / 2, _HEIGHT / 2])
         self._cameras = Cameras(cell, Look(), lens, (_HEIGHT, _WIDTH), detail="fine")
-        self._cameras.restyle(_WORLD, self._rng)
+        self._cameras.resample(_WORLD, self._rng)
         x, y = cell.object.area_centre_m
         eye = np.array([x + 0.85 * x + 1.4 * y, y + 0.85 * y - 1.4 * x, cell.table.height_m + 0.6])
         forward = (0.72 * x, 0.72 * y, cell.table.height_m + 0.22) - eye
         right = np.cross(forward, (0, 0, 1))
         axes = np.column_stack([right, np.cross(forward, right), forward])
-        self._cameras.styles["camera"][0, :3] = np.column_stack(
+        self._cameras.appearances["camera"][0, :3] = np.column_stack(
             [axes / np.linalg.norm(axes, axis=0), eye]
         )
 
@@ -42,7 +42,7 @@ class Filming:
             for each in for_people(image)
         ]
         if scene is not None and props is not None:
-            panels.insert(0, self._cameras.draw(_WORLD, scene[None], props[None], self._rng)[0])
+            panels.insert(0, self._cameras.render(_WORLD, scene[None], props[None], self._rng)[0])
         return np.hstack(panels, dtype=np.uint8)
 
     def write(self, path: Path, frames: Iterable[Pixels]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell
-from grasp_core.control.action_controller import MAX_SETTLE_S, Translator, settled
+from grasp_core.control.action_controller import MAX_SETTLE_S, ActionController, settled
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.limits import Limits
 from grasp_core.robot.iiwa import CABINET_CYCLE_S
@@ -32,13 +32,13 @@ class Outcome(NamedTuple):
     reward: Floats
     lifted: Bools
     halted: Bools
-    terminal: Bools
-    cut_short: Bools  # out of decisions, or the physics went unstable
+    terminated: Bools
+    truncated: Bools  # out of decisions, or the physics went unstable
 
     @property
     def over(self) -> Bools:
         """Whether the episode's result is known."""
-        return self.lifted | self.terminal | self.cut_short
+        return self.lifted | self.terminated | self.truncated
 
 
 class Task(ABC):
@@ -85,11 +85,11 @@ class Task(ABC):
         self.cameras = make_cameras(
             engine, cell, look, self.lens, (self.view.size,) * 2, count, threads
         )
-        self._draw_colour = self.cameras.draw
+        self._render_colour = self.cameras.render
         self.decisions = np.zeros(count, int)
         self.control_periods = 0
         self.unstable_count = 0
-        self._translator = Translator(self.limits, self.layout, count)
+        self._controller = ActionController(self.limits, self.layout, count)
         self._true_tool = cell.tool.frame(cell.tool.grip_point_m)
         self._threads, self._blank = threads, look.gain == (0, 0, 0)
         self._cycles = round(cell.control_period_s / CABINET_CYCLE_S)
@@ -98,9 +98,9 @@ class Task(ABC):
         if not len(worlds):
             return
         self.worlds.reset(worlds, self._draw_dynamics(len(worlds)))
-        self.cameras.restyle(worlds, self.rng)
+        self.cameras.resample(worlds, self.rng)
         self.decisions[worlds] = 0
-        self._translator.reset(worlds)
+        self._controller.reset(worlds)
         self._begin(worlds)
 
     def step(self, worlds: Ints, actions: Floats) -> Outcome:
@@ -110,11 +110,11 @@ class Task(ABC):
             (worlds, self.worlds.joints[worlds], changes),
             _AIMING_US[self.layout.response],
         )
-        asked = by_rows(self._translator.aim, *aims, threads=self._threads, row_us=row_us)
-        self.worlds.fingers.command(worlds, self._translator.grip(worlds, close))
+        asked = by_rows(self._controller.aim, *aims, threads=self._threads, row_us=row_us)
+        self.worlds.fingers.command(worlds, self._controller.grip(worlds, close))
         self._move(worlds, asked)
         self.decisions[worlds] += 1
-        outcome = self._judge(worlds, actions)
+        outcome = self._outcome(worlds, actions)
         self.unstable_count += int(self.worlds.unstable[worlds].sum())
         return outcome
 
@@ -142,23 +142,25 @@ class Task(ABC):
         """Policy images of any scenes, through these worlds' cameras."""
         shot = worlds, scenes, self.worlds.props[worlds] if props is None else props, self.rng
         if self.view.sensor == "rgb":
-            return self._draw_colour(*shot)
-        images = self.cameras.draw(*shot)
-        depths_m = self.cameras.sound(*shot) + (np.nan if self._blank else 0)
+            return self._render_colour(*shot)
+        images = self.cameras.render(*shot)
+        depths_m = self.cameras.render_depth(*shot) + (np.nan if self._blank else 0)
         return self.view.with_depth(images, depths_m, self.stated)
 
     def leave_images_on_gpu(self) -> None:
         """From now on, colour images that were drawn there come as torch tensors."""
-        self._draw_colour = getattr(self.cameras, "draw_tensor", self.cameras.draw)
+        self._render_colour = getattr(self.cameras, "render_tensor", self.cameras.render)
 
     def pictured(self, worlds: Ints) -> Floats:
         """The scenes that the newest images show; a settled arm waits out the capture."""
         streaming = self.layout.step_mode == "stream"
-        return self.worlds.scenes_ago(worlds, self.cameras.styles["delay_s"][worlds] * streaming)
+        return self.worlds.scenes_ago(
+            worlds, self.cameras.appearances["delay_s"][worlds] * streaming
+        )
 
-    def restyle_some(self, share: float) -> None:
+    def resample_some_looks(self, share: float) -> None:
         """A policy has no memory, so a new look in mid-episode is simply more variety."""
-        self.cameras.restyle(self.all[self.rng.random(len(self.all)) < share], self.rng)
+        self.cameras.resample(self.all[self.rng.random(len(self.all)) < share], self.rng)
 
     def progress(self, worlds: Ints) -> dict[str, Floats]:
         """Named terms of the reward, for an environment's info."""
@@ -172,15 +174,15 @@ class Task(ABC):
         return self.stated.limits()
 
     def _draw_dynamics(self, count: int) -> Records:
-        return self.worlds.draw(self.rng, count)
+        return self.worlds.sample_dynamics(self.rng, count)
 
     @abstractmethod
-    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
+    def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
         """The result of a decision that has been carried out."""
 
     def _targets(self, worlds: Ints, joints: Floats) -> Floats:
         def step(worlds: Ints, joints: Floats, *reading: Floats) -> Floats:
-            return self._translator.step(worlds, joints, GripperReading(*reading))
+            return self._controller.step(worlds, joints, GripperReading(*reading))
 
         reading = self.worlds.fingers.read(worlds)
         return by_rows(step, worlds, joints, *reading, threads=self._threads, row_us=4)

@@ -42,7 +42,7 @@ class Bin(Task):
     def _begin(self, worlds: Ints) -> None:
         self.worlds.come_to_rest(worlds)
 
-    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
+    def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
         state, ends = self.worlds, self.layout.ends(actions)
         out_of_time = self.decisions[worlds] >= self.horizon
         asked = ends | out_of_time | (not self.layout.terminate)
@@ -50,9 +50,9 @@ class Bin(Task):
         self._confirm(worlds[confirming])
         unstable, halted = state.unstable[worlds], state.halt[worlds] > 0
         lifted = asked & confirming & state.lifted[worlds] & ~unstable
-        terminal = lifted | halted | ends
-        reward = np.where(terminal, lifted, -STEP_PENALTY)
-        return Outcome(reward, lifted, halted, terminal, (out_of_time & ~terminal) | unstable)
+        terminated = lifted | halted | ends
+        reward = np.where(terminated, lifted, -STEP_PENALTY)
+        return Outcome(reward, lifted, halted, terminated, (out_of_time & ~terminated) | unstable)
 
     def _carried_high(self, worlds: Ints) -> Bools:
         heights_m = fingertip_heights(self.worlds.joints[worlds], self.limits) - self.limits.table_m

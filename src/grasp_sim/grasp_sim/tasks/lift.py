@@ -41,7 +41,7 @@ class Lift(Task):
     def _begin(self, worlds: Ints) -> None:
         self._progress[worlds] = sum(self.progress(worlds).values())
 
-    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
+    def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
         unstable = self.worlds.unstable[worlds]
         lifted, halted = self.worlds.lifted[worlds] & ~unstable, self.worlds.halt[worlds] > 0
         progress = sum(self.progress(worlds).values())

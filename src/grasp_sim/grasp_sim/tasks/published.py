@@ -58,7 +58,7 @@ class PublishedLift(Lift):
         self.worlds.sweep(worlds, path, asked)
         self.control_periods += len(worlds)
 
-    def _judge(self, worlds: Ints, actions: Floats) -> Outcome:
+    def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
         terms, unstable = self.progress(worlds), self.worlds.unstable[worlds]
         height_m = self.worlds.scenes[worlds, scene.OBJECT_HEIGHT] - self.cell.table.height_m
         success = self.worlds.gripped[worlds] & (height_m > PUBLISHED_HEIGHT_M) & ~unstable

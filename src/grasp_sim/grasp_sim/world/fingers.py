@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from grasp_core import robotiq_protocol as protocol
 from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.robot import robotiq_protocol as protocol
 from grasp_core.robot.iiwa import CABINET_CYCLE_S
 from grasp_core.robot.robotiq import STROKE_M, GripperReading
 from grasp_core.robot.robotiq_protocol import Detection

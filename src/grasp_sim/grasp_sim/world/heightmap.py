@@ -8,7 +8,7 @@ from grasp_core.control.limits import lowest_point
 from grasp_core.robot import robotiq
 from grasp_core.robot.kinematics import pointing_down, rotation
 from grasp_core.tasks.tray_grid import ANGLES, STEP_M, TrayGrid
-from grasp_sim.randomization.visual import STYLE
+from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.cpu import raster
 from grasp_sim.render.geometry import geometry, things_in
 from grasp_sim.world import scene
@@ -32,16 +32,16 @@ _SOLIDS = np.array(
 )
 
 
-class Relief:
+class Heightmap:
     def __init__(self, grid: TrayGrid) -> None:
         self._grid, cell = grid, grid.cell
         self._geometry, (rows, columns) = geometry(cell, "coarse"), np.multiply(grid.shape, FINER)
-        styles, turn = np.zeros(1, STYLE), rotation(0.0, 0.0, grid.yaw_rad)
-        styles["camera"], styles["zoom"] = turn[:, [1, 0, 2, 3]] * (1, 1, -1, 1), 1.0
-        styles["camera"][0, :3, 3] = *cell.object.area_centre_m, cell.floor_height_m + _EYE_M
+        appearances, turn = np.zeros(1, APPEARANCE), rotation(0.0, 0.0, grid.yaw_rad)
+        appearances["camera"], appearances["zoom"] = turn[:, [1, 0, 2, 3]] * (1, 1, -1, 1), 1.0
+        appearances["camera"][0, :3, 3] = *cell.object.area_centre_m, cell.floor_height_m + _EYE_M
         lens = np.array([_EYE_M / _PIXEL_M] * 2 + [columns / 2, rows / 2])
         unused = np.zeros((1, 1, 1, 4), np.uint8), np.zeros((1, 3, 1), np.uint8)
-        self._film = raster.Film(lens, styles, *unused, np.zeros(1, np.float32))
+        self._buffers = raster.CameraBuffers(lens, appearances, *unused, np.zeros(1, np.float32))
 
         # How far over the floor the closed fingertips stop, for each heading and cell.
         limits, centres = cell.limits(), grid.centres()
@@ -54,23 +54,25 @@ class Relief:
                 wall_m = -lowest_point(pose, limits)
                 self._tips_m[angle, row, column] = cell.lowest_tips_m + 0.001 + wall_m
 
-    def survey(self, scenes: Floats, props: Floats) -> tuple[Floats, Pixels]:
+    def render_ground_truth(self, scenes: Floats, props: Floats) -> tuple[Floats, Pixels]:
         """Heights (m) over the floor of objects and divider, and which thing each pixel shows.
 
         Each is (n, FINER × rows, FINER × columns).
         """
-        upright, film, shape = scenes.copy(), self._film, np.multiply(self._grid.shape, FINER)
+        upright, buffers, shape = scenes.copy(), self._buffers, np.multiply(self._grid.shape, FINER)
         upright[:, scene.JOINTS] = 0.0  # out of the way
-        things = things_in(self._grid.cell, scenes, props, film.styles.repeat(len(scenes)))
+        things = things_in(self._grid.cell, scenes, props, buffers.appearances.repeat(len(scenes)))
         things["kind"] = np.arange(things.shape[1])
         depths_m = np.full((len(scenes), *shape), _EYE_M, np.float32)
         owners, worlds = np.full(depths_m.shape, _NOTHING, np.uint8), np.zeros(len(scenes), int)
-        raster.survey(worlds, upright, things, self._geometry, film, depths_m, owners, _NOTHING)
+        raster.render_ground_truth(
+            worlds, upright, things, self._geometry, buffers, depths_m, owners, _NOTHING
+        )
         return np.where(owners == _WALL, 0, _EYE_M - depths_m), owners
 
     def coarse(self, scenes: Floats, props: Floats) -> Pixels:
         """Each cell's height, up to 6 cm, and its share of objects, (n, rows, columns, 2)."""
-        heights_m, owners = self.survey(scenes, props)
+        heights_m, owners = self.render_ground_truth(scenes, props)
         is_object = (owners >= _FIRST_OBJECT) & (owners < _NOTHING)
         fine = np.stack(
             [(heights_m * (255 / 0.06)).clip(0, 255).astype(np.uint8), is_object * np.uint8(255)],
@@ -81,7 +83,7 @@ class Relief:
 
     def grasps(self, scenes: Floats, props: Floats) -> Floats:
         """What `GraspMaps` should give, as chances: (n, rows, columns, 2 ANGLES)."""
-        heights_m, owners = self.survey(scenes, props)
+        heights_m, owners = self.render_ground_truth(scenes, props)
         centres = self._grid.cell.object.from_centre(scene.object_poses(scenes)[..., :2])
         maps = np.zeros((len(scenes), *self._grid.shape, 2 * ANGLES), np.float32)
         _judge_all(heights_m, owners, centres + self._grid.half_m, self._tips_m, maps)
@@ -92,8 +94,8 @@ class Relief:
 def _judge_all(heights: Floats, owners: Pixels, centres: Floats, tips: Floats, out: Floats) -> None:
     ends = np.empty((2, 3))
     for n in range(len(out)):
-        relief, owner, centre = heights[n], owners[n], centres[n]
-        tallest = relief.max()
+        heightmap, owner, centre = heights[n], owners[n], centres[n]
+        tallest = heightmap.max()
         for angle in range(ANGLES):
             cos, sin = np.cos(angle * np.pi / ANGLES), np.sin(angle * np.pi / ANGLES)
             for row in range(out.shape[1]):
@@ -101,10 +103,10 @@ def _judge_all(heights: Floats, owners: Pixels, centres: Floats, tips: Floats, o
                     tip = tips[angle, row, column]
                     if tip < 1:
                         frame = (row + 0.5) * STEP_M, (column + 0.5) * STEP_M, cos, sin
-                        if _lands(relief, frame, tip, tallest):
+                        if _lands(heightmap, frame, tip, tallest):
                             out[n, row, column, ANGLES + angle] = 1.0
                             continue
-                        grip = _grip(relief, owner, centre, frame, tip, ends)
+                        grip = _grip(heightmap, owner, centre, frame, tip, ends)
                         out[n, row, column, angle + ANGLES * (grip < 0)] = abs(grip)
 
 

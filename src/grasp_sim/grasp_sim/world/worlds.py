@@ -10,7 +10,7 @@ from grasp_core.cell import Cell
 from grasp_core.control.action_controller import fingertip_heights
 from grasp_core.control.limits import Limits
 from grasp_core.robot.iiwa import CABINET_CYCLE_S
-from grasp_core.robot.joint_interpolator import Follower
+from grasp_core.robot.joint_interpolator import JointInterpolator
 from grasp_core.robot.robotiq import STROKE_M
 from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_sim.engines import make_engine
@@ -50,7 +50,7 @@ class Worlds:
     ) -> None:
         self.cell, self._threads = cell, threads
         self.engine = make_engine(engine, cell, count, threads, compliant)
-        self.arm = Follower(count, cell.arm.cabinet_speed_fraction)
+        self.arm = JointInterpolator(count, cell.arm.cabinet_speed_fraction)
         self.fingers = Fingers(count)
         self.dynamics: Records = np.zeros(count, self._DYNAMICS)
         self.halt = np.zeros(count, np.int8)
@@ -117,7 +117,7 @@ class Worlds:
         scenes[:, scene.OBJECT_HEIGHT] = self.cell.table.height_m + under_centre_m
         return scenes
 
-    def draw(self, rng: np.random.Generator, count: int) -> Records:
+    def sample_dynamics(self, rng: np.random.Generator, count: int) -> Records:
         """Random dynamics for `reset`."""
         return draw_dynamics(self.cell, rng, count)
 
@@ -202,7 +202,7 @@ class TrayWorlds(Worlds):
         )
         return np.asarray(super().lifted & (heights_m >= CARRY_HEIGHT_M))
 
-    def draw(self, rng: np.random.Generator, count: int) -> Records:
+    def sample_dynamics(self, rng: np.random.Generator, count: int) -> Records:
         return fill_trays(self.cell, self.objects, rng, count)
 
     def come_to_rest(self, worlds: Ints) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from grasp_core.policy import Policy
-from grasp_learn.common.action_perturbation import Blunders
+from grasp_learn.common.action_perturbation import ActionPerturbation
 from grasp_learn.common.buffer import Samples
-from grasp_learn.common.off_policy import Gathered
+from grasp_learn.common.off_policy import Experience
 from grasp_learn.common.perception import truth
 from grasp_learn.runs.recipe import Recipe
 from grasp_sim.tasks import teacher
@@ -19,14 +19,16 @@ _KEEP_WHILE_CARRYING = 0.3
 class Collector:
     def __init__(self, task: Lift, student: Policy, recipe: Recipe) -> None:
         self._task, self._student, self._recipe = task, student, recipe
-        self._blunders = Blunders(len(task.all), task.layout.size)  # they teach it to recover
+        self._perturbation = ActionPerturbation(
+            len(task.all), task.layout.size
+        )  # they teach it to recover
         self._dice = task.rng.random(len(task.all))
         task.reset(task.all)
 
-    def collect(self, teacher_drives: float) -> Gathered:
+    def collect(self, teacher_drives: float) -> Experience:
         """One decision in each world. The teacher drives that share of the episodes."""
         task, rng, count = self._task, self._task.rng, len(self._task.all)
-        task.restyle_some(self._recipe.restyle_rate)
+        task.resample_some_looks(self._recipe.restyle_rate)
         seen = task.observe(task.all)
         looked, state = self._student.look(seen["image"]), seen["state"]
         labels = teacher.teach(task, task.all)
@@ -43,14 +45,14 @@ class Collector:
         if self._recipe.empty_share:
             self._empty_some(samples)
         outcome = task.step(
-            task.all, self._blunders.disturb(actions, self._recipe.blunder_rate, rng)
+            task.all, self._perturbation.disturb(actions, self._recipe.blunder_rate, rng)
         )
         over = outcome.over | (task.decisions >= min(_PATIENCE, self._recipe.horizon))
         endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
         task.reset(task.all[over])
         self._dice[over] = rng.random(over.sum())
-        self._blunders.end(over)
-        return Gathered({name: values[keep] for name, values in samples.items()}, endings)
+        self._perturbation.end(over)
+        return Experience({name: values[keep] for name, values in samples.items()}, endings)
 
     def _empty_some(self, samples: Samples) -> None:
         """Show some samples again with nothing on the table."""

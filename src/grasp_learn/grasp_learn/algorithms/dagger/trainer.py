@@ -3,8 +3,8 @@
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_learn.algorithms.dagger.collector import Collector
-from grasp_learn.common.off_policy import Gathered, GatheringTrainer
-from grasp_learn.common.perception import sight_lessons
+from grasp_learn.common.off_policy import Experience, OffPolicyTrainer
+from grasp_learn.common.perception import perception_learner
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.self_supervised import cube_labels, cube_losses
 from grasp_learn.runs.recipe import Recipe
@@ -12,7 +12,7 @@ from grasp_policy.networks.keypoints import Network
 from grasp_sim.tasks.lift import Lift
 
 
-class Distillation(GatheringTrainer):
+class DaggerTrainer(OffPolicyTrainer):
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
     ) -> None:
@@ -20,24 +20,24 @@ class Distillation(GatheringTrainer):
         student = self._policy
         assert isinstance(student.network, Network)
         assert isinstance(self.task, Lift)
-        self._lessons = sight_lessons(student.network, recipe.learning, cell)
+        self._learner = perception_learner(student.network, recipe.learning, cell)
         self._collector = Collector(self.task, student, recipe)
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
         return min(recipe.buffer, recipe.samples) * recipe.image_bytes
 
-    def gather(self) -> Gathered:
+    def collect(self) -> Experience:
         handed_over = 2 * self._done / max(self.recipe.teacher_share, 1e-9) - 1
-        gathered = self._collector.collect(teacher_drives=1 - handed_over)
+        experience = self._collector.collect(teacher_drives=1 - handed_over)
         if self._policy.card.squash:  # SAC's actor is not the teacher's to change
-            del gathered.samples["action"]
-        return gathered
+            del experience.samples["action"]
+        return experience
 
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         policy = self._policy
         if samples := cube_labels(attempt, policy.card):
             samples["image"] = policy.look(samples["image"])
-            self._lessons.add_real(
+            self._learner.add_real(
                 samples, lambda b: cube_losses(policy.network(b["image"], b["state"]), b), share
             )

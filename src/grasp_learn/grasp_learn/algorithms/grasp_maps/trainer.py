@@ -11,15 +11,19 @@ from grasp_core.policy import Policy
 from grasp_core.robot.kinematics import pointing_down, solve
 from grasp_core.tasks.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.common.buffer import Samples
-from grasp_learn.common.off_policy import Gathered, GatheringTrainer
-from grasp_learn.common.supervised import Lessons
+from grasp_learn.common.off_policy import Experience, OffPolicyTrainer
+from grasp_learn.common.supervised import SupervisedLearner
 from grasp_learn.finetune.attempts import Attempt
-from grasp_learn.finetune.self_supervised import grasp_labels, grasp_losses, settled_drifts
+from grasp_learn.finetune.self_supervised import (
+    grasp_labels,
+    grasp_losses,
+    refined_extrinsic_errors,
+)
 from grasp_learn.runs.recipe import Recipe
-from grasp_policy.networks.top_view import GraspMaps, drift_loss, grasp_map_losses
+from grasp_policy.networks.top_view import GraspMaps, extrinsic_loss, grasp_map_losses
 from grasp_sim.tasks.base import Task
 from grasp_sim.world import scene
-from grasp_sim.world.heightmap import Relief
+from grasp_sim.world.heightmap import Heightmap
 from grasp_sim.world.objects import as_contents, draw_colours
 
 _LOOKS = 6  # of each tray
@@ -28,7 +32,7 @@ _FULL_SHARE = 0.6  # of the trays; the others are part of the way to empty
 _HOVERING, _AT_HOME = 0.55, 0.25  # shares of the images; in the rest the gripper is anywhere
 
 
-class MapTrainer(GatheringTrainer):
+class GraspMapsTrainer(OffPolicyTrainer):
     """Nothing is grasped: the arm is only posed where a policy would look from."""
 
     def __init__(
@@ -38,25 +42,30 @@ class MapTrainer(GatheringTrainer):
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, GraspMaps)
         self._network, self._grid = network, TrayGrid(cell)
-        self._relief, self._hover_m = Relief(self._grid), Picker(self._grid, card.action).hover_m
-        self._lessons, self._rounds = Lessons(network, recipe.learning, self._losses), 0
+        self._heightmap, self._hover_m = (
+            Heightmap(self._grid),
+            Picker(self._grid, card.action).hover_m,
+        )
+        self._learner, self._rounds = SupervisedLearner(network, recipe.learning, self._losses), 0
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
         return min(recipe.buffer, recipe.samples) * 85_000
 
-    def gather(self) -> Gathered:
+    def collect(self) -> Experience:
         if not self._rounds % _LOOKS:
             self._fill()
         self._rounds += 1
-        return Gathered(self._photograph(), [])
+        return Experience(self._photograph(), [])
 
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         network, grid = self._network, self._grid
         if samples := grasp_labels(attempt, self._policy.card, self._policy.picker):
-            samples["drift"] = settled_drifts(network, self._policy.look(samples["image"]))
+            samples["drift"] = refined_extrinsic_errors(
+                network, self._policy.look(samples["image"])
+            )
             samples["flat"] = self._flat(samples.pop("image"))
-            self._lessons.add_real(
+            self._learner.add_real(
                 samples, lambda b: grasp_losses(network(b["flat"]), b, grid), share
             )
 
@@ -67,21 +76,21 @@ class MapTrainer(GatheringTrainer):
         poses = scene.object_poses(self._scenes)
         left = rng.integers(scene.IN_A_TRAY, size=count) + 9 * (rng.random(count) < _FULL_SHARE)
         poses[poses[..., 2].argsort().argsort() >= left[:, None], 1] = 100.0  # the highest go first
-        maps = self._relief.grasps(self._scenes, task.worlds.props)
+        maps = self._heightmap.grasps(self._scenes, task.worlds.props)
         self._maps = np.rint(255 * maps).astype(np.uint8)
 
     def _photograph(self) -> Samples:
         task, rng, props = self.task, self.rng, self.task.worlds.props.copy()
-        task.cameras.restyle(task.all, rng)
+        task.cameras.resample(task.all, rng)
         as_contents(props)["colours"] = draw_colours(rng, len(props))
         for row, maps in zip(self._scenes, self._maps, strict=True):
             row[scene.JOINTS] = self._vantage(maps)
-        drifts = true_drifts(task, self._grid)
-        maps = as_they_appear(self._maps, drifts, self._grid)
+        extrinsic_errors = true_extrinsic_errors(task, self._grid)
+        maps = as_they_appear(self._maps, extrinsic_errors, self._grid)
         images = task.picture(task.all, self._scenes, props)
         if self._policy.card.network.without_depth:
             images[rng.random(len(images)) < _WITHOUT_DEPTH, ..., 3:] = 0
-        return {"flat": self._flat(images), "drift": drifts, "maps": maps}
+        return {"flat": self._flat(images), "drift": extrinsic_errors, "maps": maps}
 
     def _flat(self, images: Pixels) -> Tensor:
         return self._network.lay_flat(self._policy.look(images))
@@ -106,21 +115,25 @@ class MapTrainer(GatheringTrainer):
         return solve(cell.home, goal, self.task.limits.tool)[0]
 
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        maps, drift = self._network(batch["flat"])
+        maps, extrinsic_error = self._network(batch["flat"])
         losses = grasp_map_losses(maps, batch["maps"].permute(0, 3, 1, 2) / 255)
-        return losses | {"drift": drift_loss(drift, batch["drift"])}
+        return losses | {"drift": extrinsic_loss(extrinsic_error, batch["drift"])}
 
 
-def true_drifts(task: Task, grid: TrayGrid) -> Floats:
-    return grid.drifts(task.view, task.cameras.styles["camera"], task.cameras.styles["zoom"])
+def true_extrinsic_errors(task: Task, grid: TrayGrid) -> Floats:
+    return grid.extrinsic_errors(
+        task.view, task.cameras.appearances["camera"], task.cameras.appearances["zoom"]
+    )
 
 
-def as_they_appear(maps: Pixels, drifts: Floats, grid: TrayGrid, outside: int = 0) -> Pixels:
+def as_they_appear(
+    maps: Pixels, extrinsic_errors: Floats, grid: TrayGrid, outside: int = 0
+) -> Pixels:
     """True maps, (n, rows, columns, channels), as cameras with these drifts show them."""
     shown, centre = np.empty_like(maps), (np.array(grid.shape) - 1) / 2
-    for true, drift, out in zip(maps, drifts, shown, strict=True):
-        stretch = np.eye(2) + drift[:, :2] / REACH_M
-        shift = centre - stretch @ centre + drift[:, 2] / STEP_M
+    for true, extrinsic_error, out in zip(maps, extrinsic_errors, shown, strict=True):
+        stretch = np.eye(2) + extrinsic_error[:, :2] / REACH_M
+        shift = centre - stretch @ centre + extrinsic_error[:, 2] / STEP_M
         warp = np.column_stack([stretch[::-1, ::-1], shift[::-1]])  # OpenCV has columns first
         out[:] = cv2.warpAffine(true, warp, grid.shape[::-1], borderValue=(outside,) * 4).reshape(
             out.shape

@@ -10,22 +10,22 @@ from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecEnv
 from torch.nn import functional
 
-from grasp_learn.algorithms.ppo.image_buffer import Shelf
+from grasp_learn.algorithms.ppo.image_buffer import RolloutImageBuffer
 from grasp_learn.common.gpu import Batch, graphed, set_rate
 
 _COLUMNS = ("actions", "log_probs", "advantages", "returns")
-_FIGURES = (
+_METRICS = (
     *("loss", "policy_gradient_loss", "value_loss", "entropy_loss"),
     *("approx_kl", "clip_fraction"),
 )
 
 
 class _Policy(MultiInputActorCriticPolicy):
-    shelf: Shelf | None
+    image_buffer: RolloutImageBuffer | None
 
     def with_images(self, rows: Batch) -> Batch:
-        if self.shelf and rows["image"].dtype == torch.int64:
-            return rows | {"image": self.shelf.fetch(rows["image"])}
+        if self.image_buffer and rows["image"].dtype == torch.int64:
+            return rows | {"image": self.image_buffer.fetch(rows["image"])}
         return rows
 
     def extract_features(self, obs: Any, features_extractor: Any = None) -> Any:
@@ -40,10 +40,14 @@ class GraphedPpo(PPO):
     policy: _Policy
 
     def __init__(
-        self, envs: VecEnv, shelf: Shelf | None, before_batch: Callable[[], None], **options: Any
+        self,
+        envs: VecEnv,
+        image_buffer: RolloutImageBuffer | None,
+        before_batch: Callable[[], None],
+        **options: Any,
     ) -> None:
         super().__init__(_Policy, envs, **options)
-        self.policy.shelf, self.before_batch = shelf, before_batch
+        self.policy.image_buffer, self.before_batch = image_buffer, before_batch
         self._clip = options["clip_range"]
         self._fast_update = graphed(self._update, self.policy.optimizer)
 
@@ -63,14 +67,14 @@ class GraphedPpo(PPO):
                 batch = {name: each.index_select(0, rows) for name, each in columns.items()}
                 found.append(self._fast_update(self.policy.with_images(batch))["figures"].clone())
         means = torch.stack(found).mean(dim=0).tolist()
-        figures = dict(zip(_FIGURES, means, strict=True)) | {
+        metrics = dict(zip(_METRICS, means, strict=True)) | {
             "explained_variance": explained_variance(
                 rollouts.values.ravel(), rollouts.returns.ravel()
             ),
             "std": self.policy.log_std.exp().mean().item(),
             "learning_rate": rate,
         }
-        for name, value in figures.items():
+        for name, value in metrics.items():
             self.logger.record(f"train/{name}", value)
 
     def _update(self, batch: Batch) -> Batch:

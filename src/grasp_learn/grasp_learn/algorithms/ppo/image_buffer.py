@@ -14,7 +14,7 @@ from grasp_learn.common.gpu import storage_device
 from grasp_sim.sb3 import LiftVecEnv
 
 
-class Shelf(VecEnvWrapper):
+class RolloutImageBuffer(VecEnvWrapper):
     """Each image gives way to a ticket, which holds for `steps` more steps.
 
     The ticket of an episode's last image holds until the next step.
@@ -23,29 +23,29 @@ class Shelf(VecEnvWrapper):
     def __init__(self, envs: LiftVecEnv, steps: int) -> None:
         space: Any = envs.observation_space
         shape = (steps + 2, envs.num_envs, *envs.task.view.shape)
-        tickets = spaces.Box(0, prod(shape[:2]), (1,), np.int64)
-        super().__init__(envs, spaces.Dict(state=space["state"], image=tickets))
+        indices = spaces.Box(0, prod(shape[:2]), (1,), np.int64)
+        super().__init__(envs, spaces.Dict(state=space["state"], image=indices))
         envs.task.leave_images_on_gpu()
         self._images = torch.empty(shape, dtype=torch.uint8, device=storage_device(prod(shape)))
-        self._tickets, self._newest = np.arange(prod(shape[:2])).reshape(*shape[:2], 1), 0
+        self._indices, self._newest = np.arange(prod(shape[:2])).reshape(*shape[:2], 1), 0
 
-    def fetch(self, tickets: Tensor) -> Tensor:
+    def fetch(self, indices: Tensor) -> Tensor:
         """The images of tickets (n, 1), on the tickets' device."""
-        rows = tickets[:, 0].to(self._images.device)
-        return self._images.flatten(0, 1).index_select(0, rows).to(tickets.device)
+        rows = indices[:, 0].to(self._images.device)
+        return self._images.flatten(0, 1).index_select(0, rows).to(indices.device)
 
     def reset(self) -> Any:
-        return self._shelved(self.venv.reset())
+        return self._stored(self.venv.reset())
 
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, ended, infos = self.venv.step_wait()
         for world in np.flatnonzero(ended):
             last = infos[world]["terminal_observation"]
             self._images[-1, world] = torch.as_tensor(last["image"])
-            last["image"] = self._tickets[-1, world]
-        return self._shelved(observation), rewards, ended, infos
+            last["image"] = self._indices[-1, world]
+        return self._stored(observation), rewards, ended, infos
 
-    def _shelved(self, observation: Any) -> Any:
+    def _stored(self, observation: Any) -> Any:
         self._newest = (self._newest + 1) % (len(self._images) - 1)
         self._images[self._newest] = torch.as_tensor(observation["image"])
-        return observation | {"image": self._tickets[self._newest]}
+        return observation | {"image": self._indices[self._newest]}

@@ -7,25 +7,25 @@ from stable_baselines3.common.callbacks import ConvertCallback
 
 from grasp_core.cell import Cell
 from grasp_learn.algorithms.ppo.graphed import GraphedPpo
-from grasp_learn.algorithms.ppo.image_buffer import Shelf
-from grasp_learn.common.sb3 import BaselinesTrainer
-from grasp_learn.common.trainer import Figures, InterruptedRoundError, State
+from grasp_learn.algorithms.ppo.image_buffer import RolloutImageBuffer
+from grasp_learn.common.sb3 import Sb3Trainer
+from grasp_learn.common.trainer import InterruptedRoundError, Metrics, State
 from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.published import HEAD
 
 
-class PpoTrainer(BaselinesTrainer):
+class PpoTrainer(Sb3Trainer):
     _model: GraphedPpo
 
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         super().__init__(recipe, cell, seed, samples)
         ppo, envs = recipe.ppo, self._plain_envs()
         steps = min(ppo.steps, max(-(-recipe.samples // recipe.worlds), 2))
-        shelf = Shelf(envs, steps) if recipe.observe.image else None
-        self._use(shelf or envs)
+        image_buffer = RolloutImageBuffer(envs, steps) if recipe.observe.image else None
+        self._use(image_buffer or envs)
         model = GraphedPpo(
             self._normalised(),
-            shelf,
+            image_buffer,
             self._give_up_if_stopping,
             learning_rate=lambda _: recipe.learning_rate * (1 - self.samples / recipe.samples),
             n_steps=steps,
@@ -48,10 +48,10 @@ class PpoTrainer(BaselinesTrainer):
         rows = min(recipe.ppo.steps * recipe.worlds, recipe.samples) + 2 * recipe.worlds
         return rows * (recipe.image_bytes + 100)
 
-    def round(self) -> Figures:
-        figures = self._learn(1, ConvertCallback(self._after_step))
+    def round(self) -> Metrics:
+        metrics = self._learn(1, ConvertCallback(self._after_step))
         self._keep()
-        return figures
+        return metrics
 
     def state(self) -> State:
         return self._kept

@@ -14,14 +14,14 @@ from grasp_learn.common.buffer import Buffer
 
 FORMAT, FILE = "1", "replay.safetensors"
 #: In the column `ahead`, which otherwise says how many rows later the next state is.
-ENDED, CUT_SHORT = 0, -1
+ENDED, TRUNCATED = 0, -1
 
 
-class Replay(Buffer):
-    def draw(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
+class ReplayBuffer(Buffer):
+    def sample(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
         """With `next_flat` and `next_state`; a row that has ended has its own there."""
         rows, ahead = rng.integers(len(self), size=4 * count), self._ahead.numpy(force=True)
-        rows = rows[(ahead[rows] != CUT_SHORT) & (ahead[rows] <= self._age(rows))][:count]
+        rows = rows[(ahead[rows] != TRUNCATED) & (ahead[rows] <= self._age(rows))][:count]
         following = (rows + ahead[rows]) % self._capacity
         then = self._take(following, ["flat", "state"])
         return self._take(rows, list(self._columns)) | {f"next_{name}": then[name] for name in then}
@@ -29,7 +29,7 @@ class Replay(Buffer):
     def cut(self) -> None:
         if len(self):
             ages = self._ahead.new_tensor(self._age(np.arange(len(self))))
-            self._ahead.masked_fill_(self._ahead > ages, CUT_SHORT)
+            self._ahead.masked_fill_(self._ahead > ages, TRUNCATED)
 
     def save(self, folder: Path, card_json: str) -> None:
         self.cut()
@@ -42,7 +42,7 @@ class Replay(Buffer):
             raise OSError(f"cannot write {folder / FILE}: {error}") from None
 
     @classmethod
-    def load(cls, folder: Path, card_json: str) -> "Replay":
+    def load(cls, folder: Path, card_json: str) -> "ReplayBuffer":
         columns, about = read_tensors(path := folder / FILE, "qtopt.save_buffer writes it")
         if about.get("format") != FORMAT:
             raise GraspError(f"{path} is not a replay buffer of format {FORMAT}")

@@ -14,14 +14,14 @@ from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_core.sensors.observation import CLOSING, HOLDING, STATE_NAMES, Observation
 from grasp_core.tasks.tray_grid import ANGLES, TrayGrid
-from grasp_learn.algorithms.grasp_maps.trainer import as_they_appear, true_drifts
+from grasp_learn.algorithms.grasp_maps.trainer import as_they_appear, true_extrinsic_errors
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
-from grasp_learn.algorithms.qtopt.replay_buffer import CUT_SHORT, ENDED, Replay
-from grasp_learn.algorithms.rcan.generator_learner import GeneratorLessons
+from grasp_learn.algorithms.qtopt.replay_buffer import ENDED, TRUNCATED, ReplayBuffer
+from grasp_learn.algorithms.rcan.generator_learner import GeneratorLearner
 from grasp_learn.common.gpu import Batch
-from grasp_learn.common.off_policy import Gathered, GatheringTrainer
-from grasp_learn.common.supervised import Lessons
-from grasp_learn.common.trainer import Figures, State
+from grasp_learn.common.off_policy import Experience, OffPolicyTrainer
+from grasp_learn.common.supervised import SupervisedLearner
+from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.q import (
@@ -30,14 +30,14 @@ from grasp_policy.networks.q import (
     OPTION_SIZE,
     TOGGLE,
     QNetwork,
-    Seen,
+    TrunkOutput,
     as_actions,
     as_options,
     best_options,
 )
-from grasp_policy.networks.top_view import drift_loss, grasp_map_losses
+from grasp_policy.networks.top_view import extrinsic_loss, grasp_map_losses
 from grasp_sim.world import scene
-from grasp_sim.world.heightmap import Relief
+from grasp_sim.world.heightmap import Heightmap
 
 _TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each
 _SAME = np.array([0.003] * 3 + [0.05] * 9)  # for each value of a state
@@ -48,7 +48,7 @@ _RANDOM_KINDS = (0.75, 0.17, 0.08)  # move, toggle, end
 _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre around no move
 
 
-class QtOpt(GatheringTrainer):
+class QtOpt(OffPolicyTrainer):
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
     ) -> None:
@@ -56,20 +56,20 @@ class QtOpt(GatheringTrainer):
         network, card = self._policy.network, self._policy.card
         assert isinstance(network, QNetwork)
         self._network, self._grid = copy.deepcopy(network).requires_grad_(True), TrayGrid(cell)
-        self._relief = Relief(self._grid)
+        self._heightmap = Heightmap(self._grid)
         # The policy is a running average of the weights; the other target is an older copy of it.
         self._targets = [network.requires_grad_(False), copy.deepcopy(network)]
         self._waiting, self._updates = copy.deepcopy(network.state_dict()), 0
         self._layout = card.model_dump_json(include={"view", "generator", "action", "cell"})
-        self._replay = Replay(recipe.buffer)
+        self._replay = ReplayBuffer(recipe.buffer)
         if recipe.qtopt.offline:
-            self._replay = Replay.load(Path(recipe.qtopt.offline), self._layout)
-        self._lessons = Lessons(
+            self._replay = ReplayBuffer.load(Path(recipe.qtopt.offline), self._layout)
+        self._learner = SupervisedLearner(
             self._network, recipe.learning, self._losses, self._replay, self._before_update
         )
         self._generating = None
         if recipe.qtopt.generator_share and self._policy.generator:
-            self._generating = GeneratorLessons(self._policy.generator, recipe, self.task)
+            self._generating = GeneratorLearner(self._policy.generator, recipe, self.task)
         self._dice = self.rng.random(recipe.worlds)
         self._visited = np.full((recipe.worlds, self.task.horizon, len(STATE_NAMES)), np.inf)
         self._mapped_m = np.full((recipe.worlds, scene.IN_A_TRAY, 3), np.inf)
@@ -78,11 +78,11 @@ class QtOpt(GatheringTrainer):
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
-        pairs = GeneratorLessons.buffer_bytes(recipe) * bool(recipe.qtopt.generator_share)
+        pairs = GeneratorLearner.buffer_bytes(recipe) * bool(recipe.qtopt.generator_share)
         row = 28_000 + 23_000 * (recipe.stacked + recipe.network.grasp_maps)
         return max(min(recipe.buffer, recipe.samples) * row, pairs)
 
-    def round(self) -> Figures:
+    def round(self) -> Metrics:
         first = self.recipe.qtopt.generator_share * self.recipe.samples
         if self._generating:
             if self.samples < first:
@@ -97,7 +97,7 @@ class QtOpt(GatheringTrainer):
     def state(self) -> State:
         lagged = {"targets": nn.ModuleList(self._targets).state_dict(), "waiting": self._waiting}
         state = super().state() | lagged | (self._generating.state() if self._generating else {})
-        return state | {"buffer": Replay(1).state()} if self.recipe.qtopt.offline else state
+        return state | {"buffer": ReplayBuffer(1).state()} if self.recipe.qtopt.offline else state
 
     def restore(self, state: State) -> None:
         super().restore(state)
@@ -116,10 +116,10 @@ class QtOpt(GatheringTrainer):
         images = self._policy.look(attempt.images)
         options = as_options(torch.from_numpy(attempt.actions), torch.from_numpy(attempt.states))
         lifted, ahead = np.zeros(count, bool), np.ones(count, int)
-        lifted[-1], ahead[-1] = attempt.lifted, CUT_SHORT if attempt.outcome == "timeout" else ENDED
+        lifted[-1], ahead[-1] = attempt.lifted, TRUNCATED if attempt.outcome == "timeout" else ENDED
         known = {"flat": self._network.trunk.lay_flat(images), "state": attempt.states}
         results = {"option": options, "lifted": lifted, "ahead": ahead}
-        self._lessons.add_real(
+        self._learner.add_real(
             known | results, lambda batch: {"q": self._bellman(self._with_noise(batch))[0]}, share
         )
 
@@ -127,7 +127,7 @@ class QtOpt(GatheringTrainer):
         if self.recipe.qtopt.save_buffer:
             self._replay.save(folder, self._layout)
 
-    def _teach_generator(self, lessons: GeneratorLessons, done: float) -> Figures:
+    def _teach_generator(self, learner: GeneratorLearner, done: float) -> Metrics:
         """On the script's states. The generator is then fixed, so stored images stay true to it."""
         task = self.task
         script = grasp_at_random(
@@ -135,7 +135,7 @@ class QtOpt(GatheringTrainer):
         )
         task.reset(task.all[task.step(task.all, script).over])
         self.samples += self.recipe.worlds
-        return lessons.learn(done)
+        return learner.learn(done)
 
     @property
     def _done(self) -> float:
@@ -146,23 +146,25 @@ class QtOpt(GatheringTrainer):
         if not self.recipe.qtopt.offline:
             super()._store()
 
-    def gather(self) -> Gathered:
+    def collect(self) -> Experience:
         task, rng, worlds = self.task, self.rng, self.task.worlds
-        task.restyle_some(self.recipe.restyle_rate)
-        seen, drifts = task.observe(task.all), true_drifts(task, self._grid)
+        task.resample_some_looks(self.recipe.restyle_rate)
+        seen, extrinsic_errors = task.observe(task.all), true_extrinsic_errors(task, self._grid)
         flat = self._network.trunk.lay_flat(self._policy.look(seen["image"]))
-        relief = as_they_appear(
-            self._relief.coarse(worlds.scenes, worlds.props), drifts, self._grid
+        heightmap = as_they_appear(
+            self._heightmap.coarse(worlds.scenes, worlds.props), extrinsic_errors, self._grid
         )
-        truth = {"drift": drifts, "relief": relief}
+        truth = {"drift": extrinsic_errors, "relief": heightmap}
         if self.recipe.network.grasp_maps:
-            truth["grasps"] = as_they_appear(self._true_grasps(), drifts, self._grid, _NEITHER)
+            truth["grasps"] = as_they_appear(
+                self._true_grasps(), extrinsic_errors, self._grid, _NEITHER
+            )
         scripted = self._dice < 2 - 2 * self._done / max(self.recipe.qtopt.scripted_share, 1e-9)
         state = self._policy.tensor(seen["state"])
         options = self._explore(flat, state, scripted, seen)
         outcome = task.step(task.all, as_actions(options, state).cpu().numpy())
-        ended = outcome.terminal | self._is_back(seen["state"])
-        ahead = np.select([ended, outcome.cut_short], [ENDED, CUT_SHORT], self.round_rows)
+        ended = outcome.terminated | self._is_back(seen["state"])
+        ahead = np.select([ended, outcome.truncated], [ENDED, TRUNCATED], self.round_rows)
         over = outcome.over | ended
         self._visited[over] = np.inf
         endings = list(zip(outcome.lifted[over], outcome.halted[over], strict=True))
@@ -170,14 +172,14 @@ class QtOpt(GatheringTrainer):
         self._dice[over] = rng.random(over.sum())
         known = {"flat": flat, "state": state, "option": options}
         results = {"lifted": outcome.lifted, "ahead": ahead}
-        return Gathered(known | results | truth, endings)
+        return Experience(known | results | truth, endings)
 
     def _true_grasps(self) -> Pixels:
         """A grasp grips or lands, never both, so one value holds the two chances."""
         scenes, props = self.task.worlds.scenes, self.task.worlds.props
         places_m = scene.object_poses(scenes)[..., :3]
         if (moved := (np.abs(places_m - self._mapped_m) > _MOVED).any(axis=(1, 2))).any():
-            grip, landing = np.split(self._relief.grasps(scenes[moved], props[moved]), 2, -1)
+            grip, landing = np.split(self._heightmap.grasps(scenes[moved], props[moved]), 2, -1)
             self._grasps[moved] = np.rint(_NEITHER * (1 + grip - landing))
             self._mapped_m[moved] = places_m[moved]
         return self._grasps
@@ -225,17 +227,17 @@ class QtOpt(GatheringTrainer):
 
     def _losses(self, batch: Batch) -> Batch:
         (loss, seen), weight = self._bellman(batch), self.recipe.qtopt.truth
-        relief = batch["relief"].permute(0, 3, 1, 2) / 255
+        heightmap = batch["relief"].permute(0, 3, 1, 2) / 255
         truths = {
-            "relief": 10 * functional.mse_loss(seen.maps[:, :2], 2 * relief),
-            "drift": drift_loss(seen.drift, batch["drift"]),
+            "relief": 10 * functional.mse_loss(seen.maps[:, :2], 2 * heightmap),
+            "drift": extrinsic_loss(seen.extrinsic_error, batch["drift"]),
         }
         if "grasps" in batch and self.recipe.network.grasp_maps:
             signed = batch["grasps"].permute(0, 3, 1, 2).contiguous() / _NEITHER - 1
             truths |= grasp_map_losses(seen.grasps, torch.cat([signed, -signed], 1).relu())
         return {"q": loss} | {name: weight * each for name, each in truths.items()}
 
-    def _bellman(self, batch: Batch) -> tuple[Tensor, Seen]:
+    def _bellman(self, batch: Batch) -> tuple[Tensor, TrunkOutput]:
         first, second = (
             partial(each, each.see(batch["next_flat"]), batch["next_state"])
             for each in self._targets

@@ -10,9 +10,9 @@ from grasp_core.sensors.observation import for_people
 from grasp_learn.common.buffer import Buffer
 from grasp_learn.common.gpu import Batch, graphed, learner_device, restore, set_rate
 from grasp_learn.common.supervised import rate_share
-from grasp_learn.common.trainer import Figures, State
+from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
-from grasp_policy.networks.generator import CLASSES, Canonical, Generator, as_pixels
+from grasp_policy.networks.generator import CLASSES, CanonicalImages, Generator, as_pixels
 from grasp_sim.randomization.looks import load_look
 from grasp_sim.render.cpu.cameras import Cameras
 from grasp_sim.tasks.base import Task
@@ -50,7 +50,7 @@ def pairwise_error(predicted: Tensor, wanted: Tensor) -> Tensor:
     return 2 * (predicted - wanted).flatten(1).var(dim=1).mean()
 
 
-class GeneratorLessons:
+class GeneratorLearner:
     def __init__(self, generator: Generator, recipe: Recipe, task: Task) -> None:
         self._generator, self._recipe, self._task, cell = generator, recipe, task, task.cell
         self._discriminator, self._pairs = (
@@ -69,14 +69,14 @@ class GeneratorLessons:
         # Depth runs from 0 at the camera to 1 at twice its distance from the pick area.
         centre = (*cell.object.area_centre_m, cell.table.height_m)
         self._furthest_m = 2 * np.linalg.norm(np.subtract(cell.camera.position_m, centre))
-        self._figures: Figures = {}
+        self._metrics: Metrics = {}
         self._owed = 0.0
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
         return min(recipe.rcan.buffer, recipe.samples) * 8 * recipe.image_size**2
 
-    def learn(self, done: float) -> Figures:
+    def learn(self, done: float) -> Metrics:
         """Draw pairs of the task as it stands and learn, when that share of the lessons is done."""
         settings = self._recipe.rcan
         self._owed += self._add_pairs() * settings.replay / settings.batch
@@ -84,10 +84,10 @@ class GeneratorLessons:
             set_rate(optimiser, settings.learning_rate * rate_share(done) * scale)
         losses: Batch = {}
         while self._owed >= 1:
-            losses = self._fast_update(self._pairs.draw(settings.batch, self._task.rng))
+            losses = self._fast_update(self._pairs.sample(settings.batch, self._task.rng))
             self._owed -= 1
-        self._figures |= {f"rcan/{name}": loss.item() for name, loss in losses.items()}
-        return self._figures
+        self._metrics |= {f"rcan/{name}": loss.item() for name, loss in losses.items()}
+        return self._metrics
 
     def forget_pairs(self) -> None:
         self._pairs = Buffer(self._recipe.rcan.buffer)
@@ -96,9 +96,9 @@ class GeneratorLessons:
         """Columns of the source; then colour, mask and depth, each generated above the truth."""
         if not len(self._pairs):
             return None
-        batch = self._pairs.draw(10, np.random.default_rng(seed))
+        batch = self._pairs.sample(10, np.random.default_rng(seed))
         with torch.inference_mode():
-            made = Canonical(*(each.cpu() for each in self._generator(batch["source"])))
+            made = CanonicalImages(*(each.cpu() for each in self._generator(batch["source"])))
         batch = {name: each.cpu() for name, each in batch.items()}
         colour, mask, depth = as_pixels(made.colour), made.mask.argmax(1), as_pixels(made.depth)
         rows = [batch["source"].numpy(), colour.numpy(), batch["colour"].numpy()]
@@ -128,12 +128,12 @@ class GeneratorLessons:
         scenes, props = task.worlds.scenes[worlds], task.worlds.props[worlds]
         empty = rng.random(len(worlds)) < recipe.empty_share
         scenes[empty] = scene.without_object(scenes[empty])
-        self._random.restyle(worlds, rng)
-        self._canonical.restyle_as_canonical(worlds, self._random.styles[worlds])
-        depth_m, mask = self._canonical.survey(worlds, scenes, props)
+        self._random.resample(worlds, rng)
+        self._canonical.show_canonical(worlds, self._random.appearances[worlds])
+        depth_m, mask = self._canonical.render_ground_truth(worlds, scenes, props)
         pairs = {
-            "source": self._random.draw(worlds, scenes, props, rng),
-            "colour": self._canonical.draw(worlds, scenes, props, rng),
+            "source": self._random.render(worlds, scenes, props, rng),
+            "colour": self._canonical.render(worlds, scenes, props, rng),
             "mask": mask,
             "depth": np.rint(255 * (depth_m / self._furthest_m).clip(0, 1)).astype(np.uint8)[
                 ..., None

@@ -7,27 +7,27 @@ drawn in pairs. The policy is that student behind the generator.
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
-from grasp_learn.algorithms.dagger.trainer import Distillation
-from grasp_learn.algorithms.rcan.generator_learner import GeneratorLessons
+from grasp_learn.algorithms.dagger.trainer import DaggerTrainer
+from grasp_learn.algorithms.rcan.generator_learner import GeneratorLearner
 from grasp_learn.common.gpu import learner_device
-from grasp_learn.common.trainer import Figures, State
+from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
 
 
-class Rcan(Distillation):
+class Rcan(DaggerTrainer):
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         super().__init__(
             recipe.model_copy(update={"look": "canonical", "method": "distil"}), cell, seed, samples
         )
         self._whole = Policy(recipe.card(cell)).to(learner_device())
         assert self._whole.generator
-        self._generating = GeneratorLessons(self._whole.generator, recipe, self.task)
+        self._generating = GeneratorLearner(self._whole.generator, recipe, self.task)
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
-        return Distillation.buffer_bytes(recipe) + GeneratorLessons.buffer_bytes(recipe)
+        return DaggerTrainer.buffer_bytes(recipe) + GeneratorLearner.buffer_bytes(recipe)
 
-    def round(self) -> Figures:
+    def round(self) -> Metrics:
         done = self.samples / self.recipe.samples
         self._soften()
         return super().round() | self._generating.learn(done)
@@ -48,7 +48,7 @@ class Rcan(Distillation):
 
     def _soften(self) -> None:
         """Blur and noise on the student's canonical images; generated ones are never as crisp."""
-        styles = self.task.cameras.styles
+        appearances = self.task.cameras.appearances
         for name, most in (("blur_px", 1.2), ("noise", 0.02), ("mottle", 0.3)):
-            styles[name] = self.rng.uniform(0, most, len(styles))
-        styles["falloff"] = self.rng.uniform(-0.15, 0.15, (len(styles), 2))
+            appearances[name] = self.rng.uniform(0, most, len(appearances))
+        appearances["falloff"] = self.rng.uniform(-0.15, 0.15, (len(appearances), 2))

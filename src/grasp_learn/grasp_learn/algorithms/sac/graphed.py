@@ -28,16 +28,16 @@ class GraphedSac(SAC):
         self._keys = list(space) if isinstance(space := self.observation_space, spaces.Dict) else []
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
-        rate, figures = self.lr_schedule(self._current_progress_remaining), {}
+        rate, metrics = self.lr_schedule(self._current_progress_remaining), {}
         for optimiser in self._optimisers:
             set_rate(optimiser, rate)
         at_once = 1 if self._keys else _BATCHES_A_DRAW
         for done in range(0, gradient_steps, at_once):
             drawn = self._draw(batch_size * min(at_once, gradient_steps - done))
             for rows in zip(*(each.split(batch_size) for each in drawn.values()), strict=True):
-                figures = self._fast_update(dict(zip(drawn, rows, strict=True)))
+                metrics = self._fast_update(dict(zip(drawn, rows, strict=True)))
         self.logger.record("train/learning_rate", rate)
-        for name, value in figures.items():
+        for name, value in metrics.items():
             self.logger.record(f"train/{name}", value.item())
 
     def _sample_action(self, *arguments: Any, **options: Any) -> tuple[Floats, Floats]:
@@ -69,7 +69,7 @@ class GraphedSac(SAC):
             wanted = batch["reward"] + batch["discount"] * later
         tuning = -self.log_ent_coef * (log_probs.detach().mean() + float(self.target_entropy))
         judging = (torch.cat(self.critic(now, batch["action"]), 1) - wanted).square().mean()
-        figures = {
+        metrics = {
             "ent_coef": temperature,
             "ent_coef_loss": _descend(tuning[0], self._optimisers[0]),
             "critic_loss": _descend(judging, self.critic.optimizer),
@@ -79,7 +79,7 @@ class GraphedSac(SAC):
         with torch.no_grad():
             lagging, present = self.critic_target.parameters(), self.critic.parameters()
             torch._foreach_lerp_([*lagging], [*present], self.tau)
-        return figures | {"actor_loss": acting}
+        return metrics | {"actor_loss": acting}
 
 
 def _descend(loss: Tensor, optimiser: Optimizer) -> Tensor:

@@ -19,10 +19,10 @@ from grasp_core.cell import Cell
 from grasp_core.tasks.success import LIFT_HEIGHT_M
 from grasp_learn.algorithms.sac.trainer import SacTrainer
 from grasp_learn.common import perception
-from grasp_learn.common.action_perturbation import Blunders
+from grasp_learn.common.action_perturbation import ActionPerturbation
 from grasp_learn.common.gpu import learner_device
-from grasp_learn.common.supervised import Lessons
-from grasp_learn.common.trainer import Figures, State
+from grasp_learn.common.supervised import SupervisedLearner
+from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.keypoints import BELIEF_SIZE, Network
 from grasp_sim.sb3 import LiftVecEnv
@@ -35,9 +35,11 @@ _SPEED_UNIT_RAD_S = 0.25
 class _Beliefs(LiftVecEnv):
     """An observation is the network's belief, then the true one, then `_hidden`."""
 
-    def __init__(self, count: int, network: Network, lessons: Lessons, **options: Any) -> None:
+    def __init__(
+        self, count: int, network: Network, learner: SupervisedLearner, **options: Any
+    ) -> None:
         super().__init__(count, **options)
-        self._network, self._lessons = network, lessons
+        self._network, self._learner = network, learner
         self.task.leave_images_on_gpu()
         size = 2 * BELIEF_SIZE + _HIDDEN_SIZE
         self.observation_space = spaces.Box(-np.inf, np.inf, (size,), np.float32)
@@ -50,7 +52,7 @@ class _Beliefs(LiftVecEnv):
         rows = {
             name: torch.as_tensor(each, device=device) for name, each in {**seen, **true}.items()
         }
-        self._lessons.buffer.add(rows)
+        self._learner.buffer.add(rows)
         believed = self._network(rows["image"], rows["state"]).belief
         beliefs = torch.cat([believed, self._network.believe(rows["estimate"], rows["state"])], 1)
         return np.hstack([beliefs.cpu().numpy(), self._hidden(worlds)], dtype=np.float32)
@@ -97,9 +99,9 @@ class KeypointSac(SacTrainer):
         super().__init__(recipe, cell, seed, samples)
         network = self._policy.network
         assert isinstance(network, Network)
-        self._lessons = perception.sight_lessons(network, recipe.sight, cell)
-        self._use(_Beliefs(recipe.worlds, network, self._lessons, **self._env_options()))
-        self._blunders = Blunders(recipe.worlds, recipe.action.size, one_value=True)
+        self._learner = perception.perception_learner(network, recipe.sight, cell)
+        self._use(_Beliefs(recipe.worlds, network, self._learner, **self._env_options()))
+        self._perturbation = ActionPerturbation(recipe.worlds, recipe.action.size, one_value=True)
         layers = {"net_arch": [recipe.network.hidden] * 2, "activation_fn": nn.SiLU}
         self._start_sac(_Asymmetric, self._episodes, recipe.sac.return_steps, **layers)
 
@@ -108,19 +110,19 @@ class KeypointSac(SacTrainer):
         images, rows = (min(most, recipe.samples) for most in (recipe.sight.buffer, recipe.buffer))
         return images * recipe.image_bytes + rows * 500
 
-    def round(self) -> Figures:
+    def round(self) -> Metrics:
         recipe, task, done = self.recipe, self.task, self.samples / self.recipe.samples
-        task.restyle_some(recipe.restyle_rate)
-        return super().round() | self._lessons.learn(recipe.worlds, done, self.rng)
+        task.resample_some_looks(recipe.restyle_rate)
+        return super().round() | self._learner.learn(recipe.worlds, done, self.rng)
 
     def state(self) -> State:
-        return super().state() | {"sight": self._lessons.state()}
+        return super().state() | {"sight": self._learner.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._lessons.restore(state["sight"])
+        self._learner.restore(state["sight"])
 
     def _explore(self, actions: Floats) -> Floats:
         """Without this the actor can settle for hovering, or for holding the cube on the table."""
         rate = self.recipe.blunder_rate * (1 - self.samples / self.recipe.samples)
-        return self._blunders.disturb(actions, rate, self.rng)
+        return self._perturbation.disturb(actions, rate, self.rng)

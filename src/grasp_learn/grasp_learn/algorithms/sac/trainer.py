@@ -10,18 +10,18 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_learn.algorithms.sac.graphed import GraphedSac
-from grasp_learn.common.sb3 import BaselinesTrainer
-from grasp_learn.common.trainer import Figures, State
+from grasp_learn.common.sb3 import Sb3Trainer
+from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.published import HEAD
 
 
-class SacTrainer(BaselinesTrainer):
+class SacTrainer(Sb3Trainer):
     """Subclasses call `_start_sac`."""
 
     _model: GraphedSac
 
-    def round(self) -> Figures:
+    def round(self) -> Metrics:
         recipe = self.recipe
         earned = [
             (self.samples + new) * recipe.replay // recipe.batch for new in (0, recipe.worlds)

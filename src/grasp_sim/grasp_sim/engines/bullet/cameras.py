@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_description.parts import Detail
-from grasp_sim.engines.bullet.renderer import studio
+from grasp_sim.engines.bullet.renderer import scene_renderer
 from grasp_sim.processes import in_processes
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, Room
@@ -17,7 +17,7 @@ from grasp_sim.randomization.looks import Look, Room
 _OFF_M, _OFF_RAD = 0.01, np.radians(1.0)
 _LATE_S = (0.0, 0.07)  # on top of the capture
 _FINE_BELOW = 150  # smaller images are drawn at twice their size and reduced
-_STYLE = np.dtype(
+_APPEARANCE = np.dtype(
     [("camera", "f8", (4, 4)), ("zoom", "f8"), ("delay_s", "f8"), ("noise", "f8"), ("seed", "i8")]
 )
 
@@ -35,10 +35,10 @@ class BulletCameras:
     ) -> None:
         self._cell, self._look, self._processes = cell, look, threads
         self._lens, self._shape = lens, shape
-        self.styles: Records = np.zeros(count, _STYLE)
+        self.appearances: Records = np.zeros(count, _APPEARANCE)
         self._shots, self._pictures = b"", np.empty(0)
 
-    def restyle(self, worlds: Ints, rng: np.random.Generator) -> None:
+    def resample(self, worlds: Ints, rng: np.random.Generator) -> None:
         look, calibrated = self._look, self._cell.camera.to_base
         for world in worlds:
             shift, axis = (way / np.linalg.norm(way) for way in rng.normal(size=(2, 3)))
@@ -48,14 +48,16 @@ class BulletCameras:
             late_s = self._cell.camera.capture_2d_s + rng.uniform(*_LATE_S)
             delay_s = late_s if look.camera_delay_s is None else look.camera_delay_s
             noise = 0.01 if look.noise is None else look.noise
-            self.styles[world] = pose, 1.0, delay_s, noise, rng.integers(2**31)
+            self.appearances[world] = pose, 1.0, delay_s, noise, rng.integers(2**31)
 
-    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
+    def render(
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
+    ) -> Pixels:
         light = self._shoot(worlds, scenes, props)[..., :3]
-        sigma = self.styles["noise"][worlds, None, None, None] * (0.6 + 0.8 * np.sqrt(light))
+        sigma = self.appearances["noise"][worlds, None, None, None] * (0.6 + 0.8 * np.sqrt(light))
         return np.asarray(np.rint(255 * rng.normal(light, sigma).clip(0, 1)), np.uint8)
 
-    def sound(
+    def render_depth(
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
         depth_m = self._shoot(worlds, scenes, props)[..., 3]
@@ -63,8 +65,8 @@ class BulletCameras:
 
     def _shoot(self, worlds: Ints, scenes: Floats, props: Floats) -> Floats:
         rows = ("scene", "f8", scenes.shape[1]), ("props", "f8", props.shape[1]), ("lens", "f8", 4)
-        shots = np.zeros(len(worlds), [("style", _STYLE), *rows])
-        shots["style"], shots["scene"] = self.styles[worlds], scenes
+        shots = np.zeros(len(worlds), [("appearance", _APPEARANCE), *rows])
+        shots["appearance"], shots["scene"] = self.appearances[worlds], scenes
         shots["props"], shots["lens"] = props, self._lens
         if shots.tobytes() != self._shots or not len(worlds):  # colour and depth share a rendering
             work = partial(_expose, self._cell, self._look, self._shape)
@@ -82,8 +84,11 @@ def _expose(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> F
     down, right = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
     for shot, picture in zip(shots.copy(), pictures, strict=True):
         shot["lens"] *= scale
-        colour, depth_m = studio(cell, look).shoot(shot, (scale * height, scale * width))
-        colour, rng = _reduced(colour, shape), np.random.default_rng([shot["style"]["seed"], 1])
+        colour, depth_m = scene_renderer(cell, look).shoot(shot, (scale * height, scale * width))
+        colour, rng = (
+            _reduced(colour, shape),
+            np.random.default_rng([shot["appearance"]["seed"], 1]),
+        )
 
         # Structured light finds nothing at a step in depth, nor on much of what is black.
         edge = np.ones((3, 3), np.uint8)

@@ -20,7 +20,7 @@ _KNUCKLE_NM, _LINK_NM = 1.2, 10.0  # the first gives about 20 N at the pads
 _FASTEST_M_S = 20.0
 
 
-class BulletEngine(subprocess_engine.TakingTurns):
+class BulletEngine(subprocess_engine.SubprocessEngine):
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         if compliant:
             raise GraspError("the bullet engine has only the cell's stiff arm; add --rules cell")

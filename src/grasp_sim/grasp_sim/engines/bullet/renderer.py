@@ -33,7 +33,7 @@ _PRINTS = ("wood", "cloth", "cardboard")
 _CABLE_COLOURS = ((0.05, 0.05, 0.05), (0.85, 0.85, 0.8), (0.9, 0.4, 0.05), (0.1, 0.3, 0.7))
 
 
-class Studio:
+class SceneRenderer:
     def __init__(self, cell: Cell, look: Look) -> None:
         self._cell, self._room = cell, look.room or Room()
         self._bullet = bullet = Client()
@@ -74,8 +74,8 @@ class Studio:
 
     def shoot(self, shot: np.void, shape: tuple[int, int]) -> tuple[Floats, Floats]:
         """Colour from 0 to 1, (height, width, 3), and depth (m), of a shot of `BulletCameras`."""
-        room, camera, lens = self._room, shot["style"]["camera"], shot["lens"]
-        rng = np.random.default_rng(shot["style"]["seed"])
+        room, camera, lens = self._room, shot["appearance"]["camera"], shot["lens"]
+        rng = np.random.default_rng(shot["appearance"]["seed"])
         self._pose(shot["scene"], shot["props"])
         self._scatter(rng)
         lamp = np.append(rng.uniform(-0.7, 1.0, 2), 1.0)
@@ -254,4 +254,4 @@ def _faceted(triangles: Floats) -> dict[str, object]:
     return {name: values.tolist() for name, values in arrays.items()}
 
 
-studio = lru_cache(1)(Studio)  # each holds every mesh that it has ever shown
+scene_renderer = lru_cache(1)(SceneRenderer)  # each holds every mesh that it has ever shown

@@ -11,7 +11,7 @@ from grasp_core.robot.iiwa import CABINET_CYCLE_S
 from grasp_core.robot.kinematics import solve, tool_pose
 from grasp_core.robot.robotiq import STROKE_M
 from grasp_sim.engines import Trace
-from grasp_sim.engines import mujoco_model as layout
+from grasp_sim.engines.mujoco import model as layout
 from grasp_sim.engines.mujoco.model import GIVE, PAD_PAIRS, cube_xml
 from grasp_sim.engines.mujoco.rollouts import AnyRollouts, Rollouts
 from grasp_sim.gl import mujoco

@@ -1,4 +1,4 @@
-"""Draws robosuite's model of the cell with MuJoCo's OpenGL renderer, in a given style."""
+"""Draws robosuite's model of the cell with MuJoCo's OpenGL renderer, in a given appearance."""
 
 import atexit
 from functools import cache, partial
@@ -16,7 +16,7 @@ from grasp_sim.gl import mujoco
 from grasp_sim.processes import in_processes
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
-from grasp_sim.randomization.visual import STYLE
+from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M
 from grasp_sim.render.cpu import raster
 from grasp_sim.render.cpu.cameras import Cameras
@@ -27,36 +27,41 @@ _TEXELS = 512
 _FINE_BELOW = 200  # smaller images are drawn at twice their size and reduced
 _GRIPPER_PAINTS = {"fingertip": "pad", "outer_knuckle": "grey", "gripper": "black"}
 _SHOT = np.dtype(
-    [("style", STYLE), ("scene", "f8", scene.SIZE), ("half_size_m", "f8", 3), ("lens", "f8", 4)]
+    [
+        ("appearance", APPEARANCE),
+        ("scene", "f8", scene.SIZE),
+        ("half_size_m", "f8", 3),
+        ("lens", "f8", 4),
+    ]
 )
 
 
 class RobosuiteCameras(Cameras):
-    """Shows a style's surfaces, paints, light and exposure; depth is the rasteriser's."""
+    """Shows an appearance's surfaces, paints, light and exposure; depth is the rasteriser's."""
 
     def _expose(
         self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels
     ) -> None:
-        shots, film = np.zeros(len(worlds), _SHOT), self._film
-        shots["style"], shots["scene"] = self.styles[worlds], scenes
-        shots["lens"], shots["half_size_m"] = film.lens, props
+        shots, buffers = np.zeros(len(worlds), _SHOT), self._buffers
+        shots["appearance"], shots["scene"] = self.appearances[worlds], scenes
+        shots["lens"], shots["half_size_m"] = buffers.lens, props
         self._prepare(worlds)
         # The picture is developed as a backdrop that is lit already, with nothing before it.
         work = partial(_draw, self._cell, self._look, self._shape)
-        film.backdrops[worlds, ..., :3] = in_processes(work, shots, self._threads)
-        film = film._replace(styles=self.styles.copy())
-        film.styles["lighting"] = 1, 0, 0, 0
+        buffers.backdrops[worlds, ..., :3] = in_processes(work, shots, self._threads)
+        buffers = buffers._replace(appearances=self.appearances.copy())
+        buffers.appearances["lighting"] = 1, 0, 0, 0
         nothing = np.full(np.multiply(self._shape, 2), -1, np.int32), np.empty((0, 3), np.float32)
         for world, grain, image in zip(worlds, grains, out, strict=True):
-            raster.develop(film, world, *nothing, film.noise[grain:], image)
+            raster.post_process(buffers, world, *nothing, buffers.noise[grain:], image)
 
 
 def _draw(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> Pixels:
-    images = [_studio(cell, look, shape).draw(shot) for shot in shots]
+    images = [_scene_renderer(cell, look, shape).render(shot) for shot in shots]
     return np.array(images, np.uint8).reshape(-1, *shape, 3)
 
 
-class _Studio:
+class _SceneRenderer:
     def __init__(self, cell: Cell, look: Look, shape: tuple[int, int]) -> None:
         self._shape, self._textures = shape, Textures(look, cell.object.colour)
         (x0, y0), (x1, y1), top = cell.table.min_m, cell.table.max_m, cell.table.height_m
@@ -108,11 +113,15 @@ class _Studio:
         self._paints = [_paint(model.geom(geom).name) for geom in range(model.ngeom)]
         self._under_lamp = np.array([*cell.object.area_centre_m, top])
 
-    def draw(self, shot: np.void) -> Pixels:
+    def render(self, shot: np.void) -> Pixels:
         model, data = self._model, self._data
-        if shot["style"].tobytes() != self._dressed:
-            self._dress(shot["style"])
-        (height, width), (fx, fy, cx, cy), zoom = self._shape, shot["lens"], shot["style"]["zoom"]
+        if shot["appearance"].tobytes() != self._dressed:
+            self._dress(shot["appearance"])
+        (height, width), (fx, fy, cx, cy), zoom = (
+            self._shape,
+            shot["lens"],
+            shot["appearance"]["zoom"],
+        )
         model.cam_intrinsic[model.camera("cell").id] = (
             fx * zoom,
             fy * zoom,
@@ -130,28 +139,28 @@ class _Studio:
         image = cv2.resize(self._renderer.render(), (width, height), interpolation=cv2.INTER_AREA)
         return np.asarray(image, np.uint8)
 
-    def _dress(self, style: np.void) -> None:
-        model, pose, self._dressed = self._model, style["camera"], style.tobytes()
+    def _dress(self, appearance: np.void) -> None:
+        model, pose, self._dressed = self._model, appearance["camera"], appearance.tobytes()
         turn = Rotation.from_matrix(pose[:3, :3] * (1, -1, -1)).as_quat(scalar_first=True)
         model.camera("cell").pos, model.camera("cell").quat = pose[:3, 3], turn
-        ambient, from_lamp, from_projector, gloss = style["lighting"]
+        ambient, from_lamp, from_projector, gloss = appearance["lighting"]
         lamp, projector = model.light("lamp"), model.light("projector")
-        lamp.pos, lamp.dir = self._under_lamp + 2 * style["light"], -style["light"]
+        lamp.pos, lamp.dir = self._under_lamp + 2 * appearance["light"], -appearance["light"]
         lamp.diffuse, lamp.specular = from_lamp, 0.0
         projector.dir, projector.ambient = pose[:3, 2], ambient
         projector.diffuse, projector.specular = from_projector, 2 * gloss
         for geom, paint in enumerate(self._paints):
             if paint is not None:
-                model.geom_rgba[geom] = *style["paints"][paint], 1.0
-        self._textures.make(style["texture"])
+                model.geom_rgba[geom] = *appearance["paints"][paint], 1.0
+        self._textures.make(appearance["texture"])
         self._renderer._gl_context.make_current()
         for number in range(len(self._surfaces)):
             texture = model.texture(f"surface{number}")
             start = texture.adr[0]
-            model.tex_data[start : start + 3 * _TEXELS**2] = self._bake(style, number).ravel()
+            model.tex_data[start : start + 3 * _TEXELS**2] = self._bake(appearance, number).ravel()
             mujoco.mjr_uploadTexture(model, self._renderer._mjr_context, texture.id)
 
-    def _bake(self, style: np.void, number: int) -> Pixels:
+    def _bake(self, appearance: np.void, number: int) -> Pixels:
         """One surface's whole picture; its top row is the plane's greatest y."""
         a, b, half_a, half_b = self._surfaces[number]
         from_texel = np.array(
@@ -163,20 +172,23 @@ class _Studio:
         )
         if number == 1:
             from_texel[1] *= -1  # the wall's y points to the right
-        low, high = style["surface_colours"][number]
-        tile = (255 * low + (high - low) * self._textures.pixels[style["texture"][number]]).astype(
-            np.uint8
+        low, high = appearance["surface_colours"][number]
+        tile = (
+            255 * low + (high - low) * self._textures.pixels[appearance["texture"][number]]
+        ).astype(np.uint8)
+        to_tile, flags = (
+            SIDE * appearance["texture_axes"][number] @ from_texel,
+            cv2.WARP_INVERSE_MAP,
         )
-        to_tile, flags = SIDE * style["texture_axes"][number] @ from_texel, cv2.WARP_INVERSE_MAP
         baked = cv2.warpAffine(tile, to_tile, (_TEXELS, _TEXELS), None, flags, cv2.BORDER_WRAP)
         return np.asarray(baked, np.uint8)
 
 
-_studio = cache(_Studio)
+_scene_renderer = cache(_SceneRenderer)
 
 
 def _paint(geom: str) -> int | None:
-    """The row of a style's paints for a geom of that name."""
+    """The row of an appearance's paints for a geom of that name."""
     if geom.startswith("cube"):
         return len(PAINTS)
     names = (paint for part, paint in _GRIPPER_PAINTS.items() if part in geom)

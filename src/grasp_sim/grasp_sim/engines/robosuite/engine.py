@@ -9,14 +9,14 @@ from grasp_core.cell import Cell
 from grasp_core.control import osc
 from grasp_core.robot.iiwa import CABINET_CYCLE_S
 from grasp_sim.engines import Trace, subprocess_engine
-from grasp_sim.engines import robosuite_model as layout
+from grasp_sim.engines.robosuite import model as layout
 from grasp_sim.engines.robosuite.model import GRIPPER, CellLift, Controller
 from grasp_sim.randomization.dynamics import Records, box_inertia
 
 _FULL_ACTION = np.repeat([osc.MOVE_M, osc.TURN_RAD], 3)
 
 
-class RobosuiteEngine(subprocess_engine.TakingTurns):
+class RobosuiteEngine(subprocess_engine.SubprocessEngine):
     """A compliant arm runs on OSC_POSE; the cabinet's stiff one on JOINT_POSITION."""
 
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:

@@ -50,11 +50,11 @@ class Geometry(NamedTuple):
     table_height_m: float
 
 
-class Film(NamedTuple):
+class CameraBuffers(NamedTuple):
     """What a camera keeps for each world, and its shared noise."""
 
     lens: Floats  # fx, fy, cx, cy
-    styles: Records
+    appearances: Records
     backdrops: Pixels  # (count, height, width, 4)
     curves: Pixels  # (count, 3, shading.LEVELS)
     noise: Floats  # at least twice an image's values, standard normal
@@ -70,26 +70,28 @@ class Canvas(NamedTuple):
 
 
 @compiled
-def draw(
+def render(
     worlds: Ints,
     scenes: Floats,
     things: Records,
     grains: Ints,
     geometry: Geometry,
-    film: Film,
+    buffers: CameraBuffers,
     out: Pixels,
 ) -> None:
     """Fill `out`, (n, height, width, 3). `grains` says where each image starts in the noise."""
     canvas = _canvas(geometry, things.shape[1], 2 * out.shape[1], 2 * out.shape[2])
     poses, spots = (
         shape_poses(scenes, things, geometry),
-        glare_spots(worlds, things, geometry, film),
+        glare_spots(worlds, things, geometry, buffers),
     )
     for row, world in enumerate(worlds):
-        _scan(poses[row], things[row], world, geometry, film, np.bool_(True), canvas)
-        develop(film, world, canvas.owner, canvas.colours, film.noise[grains[row] :], out[row])
-        if film.styles[world]["glare"]:
-            _add_glare(film, world, geometry, spots[row], canvas, out[row])
+        _scan(poses[row], things[row], world, geometry, buffers, np.bool_(True), canvas)
+        post_process(
+            buffers, world, canvas.owner, canvas.colours, buffers.noise[grains[row] :], out[row]
+        )
+        if buffers.appearances[world]["glare"]:
+            _add_glare(buffers, world, geometry, spots[row], canvas, out[row])
 
 
 @compiled
@@ -120,48 +122,59 @@ def shape_poses(scenes: Floats, things: Records, geometry: Geometry) -> Floats:
 
 
 @compiled
-def glare_spots(worlds: Ints, things: Records, geometry: Geometry, film: Film) -> Floats:
+def glare_spots(
+    worlds: Ints, things: Records, geometry: Geometry, buffers: CameraBuffers
+) -> Floats:
     """Each highlight's u, v and reach, in samples: half way to a corner of the last thing."""
     spots, points = np.ones((len(worlds), 3)), np.zeros((geometry.largest[0], 3))
-    height, width = 2 * film.backdrops.shape[1], 2 * film.backdrops.shape[2]
+    height, width = 2 * buffers.backdrops.shape[1], 2 * buffers.backdrops.shape[2]
     for row, world in enumerate(worlds):
-        style, thing = film.styles[world], things[row, -1]
-        if not style["glare"]:
+        appearance, thing = buffers.appearances[world], things[row, -1]
+        if not appearance["glare"]:
             continue
         shape, pose = len(geometry.links) + thing["shape"], as_matrix(thing["pose"])
-        view = projection(style, 2 * film.lens, 0.0, np.bool_(False))
+        view = projection(appearance, 2 * buffers.lens, 0.0, np.bool_(False))
         if _project(geometry, shape, pose, thing["scale"].copy(), view, width, height, points):
             corners = geometry.starts[shape + 1, 0] - geometry.starts[shape, 0]
-            u, v, corner = points[:corners, 0], points[:corners, 1], style["seed"] % corners
+            u, v, corner = points[:corners, 0], points[:corners, 1], appearance["seed"] % corners
             spots[row, 0], spots[row, 1] = (u.mean() + u[corner]) / 2, (v.mean() + v[corner]) / 2
-            spots[row, 2] = u.std() * (0.45 + style["seed"] % 7 / 8)
+            spots[row, 2] = u.std() * (0.45 + appearance["seed"] % 7 / 8)
     return spots
 
 
 @compiled
 def _add_glare(
-    film: Film, world: int, geometry: Geometry, spot: Floats, canvas: Canvas, out: Pixels
+    buffers: CameraBuffers,
+    world: int,
+    geometry: Geometry,
+    spot: Floats,
+    canvas: Canvas,
+    out: Pixels,
 ) -> None:
     """A highlight on what can be seen of the last thing."""
-    glare, owner, (centre_u, centre_v, reach) = film.styles[world]["glare"], canvas.owner, spot
+    glare, owner, (centre_u, centre_v, reach) = (
+        buffers.appearances[world]["glare"],
+        canvas.owner,
+        spot,
+    )
     first_face = len(canvas.colours) - geometry.largest[1]
     for y in range(owner.shape[0]):
         for x in range(owner.shape[1]):
             if owner[y, x] >= first_face:
                 falloff = np.exp(-((x - centre_u) ** 2 + (y - centre_v) ** 2) / (2 * reach**2))
                 for channel in range(3):
-                    white, value = film.curves[world, channel, -1], out[y // 2, x // 2, channel]
+                    white, value = buffers.curves[world, channel, -1], out[y // 2, x // 2, channel]
                     added = highlight(glare, falloff, float(white), float(value))
                     out[y // 2, x // 2, channel] += int(added)
 
 
 @compiled
-def survey(
+def render_ground_truth(
     worlds: Ints,
     scenes: Floats,
     things: Records,
     geometry: Geometry,
-    film: Film,
+    buffers: CameraBuffers,
     depths_m: Floats,
     classes: Pixels,
     robot_class: int,
@@ -172,7 +185,7 @@ def survey(
     robot_faces = geometry.starts[len(geometry.links), 1]
     poses = shape_poses(scenes, things, geometry)
     for row, world in enumerate(worlds):
-        _scan(poses[row], things[row], world, geometry, film, np.bool_(False), canvas)
+        _scan(poses[row], things[row], world, geometry, buffers, np.bool_(False), canvas)
         for y in range(height):
             for x in range(width):
                 if canvas.owner[y, x] >= 0:
@@ -187,25 +200,31 @@ def _scan(
     things: Records,
     world: int,
     geometry: Geometry,
-    film: Film,
+    buffers: CameraBuffers,
     in_colour: np.bool_,  # a plain bool would compile it twice, once for each literal
     canvas: Canvas,
 ) -> None:
     """Find what each sample sees, `in_colour` with shadows and 2×2 samples a pixel."""
     canvas.nearness.fill(0.0)
     canvas.owner.fill(-1)
-    (height, width), style, robot = canvas.owner.shape, film.styles[world], len(geometry.links)
+    (height, width), appearance, robot = (
+        canvas.owner.shape,
+        buffers.appearances[world],
+        len(geometry.links),
+    )
     scale, paint = np.ones(3), np.empty((2, 3))
     for shadows in (True, False):
         if shadows and not in_colour:
             continue
-        view = projection(style, (1 + in_colour) * film.lens, geometry.table_height_m, shadows)
+        view = projection(
+            appearance, (1 + in_colour) * buffers.lens, geometry.table_height_m, shadows
+        )
         for number in range(robot + len(things)):
             pose = poses[number]
             if number < robot:
                 shape, first = number, geometry.starts[number, 1]
                 for i in range(3):
-                    paint[0, i] = paint[1, i] = style["paints"][geometry.paints[number], i]
+                    paint[0, i] = paint[1, i] = appearance["paints"][geometry.paints[number], i]
                     scale[i] = 1.0
             else:
                 thing = things[number - robot]
@@ -215,7 +234,7 @@ def _scan(
                     paint[0, i], paint[1, i] = thing["colours"][0, i], thing["colours"][1, i]
                     scale[i] = thing["scale"][i]
             if _project(geometry, shape, pose, scale, view, width, height, canvas.points):
-                _fill_shape(geometry, shape, pose, style, paint, shadows, first, canvas)
+                _fill_shape(geometry, shape, pose, appearance, paint, shadows, first, canvas)
 
 
 @compiled
@@ -231,13 +250,15 @@ def as_matrix(place: Floats) -> Floats:
 
 
 @compiled
-def projection(style: np.void, lens: Floats, table_m: float, onto_table: bool | np.bool_) -> Floats:
+def projection(
+    appearance: np.void, lens: Floats, table_m: float, onto_table: bool | np.bool_
+) -> Floats:
     """Base-frame points to (u·depth, v·depth, depth), (3, 4), or their shadows on the table."""
-    camera, light = style["camera"], style["light"]
+    camera, light = appearance["camera"], appearance["light"]
     view = np.zeros((3, 4))
     for j in range(3):
         for i in range(2):
-            view[i, j] = lens[i] * style["zoom"] * camera[j, i] + lens[2 + i] * camera[j, 2]
+            view[i, j] = lens[i] * appearance["zoom"] * camera[j, i] + lens[2 + i] * camera[j, 2]
         view[2, j] = camera[j, 2]
         for i in range(3):
             view[i, 3] -= view[i, j] * camera[j, 3]
@@ -289,7 +310,7 @@ def _fill_shape(
     geometry: Geometry,
     shape: int,
     pose: Floats,
-    style: np.void,
+    appearance: np.void,
     paint: Floats,
     shadow: bool,
     first_face: int,
@@ -302,13 +323,13 @@ def _fill_shape(
         geometry.vertices[geometry.starts[shape, 0] :],
         first_face - geometry.starts[shape, 1],
     )
-    ambient, lamp, projector, gloss = style["lighting"]
-    mottle, seed = style["mottle"], style["seed"]
+    ambient, lamp, projector, gloss = appearance["lighting"]
+    mottle, seed = appearance["mottle"], appearance["seed"]
     to_lamp, to_eye = np.zeros(3), np.zeros(3)  # in the link's frame
     for i in range(3):
         for j in range(3):
-            to_lamp[i] += pose[j, i] * style["light"][j]
-            to_eye[i] -= pose[j, i] * style["camera"][j, 2]
+            to_lamp[i] += pose[j, i] * appearance["light"][j]
+            to_eye[i] -= pose[j, i] * appearance["camera"][j, 2]
 
     for face in range(geometry.starts[shape, 1], geometry.starts[shape + 1, 1]):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
@@ -358,17 +379,21 @@ def _first(edge: float, size: int) -> int:
 
 
 @compiled
-def develop(
-    film: Film, world: int, owner: Ints, colours: Floats, noise: Floats, out: Pixels
+def post_process(
+    buffers: CameraBuffers, world: int, owner: Ints, colours: Floats, noise: Floats, out: Pixels
 ) -> None:
     """Average each pixel's samples, then apply uneven light, the tone curve and noise."""
     height, width, _ = out.shape
-    style, backdrop, curve = film.styles[world], film.backdrops[world], film.curves[world]
-    ambient, lamp, projector, _ = style["lighting"]
-    lamplight = lamp * style["light"][2]
-    lit = facet_light(ambient, lamplight, -projector * style["camera"][2, 2], 0.0, 0.0)
-    sigma, (across, down) = 255 * style["noise"], style["falloff"]
-    saturation = style["saturation"]
+    appearance, backdrop, curve = (
+        buffers.appearances[world],
+        buffers.backdrops[world],
+        buffers.curves[world],
+    )
+    ambient, lamp, projector, _ = appearance["lighting"]
+    lamplight = lamp * appearance["light"][2]
+    lit = facet_light(ambient, lamplight, -projector * appearance["camera"][2, 2], 0.0, 0.0)
+    sigma, (across, down) = 255 * appearance["noise"], appearance["falloff"]
+    saturation = appearance["saturation"]
     for row in range(height):
         for column in range(width):
             red = green = blue = 0.0

@@ -1,4 +1,4 @@
-"""The cameras of the `warp` engine: the rasteriser's styles and shapes, drawn on the GPU."""
+"""The cameras of the `warp` engine: the rasteriser's appearances and shapes, drawn on the GPU."""
 
 from typing import Any
 
@@ -20,11 +20,11 @@ _MOST_SAMPLES = 2**26  # at once; each takes 8 bytes
 
 
 class WarpCameras(Cameras):
-    """The CPU paints what stands still, once for each style, and draws any depth."""
+    """The CPU paints what stands still, once for each appearance, and draws any depth."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        geometry, film, count = self._geometry, self._film, len(self.styles)
+        geometry, buffers, count = self._geometry, self._buffers, len(self.appearances)
         firsts, sizes = geometry.starts[:-1, 0], np.diff(geometry.starts[:, 1])
         corners = geometry.vertices[geometry.faces + firsts.repeat(sizes)[:, None]]
         things = [geometry.largest[1]] * (IN_A_TRAY + 2 if self._cell.tray else 1)
@@ -36,8 +36,10 @@ class WarpCameras(Cameras):
             warp.array(geometry.normals, warp.vec3),
         )
         self._glaring = len(slots) - int(rooms[-1])
-        self._kept = [torch.tensor(each, device=DEVICE) for each in (film.backdrops, film.curves)]
-        self._sent_film = [*map(warp.from_torch, self._kept), warp.array(film.noise)]
+        self._kept = [
+            torch.tensor(each, device=DEVICE) for each in (buffers.backdrops, buffers.curves)
+        ]
+        self._sent_buffers = [*map(warp.from_torch, self._kept), warp.array(buffers.noise)]
         self._unsent = np.zeros(count, bool)
         height, width = 2 * self._shape[0], 2 * self._shape[1]
         rows = min(count, max(_MOST_SAMPLES // (height * width), 1))
@@ -48,17 +50,19 @@ class WarpCameras(Cameras):
         self._colours = warp.empty((rows, len(slots)), warp.vec3)
         self._sharp = warp.empty((rows, *self._shape, 3), warp.uint8)
 
-    def draw(self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator) -> Pixels:
-        return to_host(self.draw_tensor(worlds, scenes, props, rng))
+    def render(
+        self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
+    ) -> Pixels:
+        return to_host(self.render_tensor(worlds, scenes, props, rng))
 
-    def draw_tensor(
+    def render_tensor(
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> torch.Tensor:
         """As `draw`, but the images stay on the GPU."""
         count, grains, most = len(worlds), self._grains(rng, len(worlds)), len(self._staged[0])
         images = torch.empty((count, *self._shape, 3), dtype=torch.uint8, device=DEVICE)
-        self._send_styles(worlds)
-        things = things_in(self._cell, scenes, props, self.styles.take(worlds))
+        self._send_appearances(worlds)
+        things = things_in(self._cell, scenes, props, self.appearances.take(worlds))
         for start in range(0, count, most):
             rows = slice(start, start + most)
             self._draw(images[rows], worlds[rows], scenes[rows], things[rows], grains[rows])
@@ -68,11 +72,11 @@ class WarpCameras(Cameras):
         self._unsent[worlds[self._stale[worlds]]] = True
         super()._prepare(worlds)
 
-    def _send_styles(self, worlds: Ints) -> None:
+    def _send_appearances(self, worlds: Ints) -> None:
         stale = np.unique(worlds[self._stale[worlds]])
         in_slices(lambda _, rows: self._prepare(stale[rows]), len(stale), self._threads)
         if len(new := np.flatnonzero(self._unsent)):
-            made = self._film.backdrops, self._film.curves
+            made = self._buffers.backdrops, self._buffers.curves
             for kept, values in zip(self._kept, made, strict=True):
                 kept[new] = torch.from_numpy(values[new]).to(DEVICE)
             self._unsent[:] = False
@@ -83,7 +87,7 @@ class WarpCameras(Cameras):
 
         def work(_: int, rows: slice) -> None:
             shot = (each[rows] for each in (*columns, *arranged))
-            _arrange(self._geometry, self._film, *shot)
+            _arrange(self._geometry, self._buffers, *shot)
 
         in_slices(work, count, self._threads, row_us=2)
         for sent, staged in zip(self._sent, self._staged, strict=True):
@@ -93,15 +97,15 @@ class WarpCameras(Cameras):
         self._samples[:count].zero_()
         faces, pixels = (count, 2, self._colours.shape[1]), images.shape[:3]
         warp.launch(_kernels.scan, faces, [shots, shapes, *self._meshes, *scanned])
-        film = [self._glaring, *self._sent_film, self._sharp]
-        warp.launch(_kernels.develop, pixels, [shots, *scanned, *film])
+        buffers = [self._glaring, *self._sent_buffers, self._sharp]
+        warp.launch(_kernels.post_process, pixels, [shots, *scanned, *buffers])
         warp.launch(_kernels.blur, pixels, [shots, self._sharp, warp.from_torch(images)])
 
 
 @compiled
 def _arrange(
     geometry: raster.Geometry,
-    film: raster.Film,
+    buffers: raster.CameraBuffers,
     worlds: Ints,
     scenes: Floats,
     things: Records,
@@ -111,20 +115,20 @@ def _arrange(
 ) -> None:
     """Fill a `Shot` for each image, and a row of `Shape`s."""
     poses, robot = raster.shape_poses(scenes, things, geometry), len(geometry.links)
-    spots, lens = raster.glare_spots(worlds, things, geometry, film), 2 * film.lens
+    spots, lens = raster.glare_spots(worlds, things, geometry, buffers), 2 * buffers.lens
     for row, world in enumerate(worlds):
-        shot, style = shots[row], film.styles[world]
-        shot["world"], shot["grain"], shot["seed"] = world, grains[row], style["seed"]
-        shot["view"][:] = raster.projection(style, lens, 0.0, np.bool_(False))
+        shot, appearance = shots[row], buffers.appearances[world]
+        shot["world"], shot["grain"], shot["seed"] = world, grains[row], appearance["seed"]
+        shot["view"][:] = raster.projection(appearance, lens, 0.0, np.bool_(False))
         shot["shadow_view"][:] = raster.projection(
-            style, lens, geometry.table_height_m, np.bool_(True)
+            appearance, lens, geometry.table_height_m, np.bool_(True)
         )
-        shot["to_eye"][:], shot["light"][:] = -style["camera"][:3, 2], style["light"]
-        shot["lighting"][:], shot["falloff"][:] = style["lighting"], style["falloff"]
-        shot["spot"][:], shot["glare"] = spots[row], style["glare"]
-        shot["noise"], shot["mottle"] = style["noise"], style["mottle"]
-        shot["saturation"] = style["saturation"]
-        shot["blur_px"] = style["blur_px"] * (style["blur_px"] > SHARP_PX)
+        shot["to_eye"][:], shot["light"][:] = -appearance["camera"][:3, 2], appearance["light"]
+        shot["lighting"][:], shot["falloff"][:] = appearance["lighting"], appearance["falloff"]
+        shot["spot"][:], shot["glare"] = spots[row], appearance["glare"]
+        shot["noise"], shot["mottle"] = appearance["noise"], appearance["mottle"]
+        shot["saturation"] = appearance["saturation"]
+        shot["blur_px"] = appearance["blur_px"] * (appearance["blur_px"] > SHARP_PX)
         for number in range(shapes.shape[1]):
             shape, thing = shapes[row, number], things[row, max(number - robot, 0)]
             mesh = number if number < robot else robot + thing["shape"]
@@ -135,7 +139,7 @@ def _arrange(
                     shape["turn"][i, j] = poses[row, number, i, j]
                 shape["place"][i] = poses[row, number, i, 3]
                 if number < robot:
-                    paint = style["paints"][geometry.paints[number], i]
+                    paint = appearance["paints"][geometry.paints[number], i]
                     shape["scale"][i], shape["paint"][i], shape["second_paint"][i] = 1, paint, paint
                 else:
                     shape["scale"][i], shape["paint"][i] = thing["scale"][i], thing["colours"][0, i]

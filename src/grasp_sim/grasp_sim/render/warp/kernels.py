@@ -19,7 +19,7 @@ Projection = wp.types.matrix((3, 4), float)
 
 @wp.struct
 class Shot:
-    """One image's style, as in STYLE, and where it finds its backdrop, curves and noise."""
+    """One image's appearance, as in STYLE, and where it finds its backdrop, curves and noise."""
 
     world: int
     grain: int
@@ -117,7 +117,7 @@ def scan(
 
 @wp.kernel
 @no_type_check
-def develop(
+def post_process(
     shots: wp.array[Shot],
     samples: wp.array3d[wp.int64],
     colours: wp.array2d[wp.vec3],
