@@ -5,6 +5,7 @@ It takes the parameters of the Zivid ROS driver, and finds its camera by asking 
 
 import os
 import sys
+import time
 from typing import Any
 
 import cv2
@@ -28,6 +29,8 @@ _ABORTED = 134
 
 
 class CameraDriver(GraphNode):
+    """The node that stands for the Zivid ROS driver."""
+
     def __init__(self) -> None:
         super().__init__("zivid_camera")
         cv2.setNumThreads(0)
@@ -72,8 +75,10 @@ class CameraDriver(GraphNode):
         """The reply, or None if there is none."""
         if not client.service_is_ready():
             return None
-        call = client.call_async(request)
-        self._answers.spin_until_future_complete(call, timeout_sec=_ANSWER_S)
+        call, deadline = client.call_async(request), time.monotonic() + _ANSWER_S
+        # Not spin_until_future_complete: each call of that leaves the next more tasks to work off.
+        while not call.done() and time.monotonic() < deadline:
+            self._answers.spin_once(timeout_sec=_ANSWER_S)
         client.remove_pending_request(call)
         return call.result()
 
