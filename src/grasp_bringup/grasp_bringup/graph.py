@@ -30,6 +30,8 @@ _PASS_FRAMES = ("zivid_camera", "zivid_bridge")
 
 @dataclass
 class NodeSpec:
+    """One program of the graph, with its parameters and environment."""
+
     package: str
     executable: str
     parameters: dict[str, str | bool | float]

@@ -6,10 +6,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from grasp_core.cell import BIN_CELL, DEFAULT_CELL
+from grasp_core.cell import DEFAULT_CELL
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings, check
 from grasp_core.policy_card import NO_POLICY, load_card
+from grasp_core.tasks.spec import task_spec
 
 Device = Literal["real", "emulated"]
 GraphName = Literal["sim_only", "real"]
@@ -17,6 +18,8 @@ DEVICES = ("arm", "gripper", "camera")
 
 
 class Options(Settings):
+    """The arguments of a graph; docs/graph.md explains each."""
+
     cell: str = Field(
         "", description="The cell file; empty for the shipped one of the policy's task"
     )
@@ -58,8 +61,9 @@ class Options(Settings):
 
     @property
     def cell_file(self) -> Path:
-        in_a_tray = not self.cell and self.policy != NO_POLICY and load_card(self.policy).cell.tray
-        return Path(self.cell or (BIN_CELL if in_a_tray else DEFAULT_CELL)).expanduser()
+        if self.cell or self.policy == NO_POLICY:
+            return Path(self.cell or DEFAULT_CELL).expanduser()
+        return task_spec(load_card(self.policy).cell).shipped_cell
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:

@@ -108,6 +108,8 @@ def test_drops_and_stops_at_random_moments_halt_nothing(real):
     """docs/performance.md says how to run this as the soak."""
     rng, client, seen = np.random.default_rng(SOAK_SEED), real.client, Counter()
 
+    rates_hz = []
+
     def follow(done):
         while not done():
             for at, name in [each for each in due if each[0] <= time.monotonic()]:
@@ -123,6 +125,8 @@ def test_drops_and_stops_at_random_moments_halt_nothing(real):
         due = [(began_at + rng.uniform(0, 7), name) for name in ("drop", "stop")]
         follow(lambda: real.status.outcome)
         seen[real.status.reason] += 1
+        if real.status.outcome == "lifted":
+            rates_hz.append(real.status.rate_hz)
         while real.status.phase != "idle" and not client.truth.halt:
             if real.status.phase == "fault":
                 client.command("reset")
@@ -133,4 +137,4 @@ def test_drops_and_stops_at_random_moments_halt_nothing(real):
         real.pause(0.1)
         real.commands.clear()
         assert not client.truth.halt, (episode, seen)
-    print(*sorted(seen.items()), sep="\n")
+    print(*sorted(seen.items()), f"slowest lift: {min(rates_hz, default=np.nan):.2f} Hz", sep="\n")

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM end any verb with exit code 130, and never with a traceback."""
+"""Ctrl-C and SIGTERM end any command with exit code 130, and never with a traceback."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ def exit_at_once() -> None:
 
 
 def let_python_exit() -> None:
-    """The verb is over. Exit handlers stop its child processes, and must not be cut short."""
+    """The command is over. Exit handlers stop its child processes, and must not be cut short."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 

@@ -209,17 +209,17 @@ def test_a_run_resumes_from_anywhere_but_only_as_it_began(tmp_path, monkeypatch,
 
 
 def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):
-    monkeypatch.setattr("sim_twin.policy_motions.BIN_DECISIONS", 3)
+    monkeypatch.setattr("grasp_core.tasks.spec.BinSpec.horizon", 3)
     bench = rehearsal("bin")
     attempt, _ = bench.attempt(find_policy("bin"))
     assert attempt.outcome == "timeout" and bench.task.worlds.fingers.read(0).holding
     assert bench.attempt(find_policy("bin"))[0].outcome != "fault"
 
 
-def test_looking_again_finds_a_drift_that_training_never_had():
+def test_looking_again_finds_an_extrinsic_error_that_training_never_had():
     policy = Policy.load("bin")
     (task := rehearsal("bin").task).cameras.resample(task.all, task.rng)
-    task.cameras.styles["camera"][0, 1, 3] += 0.08
+    task.cameras.appearances["camera"][0, 1, 3] += 0.08
     (extrinsic_error,) = refined_extrinsic_errors(
         policy.network, policy.look(task.observe(task.all)["image"])
     )

@@ -27,6 +27,8 @@ PerJoint = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
 
 
 class Arm(Settings):
+    """The cell file's `arm` group: its limits, home and driver."""
+
     speed_fraction: float = Field(gt=0, le=1)
     cabinet_speed_fraction: float = Field(gt=0, le=1)
     acceleration_rad_s2: float = Field(ge=0.1, le=100)
@@ -52,6 +54,8 @@ class Arm(Settings):
 
 
 class Tool(Settings):
+    """The cell file's `tool` group: where the gripper sits on the flange."""
+
     flange_m: float = Field(ge=iiwa.STANDARD_FLANGE_M, le=0.3)
     adapter_m: float = Field(ge=0, le=0.3)
     grip_point_m: float = Field(ge=0.12, le=robotiq.CLOSED_TIP_M)
@@ -66,6 +70,8 @@ class Tool(Settings):
 
 
 class Gripper(Settings):
+    """The cell file's `gripper` group: its serial link and speed."""
+
     port: str = Field(min_length=1)
     baud: int = Field(ge=1200, le=115200)
     slave_id: int = Field(ge=1, le=247)
@@ -85,12 +91,16 @@ class _Box(Settings):
 
 
 class Table(_Box):
+    """The cell file's `table` group: the extent and height of its top."""
+
     min_m: Point2
     max_m: Point2
     height_m: float = Field(ge=-1, le=1)
 
 
 class Workspace(_Box):
+    """The cell file's `workspace` group: where the gripper may go, and how fast near objects."""
+
     min_m: Point3
     max_m: Point3
     floor_margin_m: float = Field(ge=0.004, le=0.1)
@@ -124,7 +134,7 @@ class Object(Settings):
 
 
 class Tray(Settings):
-    """It stands on the table, and its floor is the pick area."""
+    """The cell file's `tray` group. It stands on the table, and its floor is the pick area."""
 
     floor_m: float = Field(ge=0, le=0.05)
     wall_height_m: float = Field(ge=0.01, le=0.06)
@@ -135,6 +145,8 @@ class Tray(Settings):
 
 
 class Camera(Settings):
+    """The cell file's `camera` group: its pose, lens and capture times."""
+
     position_m: Point3
     rotation: tuple[Row3, Row3, Row3]
     width: int = Field(ge=64, le=8192)
@@ -174,6 +186,8 @@ class Camera(Settings):
 
 
 class Cell(Settings):
+    """A whole cell file. Positions are in the robot's base frame."""
+
     format: Literal[1]
     control_period_s: float = Field(ge=0.02, le=0.2)
     arm: Arm

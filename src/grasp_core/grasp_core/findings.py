@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 
 class Finding(NamedTuple):
+    """The result of one check, and what to do if it failed."""
+
     check: str
     level: Literal["ok", "note", "fail"]
     found: str

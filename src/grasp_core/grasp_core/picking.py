@@ -3,13 +3,15 @@
 Nothing is remembered. The gripper's height and status tell which step comes next.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from grasp_core.arrays import Bools, Floats
+from grasp_core.cell import Cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.limits import lowest_point
+from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import heading, tool_pose
 from grasp_core.sensors.observation import CLOSING, HOLDING, state_poses
 from grasp_core.tasks.success import CARRY_HEIGHT_M
@@ -34,13 +36,18 @@ _AROUND = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T
 
 
 class Grasps(NamedTuple):
+    """One top-down grasp for each of n trays."""
+
     places_m: Floats  # (n, 2), base frame
     headings: Floats
     scores: Floats
 
 
 class Picker:
-    """Heights, limits and the drop zone come from the grid's cell, which the arm is in."""
+    """Turns maps of grasp chances into the actions of a top-down pick.
+
+    Heights, limits and the drop zone come from the grid's cell, which the arm is in.
+    """
 
     def __init__(self, grid: TrayGrid, layout: ActionLayout) -> None:
         self.grid, self._layout, cell = grid, layout, grid.cell
@@ -52,6 +59,11 @@ class Picker:
         )
         home = tool_pose(cell.home, limits.tool)
         self._wrist_rad = cell.home[6] + float(heading(home)) - np.arctan2(home[1, 3], home[0, 3])
+
+    @classmethod
+    def for_policy(cls, card: PolicyCard, cell: Cell) -> Self:
+        """On a policy's grid, laid over the tray of the cell that it acts in."""
+        return cls(TrayGrid(cell, TrayGrid(card.cell).shape), card.action)
 
     def act(self, chances: Floats, extrinsic_errors: Floats, state: Floats) -> tuple[Floats, Bools]:
         """Actions and whether no grasp is in sight, from `GraspMaps`' output as chances."""

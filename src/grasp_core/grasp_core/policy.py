@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from pkgutil import resolve_name
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,42 +13,34 @@ from numpy.typing import ArrayLike
 from safetensors.torch import save
 from torch import Tensor
 
-from grasp_core.arrays import Bools, Floats, Pixels
+from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.files.checksums import checksum, read_tensors
 from grasp_core.files.folders import replacing
+from grasp_core.network import Choice, make_network
 from grasp_core.picking import Picker
 from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
-from grasp_core.sensors.observation import CLOSING, Observation
-from grasp_core.tasks.tray_grid import TrayGrid
-from grasp_policy.networks.generator import Generator, as_pixels
-from grasp_policy.networks.keypoints import Network
-from grasp_policy.networks.published import PublishedNetwork
-from grasp_policy.networks.q import QNetwork, as_actions
-from grasp_policy.networks.top_view import GraspMaps
+from grasp_core.sensors.observation import Observation
 
 _GENERATOR = "generator."  # before the names of its weights
-_RISE_M = 0.003  # a decision, while no object is in sight: it may be behind the gripper
-
-
-class Choice(NamedTuple):
-    actions: Floats  # (n, axes + 1), in [-1, 1]
-    no_object: Bools
+_GENERATOR_CLASS = "grasp_policy.networks.generator:Generator"
 
 
 class Policy:
+    """A card, a network, and perhaps an image generator in front of it."""
+
     def __init__(self, card: PolicyCard) -> None:
         """An untrained policy."""
-        self.card, self._cell = card, card.cell
-        self.network = _network(card).eval()
-        self.generator = Generator(card.generator.channels) if card.generator else None
-        rise = card.action.encode(np.array([[0, 0, _RISE_M, 0, 0, 0]]), np.zeros(1, bool))
-        self._rise = torch.from_numpy(rise)
+        self.card, self._cell, self._device = card, card.cell, torch.device("cpu")
+        self.network = make_network(card).eval()
+        self.generator: Any = None
+        if card.generator:
+            self.generator = resolve_name(_GENERATOR_CLASS)(card.generator.channels)
 
     def to(self, device: torch.device) -> Self:
         """Compute there from now on. Arrays still come and go through the host."""
-        self._rise = self._rise.to(device)
+        self._device = device
         for module in filter(None, (self.network, self.generator)):
             module.to(device)
         return self
@@ -61,7 +54,7 @@ class Policy:
 
     def tensor(self, values: ArrayLike | Tensor) -> Tensor:
         """On the policy's device."""
-        return torch.as_tensor(values, device=self._rise.device)
+        return torch.as_tensor(values, device=self._device)
 
     @classmethod
     def load(cls, policy: str | Path) -> Self:
@@ -131,11 +124,11 @@ class Policy:
     @torch.inference_mode()
     def sample(self, observation: Observation, rng: np.random.Generator) -> Choice:
         """Random actions around the mean, as in PPO's training; for scoring only."""
-        network = self.network
-        if not isinstance(network, PublishedNetwork) or not network.action_spread.any():
+        images, states = self._checked(observation)
+        distribution = self.network.action_distribution(self.look(images), self.tensor(states))
+        if not distribution:
             raise GraspError("only a PPO policy can sample its actions")
-        mean = network.act(*map(self.tensor, self._checked(observation)))
-        actions = rng.normal(mean.cpu().numpy(), network.action_spread.cpu().numpy()).clip(-1, 1)
+        actions = rng.normal(*(each.cpu().numpy() for each in distribution)).clip(-1, 1)
         return Choice(actions, np.zeros(len(actions), bool))
 
     @torch.no_grad()
@@ -145,54 +138,24 @@ class Policy:
 
     @torch.inference_mode()
     def choose(self, looked: Tensor, state: Floats) -> Choice:
-        first, second = (each.cpu().numpy() for each in self.outputs(looked, self.tensor(state)))
-        if isinstance(self.network, GraspMaps):
-            return Choice(*self.picker.act(first, second, state))
-        return Choice(first, second)
+        first, second = self.network.outputs(looked, self.tensor(state))
+        return self.network.to_choice(
+            (first.cpu().numpy(), second.cpu().numpy()), state, self._cell
+        )
+
+    @torch.inference_mode()
+    def object_position(self, observation: Observation) -> Floats | None:
+        """Where the network takes the objects to be, (n, 3) in the base frame (m), if it says."""
+        images, states = self._checked(observation)
+        return self.network.object_position(self.look(images), self.tensor(states), self._cell)
 
     def network_image(self, image: Tensor) -> Tensor:
         """What the network gets of images; a generated one comes before its source."""
         if self.generator and len(image):
-            generated = as_pixels(self.generator(image).colour)
+            generated = self.generator.canonical_pixels(image)
             return torch.cat([generated, image], -1)[..., : self.card.channels]
         return image[..., 3:] if self.card.view.sensor == "depth" else image
 
-    def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The fields of `Choice`; or of a `maps` network, the chances and drift for `Picker`.
-
-        With open fingers and no cube in sight, the choice is to rise slowly.
-        """
-        network, no_object = self.network, torch.zeros_like(state[:, 0], dtype=torch.bool)
-        if isinstance(network, GraspMaps):
-            maps, extrinsic_error = network(network.lay_flat(image))
-            return maps.sigmoid(), extrinsic_error
-        if isinstance(network, QNetwork):
-            return as_actions(
-                network.choose(network.trunk.lay_flat(image), state), state
-            ), no_object
-        if isinstance(network, PublishedNetwork):
-            wishes = network.act(image, state)
-        else:
-            predicted = network(image, state)
-            wishes, no_object = (
-                predicted.action,
-                (predicted.presence < 0) & (state[:, CLOSING] == 0),
-            )
-        actions = wishes.tanh() if self.card.squash else wishes.clamp(-1, 1)
-        return torch.where(no_object[:, None], self._rise, actions), no_object
-
     @cached_property
     def picker(self) -> Picker:
-        """On the network's grid, laid over the tray of the cell that the policy acts in."""
-        return Picker(TrayGrid(self._cell, TrayGrid(self.card.cell).shape), self.card.action)
-
-
-def _network(card: PolicyCard) -> Network | PublishedNetwork | GraspMaps | QNetwork:
-    shape, view = card.network, card.view
-    if shape.kind == "maps":
-        return GraspMaps(TrayGrid(card.cell), view, card.channels, shape.channels)
-    if shape.kind == "q":
-        return QNetwork(shape, TrayGrid(card.cell), view, card.action, card.channels)
-    if shape.kind == "published":
-        return PublishedNetwork(view.size, card.observe, card.action.size)
-    return Network(shape, view.size, card.action.size, card.channels)
+        return Picker.for_policy(self.card, self._cell)

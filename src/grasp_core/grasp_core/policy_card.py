@@ -7,23 +7,23 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from grasp_core.cell import Cell
-from grasp_core.control.actions import BIN_ACTION, ActionLayout
+from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings, check, find_shipped, read_json
 from grasp_core.robot.kinematics import difference
 from grasp_core.sensors.lens import shows
 from grasp_core.sensors.observation import STATE_NAMES, Observed, View
-from grasp_core.tasks.success import Rules
+from grasp_core.tasks.spec import task_spec
+from grasp_core.tasks.success import SIZE_SHARE, Rules
 
 FORMAT = 1
 NO_POLICY = "none"
 CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 
-# How far training moves the camera and varies the cube, so how far a cell may differ.
+# How far training moves the camera, so how far a cell may differ.
 CAMERA_SHIFT_M = 0.01
 CAMERA_TURN_RAD = 0.01
 ZOOM_SHARE = 0.015
-SIZE_SHARE = 0.05
 DELAY_SPREAD_S = 0.06
 # How far the height floor may differ; for a cube, as a share of the part that the pads reach.
 _FLOOR_SHIFT_M = {"maps": 0.005, "q": 0.002}
@@ -31,7 +31,10 @@ _GRIP_SHARE = 0.2
 
 
 class NetworkShape(Settings):
-    """`keypoints` uses every size, `maps` and `q` the first ones, and `published` none."""
+    """Which network a policy has, and its sizes.
+
+    `keypoints` uses every size, `maps` and `q` the first ones, and `published` none.
+    """
 
     kind: Literal["keypoints", "published", "maps", "q"] = "keypoints"
     channels: int = Field(16, ge=4, le=256)
@@ -52,6 +55,8 @@ class GeneratorShape(Settings):
 
 
 class PolicyCard(Settings):
+    """A policy's network, observation and action, and the cell that it was trained for."""
+
     format: Literal[1] = 1
     network: NetworkShape
     view: View
@@ -141,7 +146,7 @@ class PolicyCard(Settings):
             raise GraspError(
                 f"the policy was trained for another cell: {', '.join(misfits)} differ by more "
                 "than training covered. Train for this one: "
-                f"grasp train {'bin' if old.tray else 'lift'} --cell FILE --out DIR"
+                f"grasp train {task_spec(old).name} --cell FILE --out DIR"
             )
 
     def _reaches_its_grip_height(self, cell: Cell) -> bool:
@@ -175,10 +180,9 @@ def card_to_run(policy: str, cell: Cell) -> PolicyCard:
     width, height = cell.camera.width, cell.camera.height
     side = min(width, height) // 2
     view = View(left=(width - side) // 2, top=(height - side) // 2, side=side, size=84)
-    shape, action = (
-        (NetworkShape(kind="maps"), BIN_ACTION) if cell.tray else (NetworkShape(), ActionLayout())
-    )
-    return PolicyCard(network=shape, view=view, action=action, cell=cell)
+    spec = task_spec(cell)
+    shape = NetworkShape.model_validate({"kind": spec.network_kind})
+    return PolicyCard(network=shape, view=view, action=spec.action, cell=cell)
 
 
 def load_card(policy: str | Path) -> PolicyCard:

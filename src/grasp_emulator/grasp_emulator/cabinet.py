@@ -32,7 +32,10 @@ _QOS = Qos(Policy.Reliability.Reliable(duration(milliseconds=100)), Policy.Histo
 
 @dataclass
 class JointPosition(IdlStruct, typename="sunrisedds_interfaces::msg::dds_::JointPosition_"):
-    """Flat, which is the same on the wire as the nested header and position."""
+    """sunrisedds's message, for CycloneDDS.
+
+    Flat, which is the same on the wire as the nested header and position.
+    """
 
     sec: types.int32
     nanosec: types.uint32
@@ -47,6 +50,8 @@ class JointPosition(IdlStruct, typename="sunrisedds_interfaces::msg::dds_::Joint
 
 
 class Cabinet:
+    """The DDS endpoints of an emulated Sunrise application."""
+
     def __init__(self, domain: int, namespace: str = "") -> None:
         self._domain_id, self._domain = domain, Domain(domain, _LOOPBACK_ONLY)
         self._participant = participant = DomainParticipant(domain)

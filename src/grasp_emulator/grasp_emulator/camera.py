@@ -114,7 +114,7 @@ class EmulatedCamera:
             return reply
         slow = "camera_slow" in exposure.faults
         seconds = self._camera.capture_3d_s if in_3d else self._camera.capture_2d_s
-        ready_at = called_at + max(seconds, _SLOW_S * slow)
+        ready_at = called_at + (max(seconds, _SLOW_S) if slow else seconds)
         frame = self._frame(self._expose(exposure), shared=not slow)
         depth = self._depth() if in_3d else None
         while (left_s := ready_at - time.monotonic()) > 0:
@@ -142,7 +142,7 @@ class EmulatedCamera:
             props = truth.contents or truth.half_size_m
             self._shot = _WORLD, np.array([truth.scene]), np.array([props]), self._rng
             self._small = self._joined([each.render(*self._shot)[0] for each in self._cameras])
-        return self._small * np.uint8("camera_black" not in self._faults)
+        return np.zeros_like(self._small) if "camera_black" in self._faults else self._small
 
     def _joined(self, pictures: list[Any]) -> Any:
         whole, *squares = pictures
@@ -165,7 +165,7 @@ class EmulatedCamera:
 
     def _frame(self, image: Pixels, shared: bool = True) -> Image:
         """A frame on the wire. With `shared` its pixels last only until the next one is made."""
-        shrink = 1 + ("camera_size" in self._faults)
+        shrink = 2 if "camera_size" in self._faults else 1
         width, height = self._camera.width // shrink, self._camera.height // shrink
         if self._linear:
             image = _SRGB_TO_LINEAR[image]

@@ -37,10 +37,12 @@ class EpisodeMetrics:
         self.bottom_contact |= bottom
         self.inside_contact |= left or right
         self.outside_contact |= outside
-        self.seconds_grasped += seconds * (left and right)
+        if left and right:
+            self.seconds_grasped += seconds
 
         gripper, half_m = tool_pose(world.arm.joints[0], mount), world.cell.object.size_m / 2
         x, y, z = np.abs((scene.object_poses(now)[:, :3] - gripper[:3, 3]) @ gripper[:3, :3]).T
         tip_m = robotiq.OPEN_TIP_M + robotiq.linkage(now[scene.OPENING])[1]
         between = (x < half_m + robotiq.PAD_M[0] / 2) & (y < now[scene.OPENING] / 2)
-        self.seconds_between_fingers += seconds * bool((between & (z < tip_m + half_m)).any())
+        if (between & (z < tip_m + half_m)).any():
+            self.seconds_between_fingers += seconds

@@ -15,6 +15,8 @@ _BLOCK = 8  # registers
 
 
 class EmulatedGripper:
+    """A 2F-85's control logic: activation, motion requests and status."""
+
     def __init__(self, fingers: Fingers, activation_s: float, faults: Faults) -> None:
         self._fingers, self._activation_s, self._faults = fingers, activation_s, faults
         self._contacted_at = time.monotonic()
@@ -51,7 +53,7 @@ class EmulatedGripper:
             active=request.active,
             go=request.go,
             activation=self._activation,
-            detection=Detection(detection * request.go),
+            detection=Detection(detection) if request.go else Detection.MOVING,
             fault=int(self._faults.get("gripper_fault", [fault])[0]) & 0xFF,
             requested=request.position,
             position=int(self._fingers.counts[0]),

@@ -15,6 +15,8 @@ _FRAME_GAP_S = 0.02
 
 
 class Registers(Protocol):
+    """What a Modbus slave reads from and writes to."""
+
     def read(self, address: int, count: int) -> list[int] | None:
         """The values, or None if there are no such registers."""
 
@@ -52,7 +54,7 @@ def _sealed(frame: bytes) -> bytes:
 
 
 class SerialSlave:
-    """`port` becomes a link to the terminal's other end."""
+    """The gripper's end of its serial cable. `port` becomes a link to the terminal's other end."""
 
     def __init__(self, port: Path, slave_id: int, registers: Registers, faults: Faults) -> None:
         self._port, self._id, self._registers, self._faults = port, slave_id, registers, faults
@@ -86,7 +88,8 @@ class SerialSlave:
         self._received, self._received_at = kept + os.read(self._ends[0], 256), now
         if "gripper_silent" in faults:
             return
-        reply = answer(self._received, self._id + ("gripper_other_id" in faults), self._registers)
+        slave_id = self._id + 1 if "gripper_other_id" in faults else self._id
+        reply = answer(self._received, slave_id, self._registers)
         if not reply:
             return
         self._received = b""

@@ -20,6 +20,8 @@ from grasp_sim.world.objects import for_objects
 
 
 class Emulator(GraphNode):
+    """The node that owns the simulated world, and offers its truth and fault switches."""
+
     def __init__(self) -> None:
         self._plant, self._camera_faults, self._seed = PlantProcess(fork=True), set[str](), 0
         super().__init__("emulator")
@@ -121,7 +123,7 @@ class Emulator(GraphNode):
 
     def _set_fault(self, request: SetFault.Request, reply: SetFault.Response) -> SetFault.Response:
         name, values = request.name, list(request.values)
-        count = faults.VALUE_COUNTS.get(name, 0) * request.active
+        count = faults.VALUE_COUNTS.get(name, 0) if request.active else 0
         if name not in faults.ALL:
             reply.message = f"no fault '{name}'; {suggest(name, faults.ALL)}"
         elif len(values) != count or not np.isfinite(values).all():

@@ -15,7 +15,10 @@ _INK, _PAPER = 30, 215
 
 
 class MountedBoard:
-    """On a bracket that faces the camera at home, so that nothing hides it."""
+    """A calibration board on the flange.
+
+    On a bracket that faces the camera at home, so that nothing hides it.
+    """
 
     def __init__(self, board: Board, cell: Cell) -> None:
         self._camera, camera = cell.camera, cell.camera.to_base
@@ -48,6 +51,8 @@ class MountedBoard:
 
 
 class Distortion:
+    """The lens distortion of a cell's camera, applied to ideal frames."""
+
     def __init__(self, camera: Camera) -> None:
         matrix, size = camera_matrix(camera), (camera.width, camera.height)
         self._places = cv2.initInverseRectificationMap(

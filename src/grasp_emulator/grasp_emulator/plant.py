@@ -21,6 +21,7 @@ from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.robot.iiwa import CABINET_CYCLE_S
 from grasp_core.robot.robotiq import STROKE_M
+from grasp_core.tasks.spec import task_spec
 from grasp_emulator.cabinet import Cabinet
 from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
@@ -36,6 +37,8 @@ _FOLLOW_RAD = 0.05
 
 @dataclass(frozen=True)
 class Wiring:
+    """Which world the emulator simulates, and which devices it plays."""
+
     cell: Cell
     engine: str
     cabinet_domain: int | None  # None if the arm is reached some other way
@@ -45,8 +48,11 @@ class Wiring:
 
 
 class Plant:
+    """One simulated world that keeps up with the wall clock."""
+
     def __init__(self, wiring: Wiring) -> None:
         self._cell = cell = wiring.cell
+        self._places_object = task_spec(cell).places_object
         self._cabinet = self._slave = None
         if wiring.cabinet_domain is not None:  # first, because it takes a second to be discovered
             self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
@@ -89,7 +95,7 @@ class Plant:
         world = self._world
         return asdict(self._metrics) | {
             "scene": world.scenes[0].copy(),
-            "contents" if self._cell.tray else "half_size_m": world.props[0].copy(),
+            "half_size_m" if self._places_object else "contents": world.props[0].copy(),
             "halt": Halt(world.halt[0]).name.lower() if world.halt[0] else "",
         }
 
@@ -122,7 +128,7 @@ class Plant:
         dynamics["joints"] = self._target = (
             self._cell.home if restart else world.arm.joints[0].copy()
         )
-        if place and not self._cell.tray:
+        if place and self._places_object:
             dynamics["place"] = place
         if self._follows_real_arm:
             dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
@@ -137,7 +143,7 @@ class Plant:
         if name == "arm_at" and active:
             self._put_arm(np.array(values))
         elif name == "drop" and active:
-            fallen = self._placed if self._cell.tray else self._world.with_cube_fallen()
+            fallen = self._world.with_cube_fallen() if self._places_object else self._placed
             self._world.engine.put_object(_WORLD, fallen)
         elif active:
             self._faults[name] = values

@@ -13,7 +13,6 @@ from PIL import Image
 
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import DEVICES, GraphName, read_options
-from grasp_bringup.processes import Processes
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera, Cell, load_cell
 from grasp_core.errors import GraspError
@@ -21,6 +20,7 @@ from grasp_core.policy_card import NO_POLICY
 from grasp_core.sensors.frame_rate import FrameRate
 from grasp_core.sensors.lens import with_lens
 from grasp_core.sensors.observation import LINEAR_TO_SRGB
+from grasp_experiments.connection import connect
 from grasp_interfaces.msg import TwinState
 from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
@@ -32,6 +32,8 @@ _NEVER_S = 86_400
 
 
 class Shot(NamedTuple):
+    """A whole camera frame, and the arm's and gripper's state when it was taken."""
+
     frame: Pixels  # sRGB
     camera: Camera  # the cell's, with the lens that its camera_info gives this frame
     has_info: bool
@@ -40,6 +42,8 @@ class Shot(NamedTuple):
 
 
 class FrameGrabber:
+    """Takes whole frames through a running graph."""
+
     def __init__(self, client: Client) -> None:
         self.client, self.cell_file = client, Path(client.setting("cell"))
         self.cell: Cell = load_cell(client.setting("cell"))
@@ -110,10 +114,8 @@ def open_frame_grabber(
                     return
             if not graph:
                 raise GraspError(client.status.reason)
-        print("Starting the graph…", *graph.notes, sep="\n", flush=True)
         log = Path(stack.enter_context(TemporaryDirectory(prefix="grasp-")), "graph.log")
-        processes = stack.enter_context(Processes(graph, log))
-        client = stack.enter_context(Client(graph.environment, processes.check))
+        client = stack.enter_context(connect(graph, log))
         if not client.wait(lambda: client.status.phase, START_UP_S):
             raise GraspError(client.status.reason)
         # A real device that is missing stays so, but emulated ones take time to come up.

@@ -8,7 +8,7 @@ from grasp_core.policy import Policy
 from grasp_core.tasks.tray_grid import ANGLES, TrayGrid
 from grasp_learn.algorithms.grasp_maps.trainer import GraspMapsTrainer
 from grasp_learn.algorithms.qtopt.replay_buffer import ENDED, TRUNCATED, ReplayBuffer
-from grasp_learn.algorithms.qtopt.trainer import QtOpt
+from grasp_learn.algorithms.qtopt.trainer import QtOptTrainer
 from grasp_learn.evaluation.evaluate import evaluate, task_for
 from grasp_learn.runs import runner
 from grasp_learn.runs.recipe import load_recipe
@@ -57,7 +57,7 @@ def test_a_full_replay_pairs_each_state_with_its_true_successor(tmp_path):
 
 
 def test_targets_take_the_smaller_of_two_lagged_values():
-    trainer = QtOpt(load_recipe("bin-qtopt", SMALL), CELL, 0)
+    trainer = QtOptTrainer(load_recipe("bin-qtopt", SMALL), CELL, 0)
     for network, value in zip((trainer._network, *trainer._targets), (0.5, 0.9, 0.3), strict=True):
         torch.nn.init.zeros_(network.head[-1].weight)
         torch.nn.init.constant_(network.head[-1].bias, np.log(value / (1 - value)))
@@ -92,7 +92,7 @@ def test_the_head_reads_the_grasp_map_at_the_options_place_and_heading():
 
 
 def test_an_episode_that_goes_round_in_circles_ends_with_nothing(monkeypatch):
-    trainer = QtOpt(load_recipe("bin-qtopt", SMALL), CELL, 0)
+    trainer = QtOptTrainer(load_recipe("bin-qtopt", SMALL), CELL, 0)
     options = torch.zeros(8, 6)
     options[:4, TOGGLE], options[4:, 1] = 1, 0.4
     monkeypatch.setattr(trainer, "_explore", lambda *_: options)
@@ -118,13 +118,13 @@ def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
         "qtopt.generator_share=0",
     ]
     recipe = load_recipe("bin-qtopt-rcan", [*SMALL, "samples=32", *offline])
-    before = QtOpt(recipe, CELL, 0).policy().weights()["head.0.weight"]
+    before = QtOptTrainer(recipe, CELL, 0).policy().weights()["head.0.weight"]
     summary = runner.train(recipe, CELL, 0, tmp_path / "b")
     assert summary["control_periods"] == 0
     assert not torch.equal(Policy.load(tmp_path / "b").weights()["head.0.weight"], before)
 
 
-@pytest.mark.parametrize(("name", "kind"), [("bin", GraspMapsTrainer), ("bin-qtopt", QtOpt)])
+@pytest.mark.parametrize(("name", "kind"), [("bin", GraspMapsTrainer), ("bin-qtopt", QtOptTrainer)])
 def test_a_run_resumes_with_all_that_it_has_learnt(name, kind):
     first = kind(recipe := load_recipe(name, SMALL), CELL, 0)
     for _ in range(6):

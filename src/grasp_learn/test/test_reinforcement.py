@@ -67,7 +67,7 @@ def test_only_a_ppo_policy_samples_and_it_has_the_trainers_spread(tmp_path):
     strays = policy.sample(seen, rng).actions - policy.act(seen)
     assert (strays.mean(), strays.std()) == pytest.approx((0, 0.2), abs=0.02)
     with pytest.raises(GraspError, match="only a PPO policy"):
-        Policy.load("lift").sample(seen, rng)
+        Policy.load("lift").sample(seen | {"image": np.zeros((200, 84, 84, 3), np.uint8)}, rng)
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -89,7 +89,8 @@ def test_a_seed_gives_one_run_and_a_checkpoint_brings_all_of_it_back(name, tmp_p
 def test_an_update_is_that_of_stable_baselines(name, monkeypatch):
     monkeypatch.setattr("grasp_policy.networks.precision._IS_NATIVE", False)
     changes = {"batch": 16, "learning_rate": 0.003}  # all of a rollout, so its order is no matter
-    models = [trained(RECIPES[name].model_copy(update=changes))._model for _ in range(2)]
+    trainers = [trained(RECIPES[name].model_copy(update=changes)) for _ in range(2)]
+    models = [trainer._model for trainer in trainers]
     stock, arguments = (PPO, ()) if name == "ppo" else (SAC, (1, 8))
     before = copy.deepcopy(models[0].policy.state_dict())
     for model, kind in zip(models, (type(models[0]), stock), strict=True):
@@ -104,7 +105,7 @@ def test_an_update_is_that_of_stable_baselines(name, monkeypatch):
         assert logs[0][key] == pytest.approx(logs[1][key], abs=1e-4), key
 
 
-def test_a_ticket_gives_back_its_image_for_a_whole_rollout():
+def test_an_index_gives_back_its_image_for_a_whole_rollout():
     plain, other = (LiftVecEnv(3, image_size=36, horizon=2) for _ in range(2))
     image_buffer, actions, kept = RolloutImageBuffer(other, 4), np.full((3, 5), -0.5), []
     plain.seed(0), other.seed(0)

@@ -10,7 +10,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_learn.algorithms.rcan.generator_learner import pairwise_error
-from grasp_learn.algorithms.rcan.trainer import Rcan
+from grasp_learn.algorithms.rcan.trainer import RcanTrainer
 from grasp_learn.evaluation.evaluate import run_episodes, task_for
 from grasp_learn.runs.recipe import load_recipe
 from grasp_learn.runs.runner import train
@@ -34,7 +34,7 @@ def test_mpse_is_the_mean_over_all_pairs():
 
 
 def test_the_generator_learns_all_three_outputs_against_a_discriminator():
-    trainer = Rcan(
+    trainer = RcanTrainer(
         load_recipe("rcan", [*SMALL, "samples=960", "rcan.share=1", "replay=0.1"]), CELL, 0
     )
     first, *_, last = (trainer.round() for _ in range(50))
@@ -85,5 +85,5 @@ def test_over_an_empty_table_the_shipped_policy_rises_and_gives_up():
     task.step(task.all, np.tile([0, 0, 0, 0, -1.0], (8, 1)))
     before = task.observe(task.all)["state"][:, 2]
     episodes = run_episodes(task, policy.decide)
-    assert (episodes["unseen"] == 15).all() and not episodes["halt"].any()
+    assert episodes["saw_no_object"].all() and not episodes["halt"].any()
     assert (task.observe(task.all)["state"][:, 2] > before).all() and not episodes["grips"].any()

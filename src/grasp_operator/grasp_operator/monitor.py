@@ -38,6 +38,8 @@ _SILENT_S = 1.0
 
 
 class Monitor(GraphNode):
+    """The node that feeds the operator page and rviz2."""
+
     def __init__(self) -> None:
         super().__init__("monitor")
         cell = self.read_cell()

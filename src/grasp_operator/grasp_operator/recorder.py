@@ -33,6 +33,8 @@ _RECORDED = (
 
 
 class Recorder:
+    """Writes a bag for each episode that a node hears."""
+
     def __init__(self, node: GraphNode, folder: Path, card: PolicyCard) -> None:
         self._folder, self._card = folder, card
         self._writer: Writer | None = None
@@ -108,6 +110,8 @@ class Recorder:
 
 
 class RecorderNode(GraphNode):
+    """A `Recorder` as a node of its own, for `record:=DIR`."""
+
     def __init__(self) -> None:
         super().__init__("recorder")
         folder = Path(self.setting("folder", "recording", "Where the episodes' bags go"))

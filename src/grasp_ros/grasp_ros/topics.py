@@ -17,6 +17,8 @@ from grasp_interfaces import msg
 
 
 class Topic(NamedTuple):
+    """A topic's message type, name and quality of service."""
+
     kind: Any
     name: str
     depth: int = 1

@@ -31,7 +31,10 @@ class _UnansweredError(Exception):
 
 
 class GripperLink:
-    """Call `poll` often. A command is a sequence of writes that `poll` carries forward."""
+    """The Modbus master of one gripper.
+
+    Call `poll` often. A command is a sequence of writes that `poll` carries forward.
+    """
 
     def __init__(self, settings: Gripper) -> None:
         self._settings = settings

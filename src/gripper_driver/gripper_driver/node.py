@@ -18,6 +18,8 @@ _STALE_S = 0.2
 
 
 class GripperDriver(WatchedNode):
+    """The node that commands the gripper and publishes its status."""
+
     def __init__(self) -> None:
         super().__init__("gripper_driver", "Robotiq 2F-85")
         settings = self.read_cell().gripper

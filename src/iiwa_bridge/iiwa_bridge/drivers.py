@@ -22,6 +22,8 @@ _NAMES_SHOWN = 8
 
 
 class Driver:
+    """The topics and messages of one kind of arm driver."""
+
     state: topics.Topic
     command: topics.Topic
     remedy_for_silence: str
@@ -38,6 +40,8 @@ class Driver:
 
 
 class SunriseDriver(Driver):
+    """The sunrisedds application on a KUKA cabinet."""
+
     state = topics.Topic(JointPosition, "state")
     command = topics.Topic(JointPosition, "command")
     remedy_for_silence = "start the Sunrise application and check the cable to the cabinet"
@@ -52,6 +56,8 @@ class SunriseDriver(Driver):
 
 
 class TrajectoryDriver(Driver):
+    """A ros2_control joint trajectory controller."""
+
     state = topics.Topic(JointState, "joint_states")
     command = topics.Topic(JointTrajectory, "joint_trajectory_controller/joint_trajectory")
     remedy_for_silence = "start the ros2_control stack with its joint trajectory controller"

@@ -22,7 +22,10 @@ _ENDING_S = 1.0
 
 
 class ArmLink:
-    """`changes` to this process's environment are the link's DDS settings; None unsets one."""
+    """Starts the relay, and exchanges joints with the arm through it.
+
+    `changes` to this process's environment are the link's DDS settings; None unsets one.
+    """
 
     def __init__(
         self, cell: Cell, domain: int, changes: Mapping[str, str | None], read_only: bool

@@ -35,6 +35,8 @@ class Route(NamedTuple):
 
 
 class State(NamedTuple):
+    """A serialised message from the arm, and when it came."""
+
     received_at: float
     data: bytes
 
@@ -47,6 +49,8 @@ class Peers(NamedTuple):
 
 
 class Relay:
+    """The ROS node of the link, in the arm's DDS domain."""
+
     def __init__(self, bridge: Connection) -> None:
         self._bridge, self._peers = bridge, Peers()
         self._route = route = bridge.recv()

@@ -23,6 +23,8 @@ _NOT_FINITE = Problem("policy", "its action is not a number", "train it again")
 
 
 class PolicyServer(WatchedNode):
+    """The node that runs the policy's network."""
+
     def __init__(self) -> None:
         super().__init__("policy_server", "policy")
         torch.set_num_threads(1)  # one small image; more threads only steal time from the bridges

@@ -8,7 +8,7 @@ EXPIRY_S = 1.0
 
 
 class Expiry:
-    """Times are seconds on a clock that never steps."""
+    """Refuses commands that have waited too long. Times are seconds on a clock that never steps."""
 
     def __init__(self) -> None:
         self._stop_sent_at = -inf

@@ -11,6 +11,8 @@ _BLIND = Problem("arm", "its joint states have stopped", "check the Sunrise appl
 
 
 class Health:
+    """The newest heartbeat of each node that the twin depends on."""
+
     def __init__(self, robot: Robot, has_policy: bool) -> None:
         self._robot = robot
         self._watched = [node for node in WATCHED if has_policy or node != "policy_server"]

@@ -31,6 +31,8 @@ _STATUS_FIELDS = (
 
 
 class SimTwin(WatchedNode):
+    """The node that connects the supervisor to the graph."""
+
     def __init__(self) -> None:
         super().__init__("sim_twin", "twin")
         cell = self.read_cell()

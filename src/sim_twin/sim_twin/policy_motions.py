@@ -11,57 +11,46 @@ from grasp_core.cell import Cell
 from grasp_core.control.action_controller import MAX_SETTLE_S, settled
 from grasp_core.control.actions import ActionLayout
 from grasp_core.robot.robotiq import STROKE_M
-from grasp_core.tasks.success import (
-    BIN_DECISIONS,
-    BIN_UNSEEN_DECISIONS,
-    CARRY_HEIGHT_M,
-    LIFT_HEIGHT_M,
-    LIFT_HOLD_S,
-    MAX_DECISIONS,
-    UNSEEN_DECISIONS,
-)
+from grasp_core.tasks.episodes import EpisodeTracker, lift_counts
+from grasp_core.tasks.success import LIFT_HOLD_S
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 from sim_twin.scripted_motions import ARM, ScriptedMotions
 
-_LIFT_MARGIN_M = 0.008
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
 
 
 class NextStep(NamedTuple):
+    """What a decision will do, as shown before a single step."""
+
     joints: Floats  # (7,), where the arm will come to rest
     grip: str  # open, close, or empty if the gripper will do nothing
 
 
 class PolicyMotions(ScriptedMotions):
+    """The scripted motions, and those that carry out a policy's decisions."""
+
     def __init__(
         self, cell: Cell, layout: ActionLayout, capture_s: float, speed_scale: float, robot: Robot
     ) -> None:
         super().__init__(cell, layout, speed_scale, robot)
         self._late_s = max(capture_s, cell.control_period_s) + _LATE_S
+        self._max_decisions = self._task.max_decisions(speed_scale)
         self._decided_at = self._newest_image_at = -np.inf
         #: Whether it is waiting for a decision.
         self.waiting = False
 
     @property
     def carried_high(self) -> bool:
-        high_m = self.grip_height_m + LIFT_HEIGHT_M + _LIFT_MARGIN_M
-        if self._cell.tray:
-            high_m = self._limits.table_m + CARRY_HEIGHT_M
+        high_m = self._task.lift_height_m(self.grip_height_m)
         return self._robot.gripper.holding and self.height_m >= high_m
 
-    @property
-    def episode_limits(self) -> tuple[int, int]:
-        """The most decisions, and the most in a row with no object in sight.
+    def new_episode(self) -> EpisodeTracker:
+        return EpisodeTracker(self._max_decisions, self._task.patience)
 
-        A slowed arm gets as many more short steps as it needs to cover the same ground.
-        """
-        if self._cell.tray:
-            return BIN_DECISIONS, BIN_UNSEEN_DECISIONS
-        return round(MAX_DECISIONS * self._slowness), UNSEEN_DECISIONS
-
-    def is_done(self, decision: Decision) -> bool:
-        """Whether a lift ends the episode; a policy with a terminate action says so itself."""
-        return decision.terminate or not self._layout.terminate
+    def lift_counts(self, decision: Decision, episode: EpisodeTracker) -> bool:
+        return bool(
+            lift_counts(self._layout.terminate, decision.terminate, episode.is_last(ARM))[0]
+        )
 
     def next_decision(self, settle: bool) -> Generator[None, None, Decision]:
         """A checked decision; with `settle`, from an image that was triggered after this call."""
@@ -129,10 +118,10 @@ class PolicyMotions(ScriptedMotions):
         A dropped cube is a fault. What falls back into a tray may be tried again.
         """
         yield from self._until(lambda: False, LIFT_HOLD_S)
-        if self._cell.tray:  # an odd shape may turn in the grip, so the gap says nothing
-            yield from self.grip(Grip.AGAIN)
-        else:
+        if self._task.places_object:
             yield from self._require_cube()
+        else:  # an odd shape may turn in the grip, so the gap says nothing
+            yield from self.grip(Grip.AGAIN)
         return bool(self._robot.gripper.holding)
 
     def _changes_grip(self, gap_m: float) -> bool:

@@ -30,6 +30,8 @@ class Grip(IntEnum):
 
 
 class Decision(NamedTuple):
+    """One action of the policy, in physical units."""
+
     taken_at: float  # when its image was triggered
     change: Floats  # (6,), m and rad
     close: bool
@@ -39,7 +41,10 @@ class Decision(NamedTuple):
 
 @dataclass
 class Robot:
-    """Times are seconds on a clock that never steps."""
+    """The newest measurements of the arm and gripper, and the means to command them.
+
+    Times are seconds on a clock that never steps.
+    """
 
     send_target: Callable[[Floats, Decision | None], None]
     send_grip: Callable[[Grip, float, float], None]  # the command, its stamp, and the gap (m)

@@ -15,27 +15,29 @@ from grasp_core.control.action_controller import (
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.guard import Guard
 from grasp_core.control.limits import BOARD_CLEARANCE_M, Limits, lowest_point
-from grasp_core.policy_card import SIZE_SHARE
 from grasp_core.problems import Problem
 from grasp_core.robot.kinematics import Place, difference, pointing_down, solve, tool_pose
 from grasp_core.robot.robotiq import JAMMED, STROKE_M, WIDE_OPEN
-from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
+from grasp_core.tasks.spec import task_spec
+from grasp_core.tasks.success import LIFT_HEIGHT_M
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
 ARM = np.zeros(1, int)
 _HOME_RAD = 0.002
-_LET_GO_M = 0.02  # over a tray's slow zone: whatever lies below, a held object cannot press on it
 _WIDE_M = 0.9 * STROKE_M
 _JOG = "jog it nearer to home with the pendant"
 _UNFINISHED = Problem("gripper", "it did not finish its move", "check its LED")
 
 
 class ScriptedMotions:
+    """Homing, gripping, placing and visiting a pose."""
+
     def __init__(self, cell: Cell, layout: ActionLayout, speed_scale: float, robot: Robot) -> None:
         self._cell, self._layout, self._robot = cell, layout, robot
         self._limits = cell.limits(speed_scale)
         self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share)
-        self._slowness = 1 / (speed_scale * min(cell.arm.speed_fraction / 0.2, 1.0))
+        self._task = task_spec(cell)
+        self._slowness = self._task.slowness(speed_scale)
         self._controller = ActionController(self._limits, layout)
         self._gap_m = STROKE_M  # that the policy last asked for
         # Compile now, not in mid-motion.
@@ -128,19 +130,16 @@ class ScriptedMotions:
 
     def refusal_to_place(self, place: Place, holding: bool) -> str:
         """Why the arm must not put an object down there, or without `holding` pick one up."""
-        cell, point_m = self._cell, np.array(place[:2])
+        task = self._task
         if self._robot.gripper.holding != holding:
             return f"the gripper holds {'nothing' if holding else 'something'}"
         if not np.isfinite(place).all():
             return "the place is not a finite number"
-        if cell.tray and not holding:
+        if not (holding or task.places_object):
             return "only a cube can be picked up blind"
-        in_area = (
-            2 * np.abs(cell.object.from_centre(point_m)) <= np.add(cell.object.area_size_m, 0.002)
-        ).all()
-        if not (in_area or (cell.tray and np.allclose(point_m, cell.tray.drop_zone_m))):
+        if not task.may_release_at(np.array(place[:2])):
             return "the place is neither in the pick area nor a tray's drop zone"
-        joints, found = cell.home, False
+        joints, found = self._cell.home, False
         for _ in range(3):
             joints, found = solve(joints, self._above(place), self._limits.tool)
         broken = self._controller.limits.broken_by(joints) if found else "out of reach"
@@ -151,7 +150,7 @@ class ScriptedMotions:
         self._require_own_grip()
         yield from self._cross_to(place)
         yield from self._lower()
-        if not self._cell.tray:  # `pick_up` will trust that the cube lies here
+        if self._task.places_object:  # `pick_up` will trust that the cube lies here
             yield from self._require_cube()
         yield from self.grip(Grip.OPEN)
 
@@ -186,10 +185,7 @@ class ScriptedMotions:
         So it is let go from there, and can never be pressed on.
         """
         self._require_own_grip()
-        clear_m = self._limits.floor_m + self._cell.object.size_m * (1 + SIZE_SHARE)
-        if self._cell.tray:
-            clear_m = self._limits.slow_below_m + _LET_GO_M
-        yield from self._go_to_height(min(clear_m, self.height_m))
+        yield from self._go_to_height(min(self._task.release_height_m, self.height_m))
 
     def _open_wide(self) -> Iterator[None]:
         if self._robot.gripper.closing or self._robot.gripper.opening_m < _WIDE_M:
@@ -200,11 +196,8 @@ class ScriptedMotions:
 
     def _above(self, place: Place) -> Floats:
         """The pose over a place at which the gripper, and what it holds, clear everything."""
-        limits, pose = self._limits, pointing_down(place[2])
-        clear_m = limits.slow_below_m + 0.005
-        if self._cell.tray:
-            clear_m = limits.table_m + CARRY_HEIGHT_M + limits.walls.height_m
-        pose[:3, 3] = place[0], place[1], clear_m + limits.tip_m
+        pose = pointing_down(place[2])
+        pose[:3, 3] = place[0], place[1], self._task.travel_height_m + self._limits.tip_m
         return pose
 
     def _cross_to(self, place: Place) -> Iterator[None]:

@@ -11,6 +11,7 @@ from grasp_core.robot.kinematics import Place
 from sim_twin.health import SILENT_S, Health, as_it_stands
 from sim_twin.policy_motions import NextStep, PolicyMotions
 from sim_twin.robot import Decision, FaultError, Grip, Robot
+from sim_twin.scripted_motions import ARM
 
 _STALLED = Problem(
     "software", "sim_twin fell silent for a moment", "stop other heavy programs, then reset"
@@ -26,6 +27,8 @@ _ENDINGS = {
 
 
 class Phase(StrEnum):
+    """The state of the supervisor; docs/safety.md has the table."""
+
     IDLE = "idle"
     HOMING = "homing"
     RUNNING = "running"
@@ -35,6 +38,8 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class Mode:
+    """How episodes are run; set by the graph's arguments."""
+
     settle: bool = False
     single_step: bool = False
     shadow: bool = False
@@ -42,7 +47,10 @@ class Mode:
 
 
 class Supervisor:
-    """Call `tick` whenever `robot` has news. Operator calls raise `GraspError` if refused."""
+    """Accepts or refuses commands, runs one motion at a time, and ends it on any fault.
+
+    Call `tick` whenever `robot` has news. Operator calls raise `GraspError` if refused.
+    """
 
     def __init__(self, robot: Robot, motions: PolicyMotions, mode: Mode) -> None:
         self._robot, self._motions, self._mode = robot, motions, mode
@@ -262,7 +270,7 @@ class Supervisor:
         settle = mode.settle or mode.single_step
         if not mode.shadow:
             yield from self._get_home()
-        (length, patience), first_at, unseen, outcome = motions.episode_limits, None, 0, ""
+        episode, first_at, outcome = motions.new_episode(), None, ""
         while not outcome:
             self.phase = Phase.RUNNING
             self._reason = "shadow mode: nothing moves" if mode.shadow else "the policy drives"
@@ -271,16 +279,18 @@ class Supervisor:
                 yield from self._wait_for_step(decision)
             first_at = first_at or self._robot.now
             self.rate_hz = self.decisions / max(self._robot.now - first_at, 1e-3)
-            self.decisions, unseen = self.decisions + 1, (unseen + 1) * decision.no_object
+            episode.count(ARM, decision.no_object)
+            self.decisions += 1
             if mode.shadow:
                 motions.show(decision)
                 continue
             yield from motions.carry_out(decision, settle)
-            last, lifted = self.decisions >= length, False
+            lifted = False
             if motions.carried_high:
                 self._reason = "confirming the lift"
-                lifted = (yield from motions.confirm_lift()) and (last or motions.is_done(decision))
-            endings = lifted, unseen >= patience, decision.terminate, last
-            outcome = next((name for name, due in zip(_ENDINGS, endings, strict=True) if due), "")
+                lifted = (yield from motions.confirm_lift()) and motions.lift_counts(
+                    decision, episode
+                )
+            outcome = str(episode.outcomes(ARM, lifted, decision.terminate)[0])
         self._end(outcome)
-        self.phase, self._reason = Phase.HOLDING, _ENDINGS[outcome].format(length)
+        self.phase, self._reason = Phase.HOLDING, _ENDINGS[outcome].format(episode.max_decisions)

@@ -8,6 +8,8 @@ _IN_FLIGHT_S = 2.0  # for this long after a step, stamps from before it may stil
 
 
 class FrameClock(Clock):
+    """A `Clock` that also reads stamps from just before a step."""
+
     _stepped_at, _step_s = -inf, 0.0
 
     def now(self) -> float:

@@ -14,6 +14,8 @@ _LEAST_DEPTH = 0.25  # of the policy's pixels; with less, it would act on holes
 
 
 class Frames:
+    """Checks whole camera frames, and reduces them to the policy's image."""
+
     def __init__(self, cell: Cell, card: PolicyCard) -> None:
         self._camera, self._view, self._trained = cell.camera, card.view, card.cell.camera
         # Heights come from the camera's present pose, through the lens that frames are brought to.

@@ -42,6 +42,8 @@ class _GoodFrame(NamedTuple):
 
 
 class ZividBridge(WatchedNode):
+    """The node that triggers the camera and publishes the policy's images."""
+
     def __init__(self) -> None:
         super().__init__("zivid_bridge", "camera")
         cv2.setNumThreads(0)

@@ -20,6 +20,8 @@ class Row(NamedTuple):
 
 @dataclass
 class Bench:
+    """The settings of one `grasp bench`, and the metrics that its parts add to the JSON."""
+
     cell: Cell
     seconds: float  # for each repeated measurement
     scratch: Path

@@ -1,4 +1,4 @@
-"""The verbs that need no ROS, each in a new process."""
+"""The commands that need no ROS, each in a new process."""
 
 from collections.abc import Iterator
 from pathlib import Path

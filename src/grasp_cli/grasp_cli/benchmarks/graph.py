@@ -1,4 +1,4 @@
-"""The emulated graph's start and loop, and the verbs that read a trial's folder."""
+"""The emulated graph's start and loop, and the commands that read a trial's folder."""
 
 import shutil
 import subprocess
@@ -10,13 +10,12 @@ from statistics import median
 
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import read_options
-from grasp_bringup.processes import Processes
 from grasp_cli.benchmarks import Bench, Row
 from grasp_cli.benchmarks.timing import at_two_sizes, python
 from grasp_core.errors import GraspError
+from grasp_experiments.connection import connect
 from grasp_experiments.trials.log import Plan, TrialLog
 from grasp_experiments.trials.runner import Trial
-from grasp_ros.client import Client
 
 _EPISODES, _STARTS = 3, 5
 _ANY_PORT = "page:=127.0.0.1:0"
@@ -28,10 +27,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     plan = Plan(protocol="random", episodes=_EPISODES, seed=0, attach=False, arguments={})
     log = TrialLog.create(bench.scratch / "trial", plan)
     graph = Graph(read_options("sim_only", {"page": "off", "autostart": False}))
-    with (
-        Processes(graph, log.folder / "graph.log") as processes,
-        Client(graph.environment, processes.check) as client,
-    ):
+    with connect(graph, log.folder / "graph.log") as client:
         client.wait_for_graph(attached=False)
         list(Trial(client, log, attached=False).run())
     for share in (50, 99):

@@ -20,11 +20,13 @@ _POLL_S = 0.005
 # As a profile names them: MuJoCo's C loop and torch's kernels; the renderers and Bullet's callers.
 _BARE_BUILT_INS = re.compile(r"mujoco\.|torch[._]")
 _BARE_FUNCTIONS = re.compile(
-    r"(raster|backdrop|relief)\.py:(draw|survey|paint|_judge)|bullet_\w+\.py:(run|_render)$"
+    r"(raster|backdrop|heightmap)\.py:(render|paint|backdrop|_judge)|bullet/\w+\.py:(run|_render)$"
 )
 
 
 class Finished(NamedTuple):
+    """The time, peak memory and output of a command that has run."""
+
     seconds: float
     megabytes: float
     output: bytes

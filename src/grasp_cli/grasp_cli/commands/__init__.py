@@ -1,4 +1,4 @@
-"""One module for each verb, imported only when it runs: `run(arguments)` gives a `Result`."""
+"""One module for each command, imported only when it runs: `run(arguments)` gives a `Result`."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,8 @@ STOPPED = 75  # EX_TEMPFAIL: a job script can tell it from success and from an e
 
 
 class Result(NamedTuple):
+    """What a command reports: text for people, and metrics for `--json`."""
+
     text: str
     metrics: dict[str, Any]  # what --json prints
     exit_code: int = 0

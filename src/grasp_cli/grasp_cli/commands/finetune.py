@@ -3,11 +3,10 @@
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import Options, read_options
-from grasp_bringup.processes import Processes
 from grasp_cli.commands import STOPPED, Result
 from grasp_cli.commands.up import graph_arguments
 from grasp_core.cell import load_cell
@@ -17,13 +16,13 @@ from grasp_core.files.settings import check, overridden
 from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_core.tasks.success import describe_lifts
+from grasp_experiments.connection import connect
 from grasp_experiments.finetune.graph_cell import GraphCell
 from grasp_experiments.finetune.rehearsal import Rehearsal
 from grasp_experiments.trials.scorers import PausedError
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
 from grasp_learn.finetune.loop import CellClient, Finetuning, tuning_recipe
 from grasp_learn.runs.recipe import absolute_unless_shipped
-from grasp_ros.client import Client
 
 _REHEARSED = {"cell", "actual_cell", "look", "world", "objects"}
 
@@ -119,14 +118,8 @@ def _cell_client(folder: FinetuneFolder) -> Iterator[CellClient]:
     if plan.on == "rehearsal":
         yield Rehearsal(_options(plan, str(folder.old)), card)
         return
-    with ExitStack() as stack:
-        if plan.on == "graph":
-            graph = Graph(_options(plan, str(folder.old)))
-            print("Starting the graph…", *graph.notes, graph.how_to_watch, sep="\n", flush=True)
-            processes = stack.enter_context(Processes(graph, folder.path / "graph.log"))
-            client = stack.enter_context(Client(graph.environment, processes.check))
-        else:
-            client = stack.enter_context(Client())
+    graph = Graph(_options(plan, str(folder.old))) if plan.on == "graph" else None
+    with connect(graph, folder.path / "graph.log") as client:
         client.wait_for_graph(attached=plan.on == "attached")
         cell_client = GraphCell(client, card)
         try:

@@ -40,4 +40,6 @@ def run(arguments: Namespace) -> Result:
     out = next(each for each in outs if not each.exists())
     made = report.run(Namespace(runs=runs, out=out, episodes=arguments.episodes, seed=0, cell=None))
     lines = [made.text, *(f"{name} failed: {cause}" for name, cause in failures.items())]
-    return Result("\n".join(lines + [again] * bool(left)), made.metrics | metrics, int(bool(left)))
+    if left:
+        lines.append(again)
+    return Result("\n".join(lines), made.metrics | metrics, 1 if left else 0)

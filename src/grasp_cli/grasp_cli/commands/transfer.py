@@ -4,15 +4,16 @@ from argparse import Namespace
 from typing import Any
 
 from grasp_cli.commands import Result
-from grasp_core.cell import BIN_CELL, load_cell
+from grasp_core.cell import load_cell
 from grasp_core.files.folders import dated_folder, replacing
+from grasp_core.tasks.spec import TASKS
 from grasp_learn.evaluation.transfer import WORLDS, fill_table
 
 _HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks", "Examiner"
 
 
 def run(arguments: Namespace) -> Result:
-    cell = load_cell(arguments.cell or (BIN_CELL if arguments.task == "bin" else None))
+    cell = load_cell(arguments.cell or TASKS[arguments.task or "lift"].shipped_cell)
     if arguments.task:
         cell.require_tray(arguments.task == "bin", f"the {arguments.task} task")
     out = arguments.out or dated_folder("transfer")

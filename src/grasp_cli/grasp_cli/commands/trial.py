@@ -3,12 +3,11 @@
 import shlex
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import Options, read_options
-from grasp_bringup.processes import Processes
 from grasp_cli.commands import Result
 from grasp_cli.commands.up import graph_arguments
 from grasp_cli.interrupts import INTERRUPTED
@@ -17,12 +16,12 @@ from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError, describe_os_error
 from grasp_core.files.folders import dated_folder, only_writer
 from grasp_core.tasks.success import describe_lifts
+from grasp_experiments.connection import connect
 from grasp_experiments.interrupts import deferred_interrupt
 from grasp_experiments.trials.conditions import with_absolute_paths
 from grasp_experiments.trials.log import PLAN_FILE, Plan, Record, TrialLog
 from grasp_experiments.trials.protocols import require_protocol
 from grasp_experiments.trials.runner import Trial
-from grasp_ros.client import Client
 
 
 def run(arguments: Namespace) -> Result:
@@ -97,25 +96,16 @@ def _cell(log: TrialLog) -> Cell | None:
 
 def _run_episodes(log: TrialLog, graph: Graph | None, check_interrupt: Callable[[], None]) -> None:
     """On that graph, or else on the one that runs."""
-    with ExitStack() as stack:
-        if graph:
-            print("Starting the graph…", *graph.notes, graph.how_to_watch, sep="\n", flush=True)
-            processes = stack.enter_context(Processes(graph, log.folder / "graph.log"))
-
-            def watch() -> None:
-                check_interrupt()
-                processes.check()
-
-            client = stack.enter_context(Client(graph.environment, watch))
-        else:
-            client = stack.enter_context(Client(watch=check_interrupt))
-        with closing(Trial(client, log, log.plan.attach).run()) as records:
-            for record in records:
-                print(
-                    f"episode {record.episode}/{log.plan.episodes}: {_verdict(record)}, "
-                    f"{record.last_step} decisions",
-                    flush=True,
-                )
+    with (
+        connect(graph, log.folder / "graph.log", check_interrupt) as client,
+        closing(Trial(client, log, log.plan.attach).run()) as records,
+    ):
+        for record in records:
+            print(
+                f"episode {record.episode}/{log.plan.episodes}: {_verdict(record)}, "
+                f"{record.last_step} decisions",
+                flush=True,
+            )
 
 
 def _verdict(record: Record) -> str:

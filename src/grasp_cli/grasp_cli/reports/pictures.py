@@ -1,4 +1,4 @@
-"""Pictures that the verbs write for people to look at."""
+"""Pictures that the commands write for people to look at."""
 
 from pathlib import Path
 

@@ -28,6 +28,8 @@ _SEARCH_PX = 1000  # the width at which a checkerboard is looked for
 
 @dataclass(frozen=True)
 class Board:
+    """A calibration board's pattern and sizes."""
+
     squares: tuple[int, int]  # across and down
     square_m: float
     dictionary: str = ""  # of a ChArUco board's markers

@@ -27,7 +27,10 @@ CAMERA, _BOARD, _ORIGIN, SCALE, _UNKNOWNS = slice(0, 6), slice(6, 12), slice(12,
 
 @dataclass
 class Fit:
-    """Arrays of pairs are (n, …). Residuals and the camera's errors are a move and a turn."""
+    """The solution for a set of pose pairs, and how well it explains each.
+
+    Arrays of pairs are (n, …). Residuals and the camera's errors are a move and a turn.
+    """
 
     holders: Floats
     boards: Floats

@@ -18,6 +18,8 @@ _POSE_SUFFIXES = (".txt", ".csv", ".tsv", ".yaml", ".yml")
 
 
 class Pairs(NamedTuple):
+    """The flange's and the board's poses, (n, 4, 4), in each usable image."""
+
     flanges: Floats  # (n, 4, 4)
     boards: Floats
     numbers: list[int]  # of each pair in the input, from 0

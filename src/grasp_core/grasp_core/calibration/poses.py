@@ -25,6 +25,8 @@ _IMAGE_NAME = re.compile(r".*\.(png|jpe?g|bmp|tiff?|webp)")
 
 
 class PoseFile(NamedTuple):
+    """The poses of one file, and the images that it names, if any."""
+
     poses: Floats  # (n, 4, 4)
     images: list[str]  # the image file that each row names, in lower case; empty unless all do
 

@@ -23,6 +23,8 @@ _FAILED_CELL = re.compile(r"#(?:div/0!|n/a|name\?|null!|num!|ref!|value!)")
 
 
 class Row(NamedTuple):
+    """One line of a table, split into fields."""
+
     line: int  # from 1
     fields: list[float | str]  # numbers, and words in lower case
 

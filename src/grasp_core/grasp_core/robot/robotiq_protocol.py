@@ -31,7 +31,7 @@ FAULTS = {
 
 
 class Activation(IntEnum):
-    """gSTA."""
+    """How far the gripper's activation has come. gSTA."""
 
     RESET = 0
     RUNNING = 1
@@ -40,7 +40,7 @@ class Activation(IntEnum):
 
 
 class Detection(IntEnum):
-    """gOBJ, valid only while gGTO is set."""
+    """Whether the fingers move, or why they stopped. gOBJ, valid only while gGTO is set."""
 
     MOVING = 0
     STOPPED_OPENING = 1

@@ -11,6 +11,8 @@ def frame_timeout_s(period_s: float, capture_s: float) -> float:
 
 
 class FrameRate(NamedTuple):
+    """A measurement of how a camera's frames arrive."""
+
     rate_hz: float
     longest_gap_s: float
     lost: int  # frames that the driver made and that never arrived

@@ -36,6 +36,8 @@ _PUBLISHED_FIELD_DEG = 36.0
 
 
 class Observation(TypedDict):
+    """A batch of policy inputs."""
+
     image: Pixels  # (n, size, size, 3 or 4): sRGB, then any height; top row first
     state: Floats  # (n, 12), float32, as in STATE_NAMES
 

@@ -17,13 +17,10 @@ from grasp_core.files.settings import Settings
 
 LIFT_HEIGHT_M = 0.05
 LIFT_HOLD_S = 1.0
-MAX_DECISIONS = 200
-#: So many decisions in a row with no object in sight end an episode.
-UNSEEN_DECISIONS = 15
-#: From a tray: the fingertips' height over its floor at which the longest object is clear...
+#: From a tray: the fingertips' height over its floor at which the longest object is clear.
 CARRY_HEIGHT_M = 0.16
-#: ...and the two counts above.
-BIN_DECISIONS, BIN_UNSEEN_DECISIONS = 20, 3
+#: How far the cube's size may differ from the cell file's, and how far training varies it.
+SIZE_SHARE = 0.05
 #: The published success: both pads touch the cube, and its centre is this far over the table.
 PUBLISHED_HEIGHT_M = 0.04
 

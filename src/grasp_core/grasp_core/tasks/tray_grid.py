@@ -1,7 +1,8 @@
 """A grid over the tray, seen from above: rows along the pick area's x, and columns along its y.
 
-A camera that is off its calibration shows the tray a little shifted, turned and stretched. A
-`drift`, (2, 3), says so: what lies at p from the centre appears at p + drift · (p / REACH_M, 1).
+A camera that is off its calibration shows the tray a little shifted, turned and stretched. Its
+extrinsic error E, (2, 3), says so: what lies at p from the centre appears at
+p + E · (p / REACH_M, 1).
 """
 
 from typing import Any, TypeVar
@@ -22,7 +23,7 @@ _Array = TypeVar("_Array", bound=Any)
 
 
 def with_extrinsic_error(points_m: _Array, extrinsic_errors: _Array) -> _Array:
-    """Where points (..., k, 2) appear under drifts (..., 2, 3); arrays or tensors."""
+    """Where points (..., k, 2) appear under errors (..., 2, 3); arrays or tensors."""
     stretches = points_m @ extrinsic_errors[..., :2].swapaxes(-1, -2) / REACH_M
     shown: _Array = points_m + stretches + extrinsic_errors[..., None, :, 2]
     return shown
@@ -35,6 +36,8 @@ def grasp_scores(grip: _Array, landing: _Array) -> _Array:
 
 
 class TrayGrid:
+    """The grid on which the bin networks map a tray."""
+
     def __init__(self, cell: Cell, shape: tuple[int, int] | None = None) -> None:
         """By default it has just enough rows and columns to reach beyond the rim."""
         assert cell.tray

@@ -19,7 +19,10 @@ from grasp_ros.client import SILENT_S, Client
 
 
 class GraphCell:
-    """See `grasp_learn.finetune.loop.CellClient`. A stop from anyone else raises `PausedError`."""
+    """A running graph, as the cell that fine-tuning works on.
+
+    See `grasp_learn.finetune.loop.CellClient`. A stop from anyone else raises `PausedError`.
+    """
 
     def __init__(self, client: Client, card: PolicyCard) -> None:
         self._client, self._card, cell = client, card, load_cell(client.setting("cell"))

@@ -31,7 +31,10 @@ _BY_HAND_M = 0.004  # σ of where an operator puts the cube
 
 
 class Rehearsal:
-    """See `grasp_learn.finetune.loop.CellClient`. Its operator comes at once."""
+    """A simulated world under the twin's own logic, as the cell that fine-tuning works on.
+
+    See `grasp_learn.finetune.loop.CellClient`. Its operator comes at once.
+    """
 
     def __init__(self, options: Options, card: PolicyCard) -> None:
         self._card, self.cell = card, load_cell(options.cell_file)
@@ -77,7 +80,7 @@ class Rehearsal:
         card, cell, worlds = self._card, self.cell, self.task.worlds
         self.task.rng = rng = np.random.default_rng(seed)
         dynamics = worlds.sample_dynamics(rng, 1)
-        if not cell.tray:
+        if self.task.spec.places_object:
             dynamics["place"] = rng.normal(place, (_BY_HAND_M, _BY_HAND_M, 0.05))
         worlds.reset(_WORLD, dynamics)
         if isinstance(worlds, TrayWorlds):

@@ -18,6 +18,8 @@ _WIRING = {"gripper": {"port"}, "arm": {"namespace", "dds_domain"}}
 
 
 class Conditions(Settings):
+    """The policy, cell and scorer that a trial's episodes were run with."""
+
     format: Literal[1] = 1
     scored_by: ScoredBy
     policy_sha256: str

@@ -19,6 +19,8 @@ MEASURES = ("bottom_contact", "inside_contact", "outside_contact", "reach", "gra
 
 
 class Plan(Settings):
+    """What a trial was asked to do, as kept in `trial.yaml`."""
+
     format: Literal[1] = 1
     protocol: Protocol
     episodes: int = Field(ge=1, le=100_000)
@@ -64,7 +66,10 @@ class Record(Settings):
 
 
 class TrialLog:
-    """Opening one writes nothing. Whoever writes holds `only_writer` on its `PLAN_FILE`."""
+    """A trial's folder.
+
+    Opening one writes nothing. Whoever writes holds `only_writer` on its `PLAN_FILE`.
+    """
 
     def __init__(self, folder: Path, plan: Plan) -> None:
         self.folder, self.plan = folder, plan

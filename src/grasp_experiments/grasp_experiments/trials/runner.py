@@ -12,6 +12,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import load_card
 from grasp_core.robot.kinematics import heading, tool_pose
+from grasp_core.tasks.spec import task_spec
 from grasp_experiments.trials.conditions import Conditions, file_digests, policy_digest
 from grasp_experiments.trials.log import Record, TrialLog
 from grasp_experiments.trials.protocols import MOST_MISSES, placement, require_protocol
@@ -31,6 +32,8 @@ _EMULATOR_SETTINGS = ("look", "world", "objects", "actual_cell")
 
 
 class Trial:
+    """Runs and scores the episodes of a trial's plan."""
+
     def __init__(self, client: Client, log: TrialLog, attached: bool) -> None:
         self._client, self._log = client, log
         client.wait_for_graph(attached)
@@ -42,7 +45,8 @@ class Trial:
         self._times: dict[str, dict[float, float]] = {}
         self._steps_holding: set[int] = set()
         self._joints = self.cell.home
-        if self.cell.tray:
+        self._places_object = task_spec(self.cell).places_object
+        if not self._places_object:
             client.node.listen(
                 topics.TWIN_STATE, lambda state: setattr(self, "_joints", state.joints)
             )
@@ -93,7 +97,7 @@ class Trial:
         status = client.status
         client.wait(lambda: not self._recorder.recording, 1.0)
         bag = self._recorder.finished
-        if self.cell.tray:  # its objects lie anyhow, so the place is where the attempt ended
+        if not self._places_object:  # objects lie anyhow, so the place is where the attempt ended
             pose = tool_pose(self._joints, self.cell.limits().tool)
             place = float(pose[0, 3]), float(pose[1, 3]), float(heading(pose))
 

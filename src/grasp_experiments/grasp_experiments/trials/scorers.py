@@ -10,6 +10,7 @@ import numpy as np
 
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
+from grasp_core.tasks.spec import task_spec
 from grasp_core.tasks.success import LIFT_HEIGHT_M
 from grasp_experiments.interrupts import signals_handled_by
 from grasp_experiments.trials.conditions import ScoredBy
@@ -34,6 +35,8 @@ class PausedError(Exception):
 
 
 class EmulatorScorer:
+    """Places objects and scores episodes by the emulator's ground truth."""
+
     scored_by: ScoredBy = "emulator"
 
     def __init__(self, client: Client, cell: Cell) -> None:
@@ -49,7 +52,7 @@ class EmulatorScorer:
 
     def place(self, seed: int, place: tuple[float, float, float]) -> None:
         self._client.place_object(seed, place)
-        self._client.wait(lambda: not self._cell.tray, _FALL_S)
+        self._client.wait(lambda: task_spec(self._cell).places_object, _FALL_S)
 
     def go_on(self) -> None:
         self._client.place_object(0, keep=True)
@@ -105,7 +108,7 @@ class OperatorScorer:
             self._client.place_object(seed, place)
         task = f"Put the cube at x = {100 * x:.1f} cm, y = {100 * y:.1f} cm, "
         task += f"turned {np.degrees(yaw):.0f}°."
-        if self._cell.tray:
+        if not task_spec(self._cell).places_object:
             task = "Empty the drop zone, move the divider, and put five objects in the tray."
         self._ask_to_go_on(f"{task} Stand clear and press Enter: the arm starts.")
 
@@ -130,7 +133,7 @@ class OperatorScorer:
 
     def _objects_held(self) -> int:
         height = f"{100 * LIFT_HEIGHT_M:g} cm or more"
-        if self._cell.tray:
+        if not task_spec(self._cell).places_object:
             return self._count(f"How many objects hang in the gripper, {height} over the floor?")
         return int(self._confirm(f"Is the cube still in the gripper, {height} over the table?"))
 
@@ -190,7 +193,7 @@ def move(client: Client, order: Callable[[], object], done: Callable[[], object]
 
 
 def get_home(client: Client, scorer: Scorer) -> None:
-    """Clear any fault and go home, with the judge's leave. Anyone's Stop raises `PausedError`."""
+    """Clear any fault and go home, with the scorer's leave. Anyone's Stop raises `PausedError`."""
     pause_if_stopped(client)
     client.command("stop")  # makes the client forget the stops that it has seen
     pause_if_stopped(client)

@@ -8,7 +8,10 @@ _DECISIONS = (3, 9)
 
 
 class ActionPerturbation:
-    """Each takes over a whole action, or with `one_value` pushes one value to an end."""
+    """Overrides the actions of `count` worlds with random ones, now and then.
+
+    Each takes over a whole action, or with `one_value` pushes one value to an end.
+    """
 
     def __init__(self, count: int, size: int, one_value: bool = False) -> None:
         self._values, self._left = np.zeros((count, size)), np.zeros(count, int)

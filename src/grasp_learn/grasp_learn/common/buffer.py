@@ -14,6 +14,8 @@ Samples = dict[str, Any]
 
 
 class Buffer:
+    """A ring buffer of samples, with a tensor for each named column."""
+
     def __init__(self, capacity: int) -> None:
         self._capacity, self._added, self._device = capacity, 0, learner_device()
         self._columns: Batch = {}

@@ -23,6 +23,8 @@ from grasp_learn.runs.recipe import Recipe
 
 
 class Experience(NamedTuple):
+    """What one round collected."""
+
     samples: Samples
     endings: list[tuple[bool, bool]]  # whether each episode that ended was lifted, and halted
 
@@ -80,7 +82,7 @@ class OffPolicyTrainer(Trainer):
             self._recent.extend(endings)
 
     def _from_actors(self) -> list[Experience]:
-        """They gather the next round, with weights one round old, while this one is learnt."""
+        """They collect the next round, with weights one round old, while this one is learnt."""
         if not self._actors:
             self._actors = Actors([self._maker(count) for count in self.recipe.actor_worlds])
         weights = {name: each.numpy() for name, each in self._policy.weights().items()}

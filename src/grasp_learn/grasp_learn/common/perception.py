@@ -12,9 +12,9 @@ from grasp_core.cell import Cell
 from grasp_core.robot.kinematics import tool_poses
 from grasp_core.robot.robotiq import STROKE_M, GripperReading
 from grasp_core.sensors.observation import observe, project
+from grasp_learn.common.settings import SupervisedSettings
 from grasp_learn.common.supervised import SupervisedLearner
-from grasp_learn.runs.recipe import SupervisedSettings
-from grasp_policy.networks.keypoints import OFFSET_UNIT_M, Network, Prediction, cell_centres
+from grasp_policy.networks.keypoints import OFFSET_UNIT_M, KeypointNetwork, Prediction, cell_centres
 from grasp_sim.tasks.lift import Lift
 from grasp_sim.world import scene
 
@@ -23,7 +23,7 @@ _STATE_SCALE = (0.05, 0.05, 0.02, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 0.5, 0.5)
 
 
 def perception_learner(
-    network: Network, settings: SupervisedSettings, cell: Cell
+    network: KeypointNetwork, settings: SupervisedSettings, cell: Cell
 ) -> SupervisedLearner:
     """They fit the network to a buffer of `truth`, and to its actions too if it holds any."""
     half_way = GripperReading(0.75 * STROKE_M, 0.5, 0.5, False)

@@ -1,6 +1,7 @@
 """What the Stable-Baselines3 trainers share: the environment, stepping, state and export."""
 
 from collections import deque
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecNormalize
@@ -19,7 +20,7 @@ from grasp_core.sensors.observation import Observed
 from grasp_learn.common.gpu import restore
 from grasp_learn.common.trainer import Metrics, State, Trainer
 from grasp_learn.distributed.ray_vec_env import RayVecEnv
-from grasp_policy.networks.keypoints import Network
+from grasp_policy.networks.keypoints import KeypointNetwork
 from grasp_policy.networks.published import FEATURES, STATE_CLIP, Encoder, PublishedNetwork
 from grasp_sim.sb3 import LiftVecEnv
 
@@ -64,6 +65,8 @@ def _flat(observation: Any, *shape: int) -> Any:
 
 
 class Features(BaseFeaturesExtractor):
+    """The published network's encoder, as a Stable-Baselines3 features extractor."""
+
     def __init__(self, space: spaces.Dict, image_size: int, observed: Observed) -> None:
         super().__init__(space, FEATURES)
         self.encoder = Encoder(image_size, observed)
@@ -74,7 +77,10 @@ class Features(BaseFeaturesExtractor):
 
 
 class Sb3Trainer(Trainer):
-    """Subclasses give their environment to `_use`, and then their model to `_start`."""
+    """A trainer around a Stable-Baselines3 model.
+
+    Subclasses give their environment to `_use`, and then their model to `_start`.
+    """
 
     _model: BaseAlgorithm
 
@@ -135,16 +141,17 @@ class Sb3Trainer(Trainer):
             "activation_fn": nn.Tanh,
         }
 
-    def _learn(self, samples: int, callback: BaseCallback | None = None) -> Metrics:
-        model = self._model
+    def _learn(self, samples: int, after_step: Callable[..., bool] | None = None) -> Metrics:
+        model, callback = self._model, ConvertCallback(after_step)
         model.learn(samples, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        callback.locals.clear()  # they hold the callback itself, and the model
         self.samples = model.num_timesteps
         return self._episodes.metrics() | model.logger.name_to_value
 
     def _export(self, features: Any, layers: list[nn.Module]) -> None:
         """Copy the actor, and the normalisation that it has now, into the policy."""
         network, normaliser = self._policy.network, self._model.get_vec_normalize_env()
-        assert isinstance(network, Network | PublishedNetwork)
+        assert isinstance(network, KeypointNetwork | PublishedNetwork)
         network.decide.load_state_dict(nn.Sequential(*layers).state_dict())
         if isinstance(network, PublishedNetwork) and normaliser:
             seen = _statistics(normaliser)[0]

@@ -5,15 +5,18 @@ import torch
 from torch import nn
 
 from grasp_learn.common.buffer import Buffer, Samples
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.gpu import Batch, Step, graphed, restore, set_rate
+from grasp_learn.common.settings import SupervisedSettings
 from grasp_learn.common.trainer import Metrics, State
-from grasp_learn.runs.recipe import SupervisedSettings
 
 _WARM_UP_SHARE = 0.03
 _MOST_REAL = 50_000
 
 
 class SupervisedLearner:
+    """An optimiser with its buffer and learning-rate schedule."""
+
     def __init__(
         self,
         network: nn.Module,
@@ -34,7 +37,7 @@ class SupervisedLearner:
         self._optimiser = torch.optim.AdamW(
             network.parameters(), betas=(0.9, 0.98), weight_decay=0.02
         )
-        self._fast_update = graphed(self._update, self._optimiser)
+        self._fast_update = graphed(weakly(self._update), self._optimiser)
 
     def add_real(self, samples: Samples, losses: Step, share: float) -> None:
         """Each update from now on has that share of a batch of these as well."""

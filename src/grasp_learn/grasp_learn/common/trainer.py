@@ -12,6 +12,7 @@ import torch
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
+from grasp_learn.algorithms import TRAINERS
 from grasp_learn.common.gpu import learner_device
 from grasp_learn.common.seeds import training_rng
 from grasp_learn.runs.recipe import Recipe
@@ -21,22 +22,14 @@ Metrics = dict[str, float]
 #: Tensors and plain values in dicts and lists: what `torch.load` reads without running code.
 State = dict[str, Any]
 
-_TRAINERS = {
-    ("distil", "keypoints"): "grasp_learn.algorithms.dagger.trainer:DaggerTrainer",
-    ("rcan", "keypoints"): "grasp_learn.algorithms.rcan.trainer:Rcan",
-    ("ppo", "published"): "grasp_learn.algorithms.ppo.trainer:PpoTrainer",
-    ("sac", "published"): "grasp_learn.algorithms.sac.trainer:PixelSac",
-    ("sac", "keypoints"): "grasp_learn.algorithms.sac.keypoint_trainer:KeypointSac",
-    ("maps", "maps"): "grasp_learn.algorithms.grasp_maps.trainer:GraspMapsTrainer",
-    ("qtopt", "q"): "grasp_learn.algorithms.qtopt.trainer:QtOpt",
-}
-
 
 class InterruptedRoundError(Exception):
     """A long round was given up. `Trainer.state` is that of the round before."""
 
 
 class Trainer(ABC):
+    """A training method. A run calls `round` until it has its samples, and saves `state`."""
+
     task: Task
 
     def __init__(
@@ -84,5 +77,6 @@ class Trainer(ABC):
 
 
 def find_trainer(recipe: Recipe) -> type[Trainer]:
-    trainer: type[Trainer] = resolve_name(_TRAINERS[recipe.method, recipe.network.kind])
+    name = TRAINERS[recipe.method][recipe.network.kind]
+    trainer: type[Trainer] = resolve_name(f"grasp_learn.algorithms.{name}")
     return trainer

@@ -57,7 +57,10 @@ def use_cores(count: int) -> None:
 
 
 class Actors:
-    """Each holds what its maker returns, and is made again if it is lost; keep makers small."""
+    """A group of Ray actors.
+
+    Each holds what its maker returns, and is made again if it is lost; keep makers small.
+    """
 
     def __init__(self, makers: Sequence[Callable[[], Any]]) -> None:
         import ray

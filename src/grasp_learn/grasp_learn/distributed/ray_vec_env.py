@@ -13,7 +13,10 @@ from grasp_sim.sb3 import LiftVecEnv
 
 
 class RayVecEnv(LiftVecEnv):
-    """Its own one world only gives the spaces and keeps the counts."""
+    """A vector environment whose worlds are on Ray actors.
+
+    Its own one world only gives the spaces and keeps the counts.
+    """
 
     def __init__(self, worlds: list[int], rng: np.random.Generator, **options: Any) -> None:
         super().__init__(1, render_mode=None, **options)

@@ -10,10 +10,12 @@ import numpy as np
 from grasp_core.arrays import Ints
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
+from grasp_core.network import Choice
 from grasp_core.picking import Picker
-from grasp_core.policy import Choice, Policy
+from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
 from grasp_core.sensors.observation import Observation
+from grasp_core.tasks.episodes import EpisodeTracker
 from grasp_core.tasks.success import Rules, wilson_interval
 from grasp_core.tasks.tray_grid import TrayGrid
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
@@ -31,8 +33,7 @@ EPISODE = np.dtype(
         ("lifted", bool),
         ("halt", np.int8),
         ("unstable", bool),
-        ("unseen", int),  # decisions in a row with no object in sight
-        ("gave_up", bool),
+        ("saw_no_object", bool),
         ("decisions", int),
         ("grips", int),  # how often the gripper was told to close
         ("yaw_error_rad", float),  # from square-on, at the last of those
@@ -90,20 +91,22 @@ def run_episodes(
     """One whole episode in each world, from where they stand, as records of EPISODE."""
     episodes, worlds = np.zeros(len(task.all), EPISODE), task.all
     episodes["yaw_error_rad"] = np.nan
+    tracker = EpisodeTracker(task.horizon, task.spec.patience, len(worlds))
     while len(worlds):
         observation = task.observe(worlds)
         if watch:
             watch(task, worlds, observation)
         actions, no_object = act(observation)
-        episodes["unseen"][worlds] = (episodes["unseen"][worlds] + 1) * no_object
+        tracker.count(worlds, no_object)
         closes = worlds[(actions[:, -1] > 0) & ~task.worlds.fingers.read(worlds).closing]
         episodes["grips"][closes] += 1
         if isinstance(task, Lift):
             episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
         outcome = task.step(worlds, actions)
         episodes["lifted"][worlds] = outcome.lifted
-        episodes["gave_up"] = episodes["unseen"].astype(int) >= task.patience
-        worlds = worlds[~outcome.over & ~episodes["gave_up"][worlds]]
+        endings = tracker.outcomes(worlds, outcome.lifted, task.layout.ends(actions))
+        episodes["saw_no_object"][worlds] = endings == "no_object"
+        worlds = worlds[(endings == "") & ~outcome.over]  # a halt or failed physics ends one too
     episodes["halt"], episodes["unstable"] = task.worlds.halt, task.worlds.unstable
     episodes["decisions"] = task.decisions
     return episodes
@@ -185,7 +188,7 @@ def summarise(episodes: np.typing.NDArray[np.void]) -> dict[str, Any]:
         "interval_95": wilson_interval(len(lifts), len(episodes)),
         "halts": causes.total(),
         "halt_causes": dict(causes),
-        "saw_no_object": int(episodes["gave_up"].sum()),
+        "saw_no_object": int(episodes["saw_no_object"].sum()),
         "unstable": int(episodes["unstable"].sum()),
         "lifted_after_a_miss": int((lifts["grips"] > 1).sum()),
         "mean_lift_step": float(lifts["decisions"].mean()) if len(lifts) else None,

@@ -2,29 +2,18 @@
 
 import cv2
 import numpy as np
-import torch
 
 from grasp_core.arrays import Floats
 from grasp_core.policy import Policy
-from grasp_core.sensors.observation import Observation, state_poses
-from grasp_policy.networks.keypoints import OFFSET_UNIT_M, Network
-from grasp_policy.networks.top_view import GraspMaps
+from grasp_core.sensors.observation import Observation
 
 _PATCHES = 14  # along each side
 
 
-@torch.inference_mode()
 def object_position(policy: Policy, seen: Observation) -> Floats | None:
     """In the base frame (m), (3,); None if it sees none, or its network makes no estimate."""
-    if not isinstance(policy.network, Network | GraspMaps) or policy.decide(seen).no_object[0]:
-        return None
-    image, state = policy.look(seen["image"]), seen["state"]
-    if isinstance(policy.network, GraspMaps):
-        chances, extrinsic_error = policy.outputs(image, torch.from_numpy(state))
-        best = policy.picker.best(chances.numpy(), extrinsic_error.numpy(), state_poses(state))
-        return np.append(best.places_m[0], policy.card.cell.floor_height_m)
-    estimate = policy.network(image, torch.from_numpy(state)).estimate
-    return np.asarray(state[0, :3] + OFFSET_UNIT_M * estimate[0, :3].numpy(), float)
+    positions_m = policy.object_position(seen)
+    return None if positions_m is None or policy.decide(seen).no_object[0] else positions_m[0]
 
 
 def attention(policy: Policy, seen: Observation) -> Floats:

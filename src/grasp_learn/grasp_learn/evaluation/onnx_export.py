@@ -26,7 +26,7 @@ class _Whole(nn.Module):
         self.network, self.generator, self._policy = policy.network, policy.generator, policy
 
     def forward(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        return self._policy.outputs(self._policy.network_image(image), state)
+        return self.network.outputs(self._policy.network_image(image), state)
 
 
 def export_onnx(policy: Policy, path: Path) -> tuple[list[str], float]:
@@ -38,7 +38,7 @@ def export_onnx(policy: Policy, path: Path) -> tuple[list[str], float]:
         torch.from_numpy(seen["image"])[:, None],
         torch.from_numpy(seen["state"])[:, None],
     )
-    names = ["chances", "drift"] if policy.card.network.kind == "maps" else ["action", "no_object"]
+    names = list(policy.network.output_names)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         options = {"input_names": ["image", "state"], "output_names": names, "verbose": False}

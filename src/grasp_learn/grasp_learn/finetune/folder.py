@@ -18,7 +18,7 @@ from grasp_learn.finetune.attempts import Attempt
 
 
 class Tuning(Settings):
-    """docs/finetune.md explains each key."""
+    """The settings of `grasp finetune`. docs/finetune.md explains each key."""
 
     check: int = Field(50, ge=1, le=10_000)
     every: int = Field(25, ge=1, le=10_000)
@@ -29,6 +29,8 @@ class Tuning(Settings):
 
 
 class Plan(Settings):
+    """What a fine-tuning was asked to do, as kept in `finetune.yaml`."""
+
     format: Literal[1] = 1
     attempts: int = Field(ge=4, le=100_000)
     seed: int = Field(ge=0)
@@ -43,6 +45,8 @@ class Plan(Settings):
 
 
 class FinetuneFolder:
+    """Reads and writes the folder of one fine-tuning."""
+
     def __init__(self, path: Path) -> None:
         if not (file := path / "finetune.yaml").is_file():
             raise GraspError(f"{path} is not a folder of grasp finetune: it has no {file.name}")

@@ -12,6 +12,7 @@ from grasp_core.files.settings import check
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import Place, heading, tool_pose
+from grasp_core.tasks.spec import task_spec
 from grasp_learn.common.off_policy import OffPolicyTrainer
 from grasp_learn.common.trainer import find_trainer
 from grasp_learn.finetune.attempts import Attempt
@@ -68,11 +69,16 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
 
 
 class Finetuning:
+    """The loop of attempts and learning."""
+
     def __init__(self, folder: FinetuneFolder, cell_client: CellClient) -> None:
         self._folder, self._cell_client, self._plan = folder, cell_client, folder.plan
         self._policy, self._learnt_from = folder.newest_policy()
         self._cell = cell = cell_client.cell
-        self._policy = self._policy.in_cell(cell)
+        self._policy, self._places_object = (
+            self._policy.in_cell(cell),
+            task_spec(cell).places_object,
+        )
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().tool)))
         self._trainer: OffPolicyTrainer | None = None
@@ -148,12 +154,12 @@ class Finetuning:
         self._lies_at(place)
 
     def _lies_at(self, place: Place) -> None:
-        self._place = None if self._cell.tray else place
+        self._place = place if self._places_object else None
         self._holding, self._fresh, self._misses = False, True, 0
 
     def _anywhere(self) -> Place:
         *shares, turn = self._rng.uniform(-1, 1, 3)
-        margin_m = -_WALL_M * bool(self._cell.tray)
+        margin_m = 0.0 if self._places_object else -_WALL_M
         x, y = self._cell.object.in_area(np.array(shares), margin_m).tolist()
         return x, y, self._home_rad + float(turn) * np.pi / 4
 

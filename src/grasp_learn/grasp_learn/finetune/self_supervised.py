@@ -94,7 +94,7 @@ def grasp_labels(attempt: Attempt, card: PolicyCard, picker: Picker) -> Samples 
 
 @torch.no_grad()
 def refined_extrinsic_errors(network: TopView, images: Tensor) -> Floats:
-    """A large drift is underestimated. Undoing what was found and looking again closes in."""
+    """A large error is underestimated. Undoing what was found and looking again closes in."""
     extrinsic_errors = np.zeros((len(images), 2, 3), np.float32)
     for _ in range(_LOOKS):
         extrinsic_errors += network(network.lay_flat(images, extrinsic_errors))[1].cpu().numpy()

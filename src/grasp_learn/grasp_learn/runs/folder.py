@@ -25,7 +25,7 @@ class Best(Settings):
 
 
 class Summary(Settings):
-    """`run.json`."""
+    """How far a run has come. `run.json`."""
 
     format: Literal[1] = 1
     seed: int = Field(ge=0)
@@ -43,6 +43,8 @@ class Summary(Settings):
 
 
 class RunFolder(NamedTuple):
+    """A training run's folder, and what it says of the run."""
+
     path: Path
     recipe: Recipe
     cell: Cell  # with the recipe's changes

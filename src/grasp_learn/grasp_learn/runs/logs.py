@@ -35,6 +35,8 @@ class _EventFile:
 
 
 class Log:
+    """A run's progress bar and metric writers."""
+
     def __init__(self, run: RunFolder, samples: int, wandb_project: str | None) -> None:
         """`samples` is where the run stands; what a killed run logged beyond that is void."""
         self._wandb = _open_wandb(run, wandb_project) if wandb_project else None

@@ -21,75 +21,18 @@ from grasp_core.files.settings import (
 )
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
 from grasp_core.sensors.observation import Crop, Observed, Sensor, View
-from grasp_core.tasks.success import MAX_DECISIONS, Rules
+from grasp_core.tasks.spec import LiftSpec
+from grasp_core.tasks.success import Rules
+from grasp_learn.algorithms import TRAINERS
+from grasp_learn.algorithms.ppo.settings import PpoSettings
+from grasp_learn.algorithms.qtopt.settings import QtOptSettings
+from grasp_learn.algorithms.rcan.settings import RcanSettings
+from grasp_learn.algorithms.sac.settings import SacSettings
+from grasp_learn.common.settings import SupervisedSettings
 from grasp_sim.engines import EXAMINER, WARP, default_engine, find_engine
 from grasp_sim.randomization.looks import HELD_OUT
 
 MAX_BASES = 8
-_NETWORKS = {
-    "distil": ("keypoints",),
-    "rcan": ("keypoints",),
-    "ppo": ("published",),
-    "sac": ("keypoints", "published"),
-    "maps": ("maps",),
-    "qtopt": ("q",),
-}
-
-
-class Ppo(Settings):
-    steps: int = Field(2048, ge=2, le=100_000)
-    epochs: int = Field(10, ge=1, le=100)
-    gae_lambda: float = Field(0.95, ge=0, le=1)
-    clip: float = Field(0.2, gt=0, le=1)
-    entropy: float = Field(0.0, ge=0, le=1)
-    value: float = Field(0.5, ge=0, le=100)
-    gradient: float = Field(0.5, gt=0, le=1000)
-
-
-class Sac(Settings):
-    random_samples: int = Field(4096, ge=0, le=10**7)
-    return_steps: int = Field(3, ge=1, le=20)
-    target_share: float = Field(0.01, gt=0, le=1)
-    temperature: float = Field(0.02, gt=0, le=10)
-    entropy: float = Field(-1.0, ge=-5, le=0.6)
-
-
-class SupervisedSettings(Settings):
-    """How SAC's `keypoints` network learns to find the cube."""
-
-    buffer: int = Field(60_000, ge=4096, le=10**7)
-    batch: int = Field(128, ge=2, le=8192)
-    replay: float = Field(1.0, gt=0, le=100)
-    learning_rate: float = Field(4e-3, gt=0, le=1)
-
-
-class Rcan(Settings):
-    """How method `rcan` trains its generator. The last four are the weights of its losses."""
-
-    channels: int = Field(16, ge=4, le=128)
-    share: float = Field(0.5, gt=0, le=1)
-    buffer: int = Field(20_000, ge=256, le=10**7)
-    batch: int = Field(16, ge=1, le=1024)
-    replay: float = Field(1.0, gt=0, le=100)
-    learning_rate: float = Field(3e-3, gt=0, le=1)
-    colour: float = Field(10.0, ge=0, le=1000)
-    mask: float = Field(10.0, ge=0, le=1000)
-    depth: float = Field(10.0, ge=0, le=1000)
-    gan: float = Field(0.002, ge=0, le=1000)
-
-
-class QtOpt(Settings):
-    """How method `qtopt` explores and sets its targets."""
-
-    scripted_share: float = Field(0.07, ge=0, le=1)
-    epsilon: float = Field(0.15, ge=0, le=1)
-    step_penalty: float = Field(0.01, ge=0, le=1)
-    target_share: float = Field(0.01, gt=0, le=1)
-    lag: int = Field(100, ge=1, le=10**6)
-    truth: float = Field(1.0, ge=0, le=100)
-    generator_share: float = Field(0.0, ge=0, le=0.9)
-    save_buffer: bool = False
-    offline: str = ""
 
 
 class Check(Settings):
@@ -100,7 +43,7 @@ class Check(Settings):
 
 
 class Recipe(Settings):
-    """docs/training.md explains each key."""
+    """The settings of a training run. docs/training.md explains each key."""
 
     format: Literal[1] = 1
     base: str = Field("", exclude=True)
@@ -121,7 +64,7 @@ class Recipe(Settings):
     samples: int = Field(100_000, ge=1, le=10**9)
     worlds: int = Field(128, ge=1, le=16_384)
     actors: int = Field(0, ge=0, le=1024)
-    horizon: int = Field(MAX_DECISIONS, ge=1, le=10_000)
+    horizon: int = Field(LiftSpec.horizon, ge=1, le=10_000)
     buffer: int = Field(50_000, ge=4096, le=10**7)
     batch: int = Field(128, ge=2, le=8192)
     replay: float = Field(4.0, gt=0, le=100)
@@ -131,11 +74,11 @@ class Recipe(Settings):
     blunder_rate: float = Field(0.01, ge=0, le=1)
     restyle_rate: float = Field(0.3, ge=0, le=1)
     empty_share: float = Field(0.0, ge=0, le=0.5)
-    ppo: Ppo = Ppo()
-    sac: Sac = Sac()
+    ppo: PpoSettings = PpoSettings()
+    sac: SacSettings = SacSettings()
     sight: SupervisedSettings = SupervisedSettings()
-    rcan: Rcan = Rcan()
-    qtopt: QtOpt = QtOpt()
+    rcan: RcanSettings = RcanSettings()
+    qtopt: QtOptSettings = QtOptSettings()
     check: Check = Check()
     checkpoint_s: float = Field(120.0, ge=0, le=86_400)
 
@@ -150,7 +93,7 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _network_suits_the_method(self) -> Self:
-        if self.network.kind not in (needed := _NETWORKS[self.method]):
+        if self.network.kind not in (needed := TRAINERS[self.method]):
             raise ValueError(f"method {self.method} needs network.kind {' or '.join(needed)}")
         if self.network.kind != "published" and self.observe != Observed():
             raise ValueError("only network.kind published can leave observations out")

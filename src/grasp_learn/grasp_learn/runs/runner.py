@@ -1,6 +1,5 @@
 """Carries a training run through: checks, checkpoints, the log, and an orderly stop."""
 
-import gc
 import shlex
 import signal
 import threading
@@ -76,7 +75,6 @@ class _Run:
         self.folder, self._started = folder, time.perf_counter()
         recipe, kind = folder.recipe, find_trainer(folder.recipe)
         batch_bytes = 4 * _FLOATS_A_PIXEL * recipe.image_size**2 * recipe.batch
-        gc.collect()  # an earlier run's trainer refers to itself, and holds gigabytes
         require_memory(
             kind.buffer_bytes(recipe) + recipe.worlds * _WORLD_BYTES + batch_bytes + _LEARNER_BYTES,
             "lower " + ("ppo.steps" if recipe.method == "ppo" else "buffer") + ", batch or worlds",

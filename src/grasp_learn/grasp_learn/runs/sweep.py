@@ -22,6 +22,8 @@ FILE, MAX_RUNS = "sweep.json", 500
 
 
 class Sweep(Settings):
+    """The runs of a sweep, as listed in `sweep.json`."""
+
     format: Literal[1] = 1
     runs: list[str] = Field(min_length=1)
 

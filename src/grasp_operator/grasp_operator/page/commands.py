@@ -18,11 +18,15 @@ def clock() -> float:
 
 
 class Press(NamedTuple):
+    """One press of a button on the page."""
+
     command: str  # one of `topics.COMMANDS`
     pressed_at: float  # by `clock`; the true time is no earlier
 
 
 class Answer(NamedTuple):
+    """What the page shows of a command's result."""
+
     text: str
     refused: bool
 
@@ -34,7 +38,10 @@ class _Call(NamedTuple):
 
 
 class CommandRelay:
-    """Any thread may `put` a press. The node's thread calls `update`, then and periodically."""
+    """Calls sim_twin's services for the page's presses.
+
+    Any thread may `put` a press. The node's thread calls `update`, then and periodically.
+    """
 
     def __init__(self, services: Mapping[str, Any], now: Callable[[], float] = clock) -> None:
         self._services, self._now = services, now

@@ -20,6 +20,8 @@ _OPENING_AFTER_M = {"open": robotiq.STROKE_M, "close": 0.0}
 
 
 class Scene:
+    """The objects of the page's 3D view."""
+
     def __init__(self, cell: Cell, server: viser.ViserServer) -> None:
         self._server, self._cell, self._mount = server, cell, cell.tool.frame(0.0)
         self._meshes: list[viser.MeshHandle] = []

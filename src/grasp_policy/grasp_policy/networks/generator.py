@@ -10,7 +10,10 @@ CLASSES = 5
 
 
 class CanonicalImages(NamedTuple):
-    """Each is (n, channels, size, size), and is trained toward values from 0 to 1."""
+    """The generator's outputs.
+
+    Each is (n, channels, size, size), and is trained toward values from 0 to 1.
+    """
 
     colour: Tensor
     mask: Tensor
@@ -18,6 +21,8 @@ class CanonicalImages(NamedTuple):
 
 
 class Generator(nn.Module):
+    """A U-Net that redraws a camera image in the canonical look."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         widths = [channels * 2**level for level in (0, 1, 2, 2)]
@@ -52,6 +57,10 @@ class Generator(nn.Module):
             deep = mix(torch.cat([larger, skip], 1))
         blocks = torch.cat([deep, functional.pixel_unshuffle(maps.pop(), 2)], 1)
         return CanonicalImages(*(self.out(blocks) + 0.5).split([3, CLASSES, 1], 1))
+
+    def canonical_pixels(self, image: Tensor) -> Tensor:
+        """The generated colour image, of the same shape and type as `image`."""
+        return as_pixels(self(image).colour)
 
 
 def as_pixels(colour: Tensor) -> Tensor:

@@ -1,12 +1,17 @@
-"""The policy network: find the object and the gripper, then act on what was found."""
+"""The `keypoints` network: find the object and the gripper, then act on what was found."""
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from grasp_core.policy_card import NetworkShape
-from grasp_core.sensors.observation import STATE_NAMES
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.network import Network
+from grasp_core.policy_card import PolicyCard
+from grasp_core.sensors.observation import CLOSING, STATE_NAMES
+from grasp_policy.networks.layers import bounded, convolution, perceptron
 from grasp_policy.networks.precision import mixed_precision
 
 #: On the object and on the grip point.
@@ -16,10 +21,13 @@ OFFSET_UNIT_M = 0.03
 #: ...then the cosine and sine of four times the turn that would square up to it.
 ESTIMATE_SIZE = 5
 _GLIMPSED = 96
+_RISE_M = 0.003  # a decision, while no object is in sight: it may be behind the gripper
 BELIEF_SIZE = ESTIMATE_SIZE + 2 + len(STATE_NAMES)
 
 
 class Prediction(NamedTuple):
+    """All that `KeypointNetwork` computes for a batch of n observations."""
+
     action: Tensor  # (n, axes + 1); the last value is the logit of closing
     estimate: Tensor  # (n, ESTIMATE_SIZE)
     keypoints: Tensor  # (n, KEYPOINTS, 2), right and down, -1 to 1 across the image
@@ -58,19 +66,21 @@ class _Glimpse(nn.Module):
         return seen, keypoint.detach() + self._pixel * self.correct(seen)
 
 
-class Network(nn.Module):
-    """Keypoints come from a coarse grid; full-resolution glimpses refine them and give the yaw.
+class KeypointNetwork(Network):
+    """Finds the cube and the gripper in the image, and acts on the offset between them.
+
+    Keypoints come from a coarse grid; full-resolution glimpses refine them and give the yaw.
 
     The gripper is found in the image too, so that a camera off its calibration misleads less.
     """
 
     state_mean: Tensor
     state_scale: Tensor
+    _rise: Tensor
 
-    def __init__(
-        self, shape: NetworkShape, image_size: int, action_size: int, channels: int = 3
-    ) -> None:
+    def __init__(self, card: PolicyCard) -> None:
         super().__init__()
+        shape, image_size, channels = card.network, card.view.size, card.channels
         width, hidden, state = shape.channels, shape.hidden, len(STATE_NAMES)
         layers = convolution(channels, width, size=4, stride=4, padding=0)
         for _ in range(shape.context_layers):
@@ -86,7 +96,10 @@ class Network(nn.Module):
         self.locate = perceptron(seen + state, hidden, 3)
         self.presence = perceptron(width + _GLIMPSED + 2, 32, 1) if shape.presence else None
         self.shortcut = nn.Linear(2 * KEYPOINTS + 3, 3)
-        self.decide = perceptron(BELIEF_SIZE, hidden, action_size)
+        self.decide = perceptron(BELIEF_SIZE, hidden, card.action.size)
+        self._squash = card.squash
+        rise = card.action.encode(np.array([[0, 0, _RISE_M, 0, 0, 0]]), np.zeros(1, bool))
+        self.register_buffer("_rise", torch.from_numpy(rise), persistent=False)
         self.register_buffer("state_mean", torch.zeros(state))
         self.register_buffer("state_scale", torch.ones(state))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -124,6 +137,17 @@ class Network(nn.Module):
         found = estimate, keypoints, heat.view_as(logits), belief, presence
         return Prediction(self.decide(belief), *found)
 
+    def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """With open fingers and no object in sight, the action is to rise slowly."""
+        predicted = self(image, state)
+        no_object = (predicted.presence < 0) & (state[:, CLOSING] == 0)
+        actions = bounded(predicted.action, self._squash)
+        return torch.where(no_object[:, None], self._rise, actions), no_object
+
+    def object_position(self, image: Tensor, state: Tensor, cell: Cell) -> Floats:
+        offset_m = OFFSET_UNIT_M * self(image, state).estimate[:, :3]
+        return np.asarray((state[:, :3] + offset_m).cpu().numpy(), float)
+
     def believe(self, estimate: Tensor, state: Tensor) -> Tensor:
         """The inputs of `decide`, (n, BELIEF_SIZE)."""
         in_gripper = _times(estimate[:, :2], _undo_heading(state))
@@ -147,13 +171,4 @@ def cell_centres(side: int, device: torch.device) -> Tensor:
     return torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1).view(-1, 2)
 
 
-def convolution(
-    inputs: int, outputs: int, size: int = 3, stride: int = 1, padding: int = 1
-) -> list[nn.Module]:
-    layer = nn.Conv2d(inputs, outputs, size, stride, padding, bias=False)
-    return [layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
-
-
-def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    sizes = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, outputs)
-    return nn.Sequential(sizes[0], nn.SiLU(), sizes[1], nn.SiLU(), sizes[2])
+NETWORK = KeypointNetwork

@@ -3,7 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from grasp_core.network import Network
+from grasp_core.policy_card import PolicyCard
 from grasp_core.sensors.observation import STATE_NAMES, Observed
+from grasp_policy.networks.layers import bounded
 from grasp_policy.networks.precision import mixed_precision
 
 FEATURES = 100
@@ -55,14 +58,17 @@ def _in_blocks(maps: Tensor) -> Tensor:
     return rows.transpose(2, 3).flatten(3).permute(0, 3, 1, 2)
 
 
-class PublishedNetwork(nn.Module):
+class PublishedNetwork(Network):
+    """The actor of the published agents, with their normalisation of the state."""
+
     state_mean: Tensor
     state_scale: Tensor
     action_spread: Tensor  # PPO's standard deviations
 
-    def __init__(self, image_size: int, observed: Observed, action_size: int) -> None:
+    def __init__(self, card: PolicyCard) -> None:
         super().__init__()
-        self.encoder = Encoder(image_size, observed)
+        self._squash, action_size = card.squash, card.action.size
+        self.encoder = Encoder(card.view.size, card.observe)
         layers = nn.Linear(FEATURES, HEAD[0]), nn.Linear(*HEAD), nn.Linear(HEAD[1], action_size)
         self.decide = nn.Sequential(layers[0], nn.Tanh(), layers[1], nn.Tanh(), layers[2])
         self.register_buffer("state_mean", torch.zeros(len(STATE_NAMES)))
@@ -74,3 +80,13 @@ class PublishedNetwork(nn.Module):
         scaled = ((state - self.state_mean) / self.state_scale).clamp(-STATE_CLIP, STATE_CLIP)
         action: Tensor = self.decide(self.encoder(image, scaled))
         return action
+
+    def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        never = torch.zeros_like(state[:, 0], dtype=torch.bool)
+        return bounded(self.act(image, state), self._squash), never
+
+    def action_distribution(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor] | None:
+        return (self.act(image, state), self.action_spread) if self.action_spread.any() else None
+
+
+NETWORK = PublishedNetwork

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from grasp_core.control.actions import ActionLayout
-from grasp_core.policy_card import NetworkShape
-from grasp_core.sensors.observation import CLOSING, STATE_NAMES, View
+from grasp_core.network import Network
+from grasp_core.policy_card import PolicyCard
+from grasp_core.sensors.observation import CLOSING, STATE_NAMES
 from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, grasp_scores, with_extrinsic_error
 from grasp_policy.networks.top_view import TopView
 
@@ -39,7 +39,7 @@ class TrunkOutput(NamedTuple):
     best: Tensor  # (n, 1), the best of all
 
 
-class QNetwork(nn.Module):
+class QNetwork(Network):
     """The head reads the trunk's maps where an option would put the fingers."""
 
     _probes: Tensor
@@ -48,12 +48,11 @@ class QNetwork(nn.Module):
     _centre_m: Tensor
     _half_m: Tensor
 
-    def __init__(
-        self, shape: NetworkShape, grid: TrayGrid, view: View, layout: ActionLayout, channels: int
-    ) -> None:
+    def __init__(self, card: PolicyCard) -> None:
         super().__init__()
+        shape, grid, layout = card.network, TrayGrid(card.cell), card.action
         outputs, hidden = _FEATURES + 2 * ANGLES * shape.grasp_maps, shape.hidden
-        self.trunk = TopView(grid, view, channels, shape.channels, outputs)
+        self.trunk = TopView(grid, card.view, card.channels, shape.channels, outputs)
         self.trunk.expect_few(_FEATURES)
         inputs = _FEATURES * len(_PROBES_M) + _SCALARS + _GRASP_VALUES * shape.grasp_maps
         self.head = nn.Sequential(
@@ -77,6 +76,10 @@ class QNetwork(nn.Module):
         for name, values in constants.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
         self._grid, self._layout, self._limits = grid, layout, grid.cell.limits()
+
+    def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        options = self.choose(self.trunk.lay_flat(image), state)
+        return as_actions(options, state), torch.zeros_like(state[:, 0], dtype=torch.bool)
 
     def see(self, flat: Tensor) -> TrunkOutput:
         maps, extrinsic_error = self.trunk(flat)
@@ -198,3 +201,6 @@ def as_options(actions: Tensor, state: Tensor) -> Tensor:
     roots = 1 / actions.new_tensor([3, 3, 3, 2])
     moves = actions[:, MOVE].sign() * actions[:, MOVE].abs() ** roots * ~(toggle | end)[:, None]
     return torch.column_stack([moves, toggle, end])
+
+
+NETWORK = QNetwork

@@ -8,7 +8,7 @@ from torch.nn import functional
 from grasp_core.arrays import Floats
 from grasp_core.sensors.observation import View
 from grasp_core.tasks.tray_grid import ANGLES, TrayGrid, with_extrinsic_error
-from grasp_policy.networks.keypoints import convolution
+from grasp_policy.networks.layers import convolution
 from grasp_policy.networks.precision import mixed_precision
 
 EXTRINSIC_UNIT_M = 0.015
@@ -16,7 +16,11 @@ _LEVEL, _UNIT = 64, 24  # the floor, and 12 mm, in a flat image's heights
 
 
 class TopView(nn.Module):
-    """A U-Net over `TrayGrid`. The tray stands where the cell file says, so it gives the drift."""
+    """A U-Net over `TrayGrid`, which also estimates the camera's extrinsic error.
+
+    It can, because the tray stands where the cell file says. Stored weights, buffers and ONNX files
+    call that error `drift`.
+    """
 
     _places: Tensor
 
@@ -48,7 +52,7 @@ class TopView(nn.Module):
         """(n, 2 rows, 2 columns, channels) uint8, from policy images. Nothing in it is learnt.
 
         Height becomes two channels: from the median, which is the floor's, and where it is known.
-        Any `drifts` are undone.
+        Any `extrinsic_errors` are undone.
         """
         places = (
             self._places
@@ -70,7 +74,7 @@ class TopView(nn.Module):
         return flat.round().byte().permute(0, 2, 3, 1).contiguous()
 
     def forward(self, flat: Tensor) -> tuple[Tensor, Tensor]:
-        """Maps of the tray as it appears, (n, outputs, rows, columns), and its drift (m)."""
+        """Maps of the tray as it appears, (n, outputs, rows, columns), and the extrinsic error."""
         pixels = flat.permute(0, 3, 1, 2).float()
         sparse = pixels[:, : self._colours, ::4, ::4]
         mean = sparse.mean(dim=(2, 3), keepdim=True)
@@ -104,14 +108,6 @@ class TopView(nn.Module):
         points_m = with_extrinsic_error(grid.centres(2), extrinsic_errors[:, None])
         pixels = grid.pixels(points_m, camera.to_base, self._view.lens(camera))
         return torch.from_numpy(np.nan_to_num(2 * pixels / self._view.size - 1)).float()
-
-
-class GraspMaps(TopView):
-    """For each heading, the logit of a good grip; then for each, that of landing on something."""
-
-    def __init__(self, grid: TrayGrid, view: View, inputs: int, width: int) -> None:
-        super().__init__(grid, view, inputs, width, 2 * ANGLES)
-        self.expect_few(0)
 
 
 def grasp_map_losses(logits: Tensor, chances: Tensor) -> dict[str, Tensor]:

@@ -59,6 +59,8 @@ class Trace(NamedTuple):
 
 
 class Engine(Protocol):
+    """The contact physics of a batch of worlds. `worlds` index the batch."""
+
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         """Put worlds at rest in the given scenes."""
 

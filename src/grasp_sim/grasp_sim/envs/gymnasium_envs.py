@@ -97,7 +97,10 @@ def _only(observations: dict[str, Any]) -> dict[str, Any]:
 
 
 class TaskVectorEnv(VectorEnv[dict[str, Any], Floats, Any]):
-    """Many worlds on all cores. One that has ended resets on the next step, ignoring its action."""
+    """A task as a Gymnasium vector environment.
+
+    Many worlds on all cores. One that has ended resets on the next step, ignoring its action.
+    """
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 

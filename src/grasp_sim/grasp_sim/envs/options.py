@@ -8,25 +8,24 @@ from typing import Any, Literal
 import gymnasium
 from pydantic import Field, InstanceOf
 
-from grasp_core.cell import BIN_CELL, Cell, load_cell
+from grasp_core.cell import Cell, load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError, suggest
 from grasp_core.files.settings import Settings, check, merged
 from grasp_core.sensors.observation import Crop, Sensor, View
+from grasp_core.tasks.spec import TASKS, BinSpec, LiftSpec
 from grasp_core.tasks.success import Rules
 from grasp_sim.engines import default_engine
 from grasp_sim.randomization.looks import Look
 from grasp_sim.tasks.base import Task
-from grasp_sim.tasks.bin import Bin
 from grasp_sim.tasks.factory import make_task
-from grasp_sim.tasks.lift import Lift
 
 _NO_LIMIT = -1  # Gymnasium's value of max_episode_steps
 _BIN_ONLY = ("objects", "terminate")
 
 
 class EnvOptions(Settings):
-    """None stands for the task's default."""
+    """The keyword options of an environment. None stands for the task's default."""
 
     task: Literal["lift", "bin"] = "lift"
     num_envs: int = Field(ge=1)
@@ -47,8 +46,8 @@ class EnvOptions(Settings):
 
 def read_options(num_envs: int, options: dict[str, Any]) -> tuple[EnvOptions, Task]:
     """The checked options, and their task. The keys of `ActionLayout` are options too."""
-    in_a_tray = options.get("task") == "bin"
-    name = "grasp/Bin-v0" if in_a_tray else "grasp/Lift-v0"
+    spec = TASKS.get(str(options.get("task")), LiftSpec)
+    in_a_tray, name = spec is BinSpec, f"grasp/{spec.name.capitalize()}-v0"
     _require_known(options, in_a_tray, name)
     action = {key: value for key, value in options.items() if key in ActionLayout.model_fields}
     rest = {key: value for key, value in options.items() if key not in action}
@@ -58,16 +57,15 @@ def read_options(num_envs: int, options: dict[str, Any]) -> tuple[EnvOptions, Ta
 
     cell = chosen.cell
     if not isinstance(cell, Cell):
-        cell = load_cell(cell or (BIN_CELL if in_a_tray else None))
+        cell = load_cell(cell or spec.shipped_cell)
     cell.require_tray(in_a_tray, name)
-    usual_layout, usual_size, _ = (Bin if in_a_tray else Lift).usual
     task = make_task(
         chosen.rules,
         cell,
         num_envs,
         chosen.objects,
-        layout=check(ActionLayout, merged(usual_layout.model_dump(), action, name), name),
-        view=View.of(cell, chosen.image_size or usual_size, chosen.crop, chosen.sensor),
+        layout=check(ActionLayout, merged(spec.action.model_dump(), action, name), name),
+        view=View.of(cell, chosen.image_size or spec.image_size, chosen.crop, chosen.sensor),
         look=chosen.look,
         engine=chosen.engine or (default_engine() if num_envs > 1 else "mujoco"),
         horizon=_horizon(chosen, name),

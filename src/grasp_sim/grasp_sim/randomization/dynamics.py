@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grasp_core.cell import Cell
-from grasp_core.policy_card import SIZE_SHARE
+from grasp_core.tasks.success import SIZE_SHARE
 
 #: What a cube's world and a tray's have in common.
 DEVICES = [

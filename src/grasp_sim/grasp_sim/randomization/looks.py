@@ -43,7 +43,10 @@ class Room(Settings):
 
 
 class Look(Settings):
-    """`spread` scales the scheme's randomisation; each other key that is given replaces a draw."""
+    """The distribution from which each episode's appearance is sampled.
+
+    `spread` scales the scheme's randomisation; each other key that is given replaces a draw.
+    """
 
     scheme: Scheme = "random"
     spread: float = Field(0.0, ge=0, le=1)

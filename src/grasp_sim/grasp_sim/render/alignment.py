@@ -26,6 +26,8 @@ _WORLD = np.zeros(1, int)
 
 
 class Alignment(NamedTuple):
+    """A comparison of the rendered robot with the one in a camera frame."""
+
     picture: Pixels  # the twin's outline over the frame
     match: float  # of the edges where they fit best, up to 1
     #: From the twin's outline to the real one, on average; None if the robot was not found.

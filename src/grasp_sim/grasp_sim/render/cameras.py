@@ -14,7 +14,10 @@ from grasp_sim.randomization.looks import Look
 
 
 class CameraBatch(Protocol):
-    """Methods take one scene and one row of `Worlds.props` for each of `worlds`."""
+    """One simulated camera for each world of a batch.
+
+    Methods take one scene and one row of `Worlds.props` for each of `worlds`.
+    """
 
     #: One record for each world, with at least `camera`, `zoom`, `delay_s` and `noise`.
     appearances: Records

@@ -51,7 +51,7 @@ def geometry(cell: Cell, detail: parts.Detail) -> raster.Geometry:
 def things_in(cell: Cell, scenes: Floats, props: Floats, appearances: Records) -> Records:
     """Records of THING, (n, things): the cube, or a tray's walls, divider and objects."""
     poses = scene.object_poses(scenes)
-    things = np.zeros((len(scenes), poses.shape[1] + 2 * bool(cell.tray)), raster.THING)
+    things = np.zeros((len(scenes), poses.shape[1] + (2 if cell.tray else 0)), raster.THING)
     objects = things[:, -poses.shape[1] :]
     objects["pose"], objects["kind"] = poses, OBJECT
     if not cell.tray:
@@ -68,7 +68,7 @@ def things_in(cell: Cell, scenes: Floats, props: Floats, appearances: Records) -
     )
     walls["shape"], walls["kind"], walls["scale"], walls["pose"][:, 3] = _WALLS, TABLE, 1, 1
     half_m, (x, y, yaw) = parts.divider_half_size_m(cell), contents["divider"].T
-    divider["kind"], divider["scale"] = DIVIDER, half_m * bool(cell.tray.divider_height_m)
+    divider["kind"], divider["scale"] = DIVIDER, half_m if cell.tray.divider_height_m else 0.0
     divider["pose"][:, [0, 1, 3, 6]] = np.column_stack([x, y, np.cos(yaw / 2), np.sin(yaw / 2)])
     divider["pose"][:, 2] = cell.floor_height_m + half_m[2]
     return things

@@ -22,6 +22,8 @@ _WORLD = np.zeros(1, int)
 
 
 class VideoWriter:
+    """Renders the frames of episodes, and encodes them as MP4."""
+
     def __init__(self, cell: Cell) -> None:
         self._fps, self._rng = 1 / cell.control_period_s, np.random.default_rng(0)
         lens = np.array([560.0, 560.0, _WIDTH / 2, _HEIGHT / 2])

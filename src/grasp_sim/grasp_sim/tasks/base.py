@@ -16,7 +16,7 @@ from grasp_core.robot.iiwa import CABINET_CYCLE_S
 from grasp_core.robot.kinematics import tool_poses
 from grasp_core.robot.robotiq import GripperReading
 from grasp_core.sensors.observation import Observation, View, observe
-from grasp_core.tasks.success import MAX_DECISIONS, UNSEEN_DECISIONS
+from grasp_core.tasks.spec import task_spec
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, load_look
 from grasp_sim.render.cameras import make_cameras
@@ -42,7 +42,9 @@ class Outcome(NamedTuple):
 
 
 class Task(ABC):
-    """Methods take `worlds`, indices into the batch; `all` is every index.
+    """A task's episodes in a batch of simulated worlds. `spec` says what the task is.
+
+    Methods take `worlds`, indices into the batch; `all` is every index.
 
     Nothing resets by itself. Results depend on `rng` and the calls made, not on `threads`.
 
@@ -52,10 +54,6 @@ class Task(ABC):
     """
 
     compliant = False
-    #: The default layout, image size and horizon.
-    usual = ActionLayout(), 84, MAX_DECISIONS
-    #: So many decisions in a row with no object in sight end a policy's episode.
-    patience = UNSEEN_DECISIONS
 
     def __init__(
         self,
@@ -74,12 +72,13 @@ class Task(ABC):
         look, threads = load_look(look), threads or cores()
         self.stated = stated = stated or cell
         self.cell = cell = _as_commanded(cell, stated)
-        self.layout = layout or self.usual[0]
-        self.view = view or View.of(stated, self.usual[1])
+        self.spec = spec = task_spec(stated)
+        self.layout = layout or spec.action
+        self.view = view or View.of(stated, spec.image_size)
         self.rng = rng or np.random.default_rng()
-        self.all, self.horizon = np.arange(count), horizon or self.usual[2]
+        self.all, self.horizon = np.arange(count), horizon or spec.max_decisions()
         self.limits = self._limits()
-        memory_s = look.longest_delay_s(cell) * (self.layout.step_mode == "stream")
+        memory_s = look.longest_delay_s(cell) if self.layout.step_mode == "stream" else 0.0
         self.worlds = worlds_of(cell)(cell, count, engine, threads, memory_s, self.compliant)
         self.lens = self.view.lens(stated.camera)
         self.cameras = make_cameras(
@@ -144,7 +143,9 @@ class Task(ABC):
         if self.view.sensor == "rgb":
             return self._render_colour(*shot)
         images = self.cameras.render(*shot)
-        depths_m = self.cameras.render_depth(*shot) + (np.nan if self._blank else 0)
+        depths_m = self.cameras.render_depth(*shot)
+        if self._blank:
+            depths_m = np.full_like(depths_m, np.nan)
         return self.view.with_depth(images, depths_m, self.stated)
 
     def leave_images_on_gpu(self) -> None:
@@ -153,10 +154,9 @@ class Task(ABC):
 
     def pictured(self, worlds: Ints) -> Floats:
         """The scenes that the newest images show; a settled arm waits out the capture."""
-        streaming = self.layout.step_mode == "stream"
-        return self.worlds.scenes_ago(
-            worlds, self.cameras.appearances["delay_s"][worlds] * streaming
-        )
+        if self.layout.step_mode == "settle":
+            return self.worlds.scenes[worlds]
+        return self.worlds.scenes_ago(worlds, self.cameras.appearances["delay_s"][worlds])
 
     def resample_some_looks(self, share: float) -> None:
         """A policy has no memory, so a new look in mid-episode is simply more variety."""

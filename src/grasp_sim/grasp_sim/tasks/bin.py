@@ -7,14 +7,9 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.control.action_controller import fingertip_heights
-from grasp_core.control.actions import BIN_ACTION
 from grasp_core.errors import GraspError
-from grasp_core.tasks.success import (
-    BIN_DECISIONS,
-    BIN_UNSEEN_DECISIONS,
-    CARRY_HEIGHT_M,
-    LIFT_HOLD_S,
-)
+from grasp_core.tasks.episodes import lift_counts
+from grasp_core.tasks.success import LIFT_HOLD_S
 from grasp_sim.tasks.base import Outcome, Task
 from grasp_sim.world.objects import for_objects
 from grasp_sim.world.worlds import TrayWorlds
@@ -29,8 +24,6 @@ class Bin(Task):
     That is also how a policy with a terminate action learns of a drop before it ends the episode.
     """
 
-    usual = BIN_ACTION, 120, BIN_DECISIONS
-    patience = BIN_UNSEEN_DECISIONS
     worlds: TrayWorlds
 
     def __init__(self, cell: Cell, count: int, objects: str = "train", **options: Any) -> None:
@@ -45,7 +38,7 @@ class Bin(Task):
     def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
         state, ends = self.worlds, self.layout.ends(actions)
         out_of_time = self.decisions[worlds] >= self.horizon
-        asked = ends | out_of_time | (not self.layout.terminate)
+        asked = lift_counts(self.layout.terminate, ends, out_of_time)
         confirming = self._carried_high(worlds) & (state.halt[worlds] == 0)
         self._confirm(worlds[confirming])
         unstable, halted = state.unstable[worlds], state.halt[worlds] > 0
@@ -55,8 +48,9 @@ class Bin(Task):
         return Outcome(reward, lifted, halted, terminated, (out_of_time & ~terminated) | unstable)
 
     def _carried_high(self, worlds: Ints) -> Bools:
-        heights_m = fingertip_heights(self.worlds.joints[worlds], self.limits) - self.limits.table_m
-        return np.asarray(self.worlds.fingers.read(worlds).holding & (heights_m >= CARRY_HEIGHT_M))
+        heights_m = fingertip_heights(self.worlds.joints[worlds], self.limits)
+        high_m = self.spec.lift_height_m(np.nan)  # wherever it was gripped
+        return np.asarray(self.worlds.fingers.read(worlds).holding & (heights_m >= high_m))
 
     def _confirm(self, worlds: Ints) -> None:
         state = self.worlds

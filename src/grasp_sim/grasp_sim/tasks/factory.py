@@ -4,6 +4,7 @@ from typing import Any
 
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
+from grasp_core.tasks.spec import task_spec
 from grasp_core.tasks.success import Rules
 from grasp_sim.tasks.base import Task
 from grasp_sim.tasks.bin import Bin
@@ -17,7 +18,7 @@ def make_task(rules: Rules, cell: Cell, count: int, objects: str = "train", **op
     `cell` is how the world is. Options are those of `Task`, such as `stated` for a cell file that
     says something else.
     """
-    if cell.tray:
+    if task_spec(cell).name == "bin":
         if rules.name == "published":
             raise GraspError("the published rules are those of the cube; a tray has the cell's")
         return Bin(cell, count, objects, **options)

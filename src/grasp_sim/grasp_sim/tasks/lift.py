@@ -14,6 +14,8 @@ _QUARTER = np.pi / 2
 
 
 class Lift(Task):
+    """The simulated lift task."""
+
     def misalignment(self, worlds: Ints) -> tuple[Floats, Floats]:
         """From the grip point to the cube's centre, (n, 3), and the turn (rad) to square up."""
         joints, scenes = self.worlds.joints[worlds], self.worlds.scenes[worlds]

@@ -33,6 +33,8 @@ _SOLIDS = np.array(
 
 
 class Heightmap:
+    """Renders true heightmaps of trays, and works out the grasps that they allow."""
+
     def __init__(self, grid: TrayGrid) -> None:
         self._grid, cell = grid, grid.cell
         self._geometry, (rows, columns) = geometry(cell, "coarse"), np.multiply(grid.shape, FINER)

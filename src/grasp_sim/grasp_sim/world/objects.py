@@ -42,6 +42,8 @@ _HIGHEST_M, _TRIES = 0.18, 12  # over the floor: no object starts in the gripper
 
 
 class Library(NamedTuple):
+    """The shapes that can fill a tray, and the named sets of them."""
+
     shapes: Records  # of `hulls.SHAPE`
     sets: Mapping[str, Ints]
 
@@ -102,7 +104,7 @@ def draw_colours(rng: np.random.Generator, count: int) -> Floats:
 
 def fill_trays(cell: Cell, objects: str, rng: np.random.Generator, count: int) -> Records:
     """`count` records of TRAY_DYNAMICS."""
-    shelf, drawn, devices = (
+    available, drawn, devices = (
         library(cell),
         np.zeros(count, TRAY_DYNAMICS),
         draw_dynamics(cell, rng, count),
@@ -116,9 +118,9 @@ def fill_trays(cell: Cell, objects: str, rng: np.random.Generator, count: int) -
         -1, 1, count
     )
     contents["shapes"] = rows = rng.choice(
-        len(shelf.shapes), (count, IN_A_TRAY), p=shelf.chances(objects)
+        len(available.shapes), (count, IN_A_TRAY), p=available.chances(objects)
     )
-    shapes = shelf.shapes[rows]
+    shapes = available.shapes[rows]
     contents["lengths_m"] = lengths_m = rng.uniform(*np.moveaxis(shapes["length_m"], -1, 0))
     contents["colours"] = draw_colours(rng, count)
     densities = area.density_kg_m3 * 2.5 ** rng.uniform(-1, 1, rows.shape)

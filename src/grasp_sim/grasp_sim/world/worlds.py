@@ -35,7 +35,10 @@ class Halt(IntEnum):
 
 
 class Worlds:
-    """Methods take `worlds`, indices into the batch, and one row of input for each."""
+    """A batch of simulated cells, each with a cube.
+
+    Methods take `worlds`, indices into the batch, and one row of input for each.
+    """
 
     _DYNAMICS = DYNAMICS
 
@@ -170,7 +173,10 @@ class Worlds:
 
 
 class TrayWorlds(Worlds):
-    """Each has a tray with five objects of the set `objects`, which fall into it after a reset."""
+    """A batch of simulated cells with trays.
+
+    Each has a tray with five objects of the set `objects`, which fall into it after a reset.
+    """
 
     _DYNAMICS = TRAY_DYNAMICS
     objects = "train"

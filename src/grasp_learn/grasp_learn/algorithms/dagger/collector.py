@@ -17,6 +17,8 @@ _KEEP_WHILE_CARRYING = 0.3
 
 
 class Collector:
+    """Runs the student in a batch of worlds, and labels its states with the teacher's actions."""
+
     def __init__(self, task: Lift, student: Policy, recipe: Recipe) -> None:
         self._task, self._student, self._recipe = task, student, recipe
         self._perturbation = ActionPerturbation(

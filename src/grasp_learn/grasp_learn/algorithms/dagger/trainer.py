@@ -8,17 +8,19 @@ from grasp_learn.common.perception import perception_learner
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.self_supervised import cube_labels, cube_losses
 from grasp_learn.runs.recipe import Recipe
-from grasp_policy.networks.keypoints import Network
+from grasp_policy.networks.keypoints import KeypointNetwork
 from grasp_sim.tasks.lift import Lift
 
 
 class DaggerTrainer(OffPolicyTrainer):
+    """Trains the `keypoints` network to imitate the scripted teacher."""
+
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
     ) -> None:
         super().__init__(recipe, cell, seed, samples, start)
         student = self._policy
-        assert isinstance(student.network, Network)
+        assert isinstance(student.network, KeypointNetwork)
         assert isinstance(self.task, Lift)
         self._learner = perception_learner(student.network, recipe.learning, cell)
         self._collector = Collector(self.task, student, recipe)

@@ -11,6 +11,7 @@ from grasp_core.policy import Policy
 from grasp_core.robot.kinematics import pointing_down, solve
 from grasp_core.tasks.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.common.buffer import Samples
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.off_policy import Experience, OffPolicyTrainer
 from grasp_learn.common.supervised import SupervisedLearner
 from grasp_learn.finetune.attempts import Attempt
@@ -20,7 +21,8 @@ from grasp_learn.finetune.self_supervised import (
     refined_extrinsic_errors,
 )
 from grasp_learn.runs.recipe import Recipe
-from grasp_policy.networks.top_view import GraspMaps, extrinsic_loss, grasp_map_losses
+from grasp_policy.networks.maps import GraspMaps
+from grasp_policy.networks.top_view import extrinsic_loss, grasp_map_losses
 from grasp_sim.tasks.base import Task
 from grasp_sim.world import scene
 from grasp_sim.world.heightmap import Heightmap
@@ -33,7 +35,10 @@ _HOVERING, _AT_HOME = 0.55, 0.25  # shares of the images; in the rest the grippe
 
 
 class GraspMapsTrainer(OffPolicyTrainer):
-    """Nothing is grasped: the arm is only posed where a policy would look from."""
+    """Trains the `maps` network on the true grasps of simulated trays.
+
+    Nothing is grasped: the arm is only posed where a policy would look from.
+    """
 
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
@@ -46,7 +51,10 @@ class GraspMapsTrainer(OffPolicyTrainer):
             Heightmap(self._grid),
             Picker(self._grid, card.action).hover_m,
         )
-        self._learner, self._rounds = SupervisedLearner(network, recipe.learning, self._losses), 0
+        self._learner, self._rounds = (
+            SupervisedLearner(network, recipe.learning, weakly(self._losses)),
+            0,
+        )
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
@@ -74,7 +82,8 @@ class GraspMapsTrainer(OffPolicyTrainer):
         task.reset(task.all)
         self._scenes = task.worlds.scenes.copy()
         poses = scene.object_poses(self._scenes)
-        left = rng.integers(scene.IN_A_TRAY, size=count) + 9 * (rng.random(count) < _FULL_SHARE)
+        left = rng.integers(scene.IN_A_TRAY, size=count)
+        left[rng.random(count) < _FULL_SHARE] = scene.IN_A_TRAY
         poses[poses[..., 2].argsort().argsort() >= left[:, None], 1] = 100.0  # the highest go first
         maps = self._heightmap.grasps(self._scenes, task.worlds.props)
         self._maps = np.rint(255 * maps).astype(np.uint8)
@@ -129,7 +138,7 @@ def true_extrinsic_errors(task: Task, grid: TrayGrid) -> Floats:
 def as_they_appear(
     maps: Pixels, extrinsic_errors: Floats, grid: TrayGrid, outside: int = 0
 ) -> Pixels:
-    """True maps, (n, rows, columns, channels), as cameras with these drifts show them."""
+    """True maps, (n, rows, columns, channels), as cameras with these errors show them."""
     shown, centre = np.empty_like(maps), (np.array(grid.shape) - 1) / 2
     for true, extrinsic_error, out in zip(maps, extrinsic_errors, shown, strict=True):
         stretch = np.eye(2) + extrinsic_error[:, :2] / REACH_M

@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch.nn import functional
 
 from grasp_learn.algorithms.ppo.image_buffer import RolloutImageBuffer
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.gpu import Batch, graphed, set_rate
 
 _COLUMNS = ("actions", "log_probs", "advantages", "returns")
@@ -37,6 +38,8 @@ class _Policy(MultiInputActorCriticPolicy):
 
 
 class GraphedPpo(PPO):
+    """PPO whose update can be captured as one CUDA graph."""
+
     policy: _Policy
 
     def __init__(
@@ -49,7 +52,7 @@ class GraphedPpo(PPO):
         super().__init__(_Policy, envs, **options)
         self.policy.image_buffer, self.before_batch = image_buffer, before_batch
         self._clip = options["clip_range"]
-        self._fast_update = graphed(self._update, self.policy.optimizer)
+        self._fast_update = graphed(weakly(self._update), self.policy.optimizer)
 
     def train(self) -> None:
         rollouts: Any = self.rollout_buffer
@@ -65,7 +68,7 @@ class GraphedPpo(PPO):
             for rows in order.split(self.batch_size):
                 self.before_batch()
                 batch = {name: each.index_select(0, rows) for name, each in columns.items()}
-                found.append(self._fast_update(self.policy.with_images(batch))["figures"].clone())
+                found.append(self._fast_update(self.policy.with_images(batch))["metrics"].clone())
         means = torch.stack(found).mean(dim=0).tolist()
         metrics = dict(zip(_METRICS, means, strict=True)) | {
             "explained_variance": explained_variance(
@@ -93,4 +96,4 @@ class GraphedPpo(PPO):
         self.policy.optimizer.step()
         with torch.no_grad():
             strayed = (ratio - 1 - log_ratio).mean(), (clipped != ratio).float().mean()
-            return {"figures": torch.stack([loss, acting, judging, certainty, *strayed])}
+            return {"metrics": torch.stack([loss, acting, judging, certainty, *strayed])}

@@ -15,9 +15,9 @@ from grasp_sim.sb3 import LiftVecEnv
 
 
 class RolloutImageBuffer(VecEnvWrapper):
-    """Each image gives way to a ticket, which holds for `steps` more steps.
+    """Keeps rollout images on the learner's device, and gives SB3 an index in place of each.
 
-    The ticket of an episode's last image holds until the next step.
+    An index stays valid for `steps` more steps; that of an episode's last image, for one.
     """
 
     def __init__(self, envs: LiftVecEnv, steps: int) -> None:
@@ -30,7 +30,7 @@ class RolloutImageBuffer(VecEnvWrapper):
         self._indices, self._newest = np.arange(prod(shape[:2])).reshape(*shape[:2], 1), 0
 
     def fetch(self, indices: Tensor) -> Tensor:
-        """The images of tickets (n, 1), on the tickets' device."""
+        """The images at indices (n, 1), on the indices' device."""
         rows = indices[:, 0].to(self._images.device)
         return self._images.flatten(0, 1).index_select(0, rows).to(indices.device)
 

@@ -3,11 +3,10 @@
 import copy
 from typing import Any
 
-from stable_baselines3.common.callbacks import ConvertCallback
-
 from grasp_core.cell import Cell
 from grasp_learn.algorithms.ppo.graphed import GraphedPpo
 from grasp_learn.algorithms.ppo.image_buffer import RolloutImageBuffer
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.sb3 import Sb3Trainer
 from grasp_learn.common.trainer import InterruptedRoundError, Metrics, State
 from grasp_learn.runs.recipe import Recipe
@@ -15,6 +14,8 @@ from grasp_policy.networks.published import HEAD
 
 
 class PpoTrainer(Sb3Trainer):
+    """Trains the `published` network by PPO."""
+
     _model: GraphedPpo
 
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
@@ -26,8 +27,8 @@ class PpoTrainer(Sb3Trainer):
         model = GraphedPpo(
             self._normalised(),
             image_buffer,
-            self._give_up_if_stopping,
-            learning_rate=lambda _: recipe.learning_rate * (1 - self.samples / recipe.samples),
+            weakly(self._give_up_if_stopping),
+            learning_rate=weakly(self._learning_rate),
             n_steps=steps,
             batch_size=recipe.batch,
             n_epochs=ppo.epochs,
@@ -49,7 +50,7 @@ class PpoTrainer(Sb3Trainer):
         return rows * (recipe.image_bytes + 100)
 
     def round(self) -> Metrics:
-        metrics = self._learn(1, ConvertCallback(self._after_step))
+        metrics = self._learn(1, self._after_step)
         self._keep()
         return metrics
 
@@ -67,6 +68,9 @@ class PpoTrainer(Sb3Trainer):
             policy.features_extractor, [*policy.mlp_extractor.policy_net, policy.action_net]
         )
         self._policy.network.get_buffer("action_spread")[:] = policy.log_std.detach().exp()
+
+    def _learning_rate(self, _progress: float) -> float:
+        return self.recipe.learning_rate * (1 - self.samples / self.recipe.samples)
 
     def _after_step(self, *_: Any) -> bool:
         self.on_progress(self._model.num_timesteps)

@@ -18,6 +18,8 @@ ENDED, TRUNCATED = 0, -1
 
 
 class ReplayBuffer(Buffer):
+    """A `Buffer` of transitions, in which each row points ahead to its next state."""
+
     def sample(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
         """With `next_flat` and `next_state`; a row that has ended has its own there."""
         rows, ahead = rng.integers(len(self), size=4 * count), self._ahead.numpy(force=True)

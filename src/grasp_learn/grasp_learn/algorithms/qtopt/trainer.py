@@ -18,6 +18,7 @@ from grasp_learn.algorithms.grasp_maps.trainer import as_they_appear, true_extri
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_learn.algorithms.qtopt.replay_buffer import ENDED, TRUNCATED, ReplayBuffer
 from grasp_learn.algorithms.rcan.generator_learner import GeneratorLearner
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.gpu import Batch
 from grasp_learn.common.off_policy import Experience, OffPolicyTrainer
 from grasp_learn.common.supervised import SupervisedLearner
@@ -48,7 +49,9 @@ _RANDOM_KINDS = (0.75, 0.17, 0.08)  # move, toggle, end
 _SCRIPT_JITTER = 0.12  # of an option's values, which is half a millimetre around no move
 
 
-class QtOpt(OffPolicyTrainer):
+class QtOptTrainer(OffPolicyTrainer):
+    """Trains the `q` network by clipped double Q-learning, with CEM in place of an actor."""
+
     def __init__(
         self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0, start: Policy | None = None
     ) -> None:
@@ -65,7 +68,11 @@ class QtOpt(OffPolicyTrainer):
         if recipe.qtopt.offline:
             self._replay = ReplayBuffer.load(Path(recipe.qtopt.offline), self._layout)
         self._learner = SupervisedLearner(
-            self._network, recipe.learning, self._losses, self._replay, self._before_update
+            self._network,
+            recipe.learning,
+            weakly(self._losses),
+            self._replay,
+            weakly(self._before_update),
         )
         self._generating = None
         if recipe.qtopt.generator_share and self._policy.generator:
@@ -78,7 +85,7 @@ class QtOpt(OffPolicyTrainer):
 
     @staticmethod
     def buffer_bytes(recipe: Recipe) -> int:
-        pairs = GeneratorLearner.buffer_bytes(recipe) * bool(recipe.qtopt.generator_share)
+        pairs = GeneratorLearner.buffer_bytes(recipe) if recipe.qtopt.generator_share else 0
         row = 28_000 + 23_000 * (recipe.stacked + recipe.network.grasp_maps)
         return max(min(recipe.buffer, recipe.samples) * row, pairs)
 

@@ -8,6 +8,7 @@ from torch.nn import functional
 from grasp_core.arrays import Pixels
 from grasp_core.sensors.observation import for_people
 from grasp_learn.common.buffer import Buffer
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.gpu import Batch, graphed, learner_device, restore, set_rate
 from grasp_learn.common.supervised import rate_share
 from grasp_learn.common.trainer import Metrics, State
@@ -51,6 +52,8 @@ def pairwise_error(predicted: Tensor, wanted: Tensor) -> Tensor:
 
 
 class GeneratorLearner:
+    """Trains RCAN's generator on pairs of randomised and canonical images."""
+
     def __init__(self, generator: Generator, recipe: Recipe, task: Task) -> None:
         self._generator, self._recipe, self._task, cell = generator, recipe, task, task.cell
         self._discriminator, self._pairs = (
@@ -61,7 +64,7 @@ class GeneratorLearner:
             torch.optim.Adam(network.parameters(), betas=(0.7, 0.99))
             for network in (generator, self._discriminator)
         ]
-        self._fast_update = graphed(self._update, *self._optimisers)
+        self._fast_update = graphed(weakly(self._update), *self._optimisers)
         self._random, self._canonical = (
             Cameras(cell, load_look(look), task.lens, task.view.shape[:2], recipe.worlds, cores())
             for look in (recipe.look, "canonical")
@@ -77,7 +80,7 @@ class GeneratorLearner:
         return min(recipe.rcan.buffer, recipe.samples) * 8 * recipe.image_size**2
 
     def learn(self, done: float) -> Metrics:
-        """Draw pairs of the task as it stands and learn, when that share of the lessons is done."""
+        """Render pairs of the task, and learn. `done` is the share of training so far."""
         settings = self._recipe.rcan
         self._owed += self._add_pairs() * settings.replay / settings.batch
         for optimiser, scale in zip(self._optimisers, (1.0, 0.1), strict=True):

@@ -14,7 +14,9 @@ from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
 
 
-class Rcan(DaggerTrainer):
+class RcanTrainer(DaggerTrainer):
+    """Trains a generator and a student on canonical images, side by side."""
+
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         super().__init__(
             recipe.model_copy(update={"look": "canonical", "method": "distil"}), cell, seed, samples

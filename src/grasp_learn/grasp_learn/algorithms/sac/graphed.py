@@ -10,13 +10,14 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from grasp_core.arrays import Floats
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.gpu import Batch, graphed, set_rate
 
 _BATCHES_A_DRAW = 32  # of observations with no image
 
 
 class GraphedSac(SAC):
-    """Its temperature is always learnt."""
+    """SAC whose update can be captured as one CUDA graph. Its temperature is always learnt."""
 
     explore: Callable[[Floats], Floats]
 
@@ -24,7 +25,7 @@ class GraphedSac(SAC):
         super().__init__(*arguments, **options)
         assert self.ent_coef_optimizer
         self._optimisers = self.ent_coef_optimizer, self.critic.optimizer, self.actor.optimizer
-        self._fast_update = graphed(self._update, *self._optimisers)
+        self._fast_update = graphed(weakly(self._update), *self._optimisers)
         self._keys = list(space) if isinstance(space := self.observation_space, spaces.Dict) else []
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:

@@ -24,7 +24,7 @@ from grasp_learn.common.gpu import learner_device
 from grasp_learn.common.supervised import SupervisedLearner
 from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
-from grasp_policy.networks.keypoints import BELIEF_SIZE, Network
+from grasp_policy.networks.keypoints import BELIEF_SIZE, KeypointNetwork
 from grasp_sim.sb3 import LiftVecEnv
 from grasp_sim.tasks.lift import Lift
 
@@ -36,7 +36,7 @@ class _Beliefs(LiftVecEnv):
     """An observation is the network's belief, then the true one, then `_hidden`."""
 
     def __init__(
-        self, count: int, network: Network, learner: SupervisedLearner, **options: Any
+        self, count: int, network: KeypointNetwork, learner: SupervisedLearner, **options: Any
     ) -> None:
         super().__init__(count, **options)
         self._network, self._learner = network, learner
@@ -94,11 +94,13 @@ class _Asymmetric(SACPolicy):
         return critic.to(self.device)
 
 
-class KeypointSac(SacTrainer):
+class KeypointSacTrainer(SacTrainer):
+    """Trains the `keypoints` network: its perception from ground truth, and its actor by SAC."""
+
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:
         super().__init__(recipe, cell, seed, samples)
         network = self._policy.network
-        assert isinstance(network, Network)
+        assert isinstance(network, KeypointNetwork)
         self._learner = perception.perception_learner(network, recipe.sight, cell)
         self._use(_Beliefs(recipe.worlds, network, self._learner, **self._env_options()))
         self._perturbation = ActionPerturbation(recipe.worlds, recipe.action.size, one_value=True)

@@ -10,6 +10,7 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_learn.algorithms.sac.graphed import GraphedSac
+from grasp_learn.common.callbacks import weakly
 from grasp_learn.common.sb3 import Sb3Trainer
 from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
@@ -17,7 +18,7 @@ from grasp_policy.networks.published import HEAD
 
 
 class SacTrainer(Sb3Trainer):
-    """Subclasses call `_start_sac`."""
+    """What the two SAC trainers share. Subclasses call `_start_sac`."""
 
     _model: GraphedSac
 
@@ -58,7 +59,7 @@ class SacTrainer(Sb3Trainer):
         model = GraphedSac(
             policy,
             envs,
-            learning_rate=lambda _: self._learning_rate(),
+            learning_rate=weakly(self._learning_rate),
             buffer_size=max(min(recipe.buffer, recipe.samples), 2 * recipe.worlds),
             learning_starts=sac.random_samples,
             batch_size=recipe.batch,
@@ -70,19 +71,19 @@ class SacTrainer(Sb3Trainer):
             policy_kwargs=network,
             seed=self._seed(),
         )
-        model.explore = self._explore
+        model.explore = weakly(self._explore)
         self._start(model)
 
     def _explore(self, actions: Floats) -> Floats:
         return actions
 
-    def _learning_rate(self) -> float:
+    def _learning_rate(self, _progress: float) -> float:
         """It falls over the last third, so that the last weights are steady ones."""
         left = 1 - self.samples / self.recipe.samples
         return self.recipe.learning_rate * min(1.0, 0.1 + 2.7 * left)
 
 
-class PixelSac(SacTrainer):
+class PixelSacTrainer(SacTrainer):
     """The actor and the critics each have the published network."""
 
     def __init__(self, recipe: Recipe, cell: Cell, seed: int, samples: int = 0) -> None:

@@ -23,6 +23,8 @@ _APPEARANCE = np.dtype(
 
 
 class BulletCameras:
+    """The examiner's `CameraBatch`."""
+
     def __init__(
         self,
         cell: Cell,

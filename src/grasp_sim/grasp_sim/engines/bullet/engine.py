@@ -21,6 +21,8 @@ _FASTEST_M_S = 20.0
 
 
 class BulletEngine(subprocess_engine.SubprocessEngine):
+    """The examiner's `Engine`, for a cube."""
+
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         if compliant:
             raise GraspError("the bullet engine has only the cell's stiff arm; add --rules cell")
@@ -37,6 +39,8 @@ class BulletEngine(subprocess_engine.SubprocessEngine):
 
 
 class Simulator:
+    """One PyBullet client, which steps any world that it is handed."""
+
     def __init__(self, cell: Cell) -> None:
         self._bullet = bullet = Client()
         bullet.setGravity(0, 0, -9.81)

@@ -37,6 +37,8 @@ class Client:
 
 
 class Robot:
+    """The arm and gripper, loaded into a PyBullet client."""
+
     def __init__(self, bullet: Client, cell: Cell, detail: parts.Detail) -> None:
         self._bullet = bullet
         with TemporaryDirectory() as folder:

@@ -34,6 +34,8 @@ _CABLE_COLOURS = ((0.05, 0.05, 0.05), (0.85, 0.85, 0.8), (0.9, 0.4, 0.05), (0.1,
 
 
 class SceneRenderer:
+    """A PyBullet client that holds the examiner's room, and renders scenes in it."""
+
     def __init__(self, cell: Cell, look: Look) -> None:
         self._cell, self._room = cell, look.room or Room()
         self._bullet = bullet = Client()

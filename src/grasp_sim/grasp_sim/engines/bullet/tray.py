@@ -21,6 +21,8 @@ _INERTIA_SCALE = 3  # as the URDFs of pybullet_data's objects have it
 
 
 class BulletTrayEngine(BulletEngine):
+    """The examiner's `Engine`, for a tray."""
+
     _DYNAMICS, _OBJECTS = TRAY_DYNAMICS, IN_A_TRAY
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:

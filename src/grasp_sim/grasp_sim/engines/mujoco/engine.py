@@ -23,6 +23,8 @@ _FASTEST_M_S = 20.0
 
 
 class MujocoEngine:
+    """The default `Engine`, for a cube."""
+
     _ROLLOUTS: type[AnyRollouts] = Rollouts
 
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:

@@ -79,7 +79,7 @@ def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str, tiled: boo
           pos="{(x0 + x1) / 2} {(y0 + y1) / 2} {cell.floor_height_m - 0.1}"/>
     {links}
     <body name="gripper" pos="0 0 {cell.tool.frame(0.0)[2, 3]}" euler="0 0 {cell.tool.yaw_deg}">
-      <site name="wrist"/>{give * compliant}
+      <site name="wrist"/>{give if compliant else ""}
       <geom name="palm" size="0.0375 0.042 0.045" pos="0 0 0.045"/>
       <body>
         <inertial pos="0 0 0" mass="0.001" diaginertia="1e-6 1e-6 1e-6"/>
@@ -132,5 +132,5 @@ def _finger(side: str, sign: int, tiled: bool) -> str:
                 pos="0 {sign * (face + thickness)} {tip - length}"/>
           <geom name="{side}_linkage" size="0.0135 0.014 0.012"
                 pos="0 {sign * (face + 0.017)} {tip - 2 * length - 0.012}"/>
-          {f'<body name="{side}_pad">{tiles}</body>' * tiled}
+          {f'<body name="{side}_pad">{tiles}</body>' if tiled else ""}
         </body>"""

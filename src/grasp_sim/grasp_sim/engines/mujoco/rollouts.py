@@ -31,6 +31,8 @@ class AnyRollouts(Protocol):
 
 
 class Rollouts:
+    """One MuJoCo model for each world, and the threads that step them."""
+
     def __init__(self, model: Any, count: int, threads: int) -> None:
         self._models = [copy.copy(model) for _ in range(count)]
         self._workers = [(rollout.Rollout(nthread=0), mujoco.MjData(model)) for _ in range(threads)]

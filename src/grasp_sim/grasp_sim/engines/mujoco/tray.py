@@ -25,6 +25,8 @@ _SPIN_KG_M2, _SPIN_DAMPING = 1e-4, 1e-3
 
 
 class MujocoTrayEngine(MujocoEngine):
+    """The default `Engine`, for a tray."""
+
     _ROLLOUTS: type[AnyRollouts] = SleepingRollouts
 
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:

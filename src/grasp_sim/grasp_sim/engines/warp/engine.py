@@ -61,7 +61,10 @@ def _sent(values: Floats) -> torch.Tensor:
 
 
 class WarpRollouts:
-    """Every world is stepped each time, since that costs a GPU no more than some do."""
+    """Steps all worlds as one MuJoCo Warp batch.
+
+    Every world is stepped each time, since that costs a GPU no more than some do.
+    """
 
     def __init__(self, model: Any, count: int, threads: int) -> None:
         keep_freed_memory()  # a step of many worlds has arrays of megabytes
@@ -142,8 +145,12 @@ class WarpRollouts:
 
 
 class WarpEngine(MujocoEngine):
+    """The GPU's `Engine`, for a cube."""
+
     _ROLLOUTS = WarpRollouts
 
 
 class WarpTrayEngine(MujocoTrayEngine):
+    """The GPU's `Engine`, for a tray."""
+
     _ROLLOUTS = WarpRollouts

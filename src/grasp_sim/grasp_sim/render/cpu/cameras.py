@@ -24,7 +24,7 @@ _ADORNING = Lock()
 
 
 class Cameras:
-    """See `grasp_sim.render.cameras` for the interface."""
+    """The rasteriser's `CameraBatch`. See `grasp_sim.render.cameras` for the interface."""
 
     def __init__(
         self,
