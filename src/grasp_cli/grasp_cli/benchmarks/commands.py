@@ -21,7 +21,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     cell, folder = load_cell(), bench.scratch
     yield timed_command("grasp --help", ["--help"], "argparse")
 
-    Image.new("RGB", (cell.camera.width, cell.camera.height), "grey").save(
+    Image.new("RGB", (cell.camera.width, cell.camera.height), "tan").save(
         photo := folder / "a.png"
     )
     joints = ",".join(map(str, cell.home))
