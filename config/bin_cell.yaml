@@ -4,7 +4,8 @@ format: 1
 
 control_period_s: 0.1
 
-arm:                                   # KUKA LBR iiwa 14 R820
+arm:
+  model: iiwa14                        # or iiwa7, ur5e, panda, or a folder: docs/robots.md
   speed_fraction: 0.2                  # the limit that grasp keeps, of the data-sheet speeds
   cabinet_speed_fraction: 0.2          # what the Sunrise application sets
   acceleration_rad_s2: 2.0             # UNCONFIRMED; training varies it widely
@@ -27,7 +28,8 @@ tool:
   grip_point_m: 0.155                  # gripper's base to the point that actions move
   yaw_deg: 0.0                         # at 0 the fingers close along the flange's y
 
-gripper:                               # Robotiq 2F-85
+gripper:
+  model: robotiq_2f85                  # or robotiq_2f140, franka_hand, or a folder
   port: /dev/ttyUSB0
   baud: 115200
   slave_id: 9

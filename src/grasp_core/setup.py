@@ -7,7 +7,13 @@ setup(
     version="0.1.0",
     packages=find_packages(include=[f"{NAME}*"]),
     package_data={
-        NAME: ["config/*.*", "config/looks/*", "config/recipes/*", "config/policies/*/*"]
+        NAME: [
+            "config/*.*",
+            "config/cells/*",
+            "config/looks/*",
+            "config/recipes/*",
+            "config/policies/*/*",
+        ]
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),

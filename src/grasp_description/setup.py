@@ -8,11 +8,11 @@ setup(
     name=NAME,
     version="0.1.0",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["meshes/*.*", "meshes/*/*", "objects/*"]},
+    package_data={NAME: ["NOTICE.md", "licences/*", "objects/*", "arms/**/*", "grippers/**/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/meshes/fine", glob(f"{NAME}/meshes/fine/*")),
+        *((f"share/{folder}", glob(f"{folder}/*.stl")) for folder in glob(f"{NAME}/*/*/meshes")),
     ],
     extras_require={"test": ["pytest"]},
 )

@@ -13,7 +13,7 @@ from grasp_bringup import isolation
 from grasp_bringup.options import DEVICES, Options
 from grasp_bringup.shared_memory import free_dead_segments
 from grasp_core.calibration.boards import Board
-from grasp_core.cell import load_cell
+from grasp_core.cell import find_cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import CONFIG, read_small
 from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
@@ -51,8 +51,15 @@ class Graph:
         self._card = card_to_run(options.policy, self.cell)
         self._actual = actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
         emulating = len(options.real) < len(DEVICES)
-        if bool(actual.tray) != bool(self.cell.tray):
-            raise GraspError("actual_cell and cell must both have a tray, or neither")
+        self.cell.require_like(actual)
+        if (
+            "gripper" in options.real
+            and not (gripper := self.cell.robot.gripper).file.robotiq_modbus
+        ):
+            raise GraspError(
+                f"grasp drives only Robotiq's Modbus grippers, so the {gripper.title} can only "
+                "be emulated; add gripper:=emulated"
+            )
         if emulating:
             for_objects(actual, options.objects)
         if options.board:
@@ -145,7 +152,7 @@ class Graph:
         if has_policy:
             self._add("policy_server", **files)
         if self._private:
-            actual = options.actual_cell and str(Path(options.actual_cell).expanduser().resolve())
+            actual = options.actual_cell and str(find_cell(options.actual_cell).resolve())
             self._add(
                 "grasp_emulator",
                 **files,

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from grasp_core.cell import DEFAULT_CELL
+from grasp_core.cell import find_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings, check
 from grasp_core.policy_card import NO_POLICY, load_card
@@ -21,7 +21,8 @@ class Options(Settings):
     """The arguments of a graph; docs/graph.md explains each."""
 
     cell: str = Field(
-        "", description="The cell file; empty for the shipped one of the policy's task"
+        "",
+        description="A cell file or a shipped name; empty for the shipped one of the policy's task",
     )
     policy: str = Field("lift", description="A policy folder, a shipped name, or none")
     arm: Device = Field("emulated", description="real or emulated")
@@ -62,7 +63,7 @@ class Options(Settings):
     @property
     def cell_file(self) -> Path:
         if self.cell or self.policy == NO_POLICY:
-            return Path(self.cell or DEFAULT_CELL).expanduser()
+            return find_cell(self.cell)
         return task_spec(load_card(self.policy).cell).shipped_cell
 
     @model_validator(mode="after")

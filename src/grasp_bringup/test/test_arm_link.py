@@ -14,8 +14,9 @@ from std_msgs.msg import String
 from grasp_bringup.isolation import PrivateDomain
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.robot.iiwa import JOINT_NAMES
 from iiwa_bridge.link import ArmLink
+
+JOINT_NAMES = tuple(f"lbr_A{joint}" for joint in range(1, 8))
 
 pytestmark = pytest.mark.realtime
 

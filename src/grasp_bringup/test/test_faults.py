@@ -13,12 +13,13 @@ from std_srvs.srv import Trigger
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import find_policy, load_card
-from grasp_core.robot.iiwa import JOINT_NAMES
 from grasp_core.robot.kinematics import tool_pose
 from grasp_experiments.finetune.graph_cell import GraphCell
 from grasp_experiments.trials.scorers import PausedError
 from grasp_interfaces.msg import Action, GripperCommand
 from grasp_ros import topics
+
+JOINT_NAMES = tuple(f"lbr_A{joint}" for joint in range(1, 8))
 
 pytestmark = pytest.mark.realtime
 
@@ -125,7 +126,7 @@ def test_an_arm_low_over_the_table_rises_before_it_travels(rig):
     put_arm(rig, (0.15, 0.97, 0, -1.3, 0, 0.87, 0))
     rig.go_home()
     points = np.array(
-        [tool_pose(target, CELL.limits().tool)[:3, 3] for _, target, _ in rig.commands]
+        [tool_pose(target, CELL.limits().chain)[:3, 3] for _, target, _ in rig.commands]
     )
     assert points[0, 2] < 0.03
     assert points[np.abs(points[:, 1] - points[0, 1]) > 0.003, 2].min() > 0.06
@@ -200,7 +201,7 @@ def test_with_no_cube_the_arm_rises_and_the_episode_says_so(rig):
     rig.start((5.0, 5.0, 0.0))
     rig.until(lambda: rig.status.outcome)
     assert rig.status.outcome == "no_object" and "put one in the pick area" in rig.status.reason
-    heights = [tool_pose(target, CELL.limits().tool)[2, 3] for _, target, _ in rig.commands]
+    heights = [tool_pose(target, CELL.limits().chain)[2, 3] for _, target, _ in rig.commands]
     assert min(heights) > heights[0] - 0.01 and heights[-1] > heights[0] + 0.02
     assert GripperCommand.CLOSE not in rig.grips and not rig.client.truth.halt
 

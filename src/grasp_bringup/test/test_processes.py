@@ -39,7 +39,7 @@ def test_full_action_into_a_corner_for_a_whole_episode(rig):
     node.destroy_timer(heart)
     assert rig.status.outcome == "timeout" and not rig.client.truth.halt
     targets = np.array([target for _, target, _ in rig.commands])
-    x, _, z = tool_poses(targets, load_cell().limits().tool)[:, :3, 3].T
+    x, _, z = tool_poses(targets, load_cell().limits().chain)[:, :3, 3].T
     assert 0.797 < x.max() < 0.8 and 0.0128 < z.min() < 0.025
     restart(rig, "policy_server")
 

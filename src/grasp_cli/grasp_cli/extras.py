@@ -7,7 +7,7 @@ EXTRAS = {
     "wandb": "wandb",
     "ray": "ray",
     **dict.fromkeys(("mujoco_warp", "warp"), "warp"),
-    **dict.fromkeys(("coacd", "trimesh"), "meshes"),
+    "coacd": "meshes",
     **dict.fromkeys(("onnx", "onnxscript", "onnxruntime"), "onnx"),
 }
 FOR_THE_GRAPH = (

@@ -40,6 +40,15 @@ def _path(text: str) -> Path:
         raise argparse.ArgumentTypeError(error) from None
 
 
+def _cell(text: str) -> Path:
+    from grasp_core.cell import find_cell  # too slow an import for --help
+
+    try:
+        return find_cell(text)
+    except GraspError as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="grasp", description="Teach a robot arm to pick things up from camera images."
@@ -55,7 +64,9 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(
             name, help=does, description=does, epilog=f"example: grasp {name} {example}"
         )
-        command.add_argument("--cell", type=_path, metavar="FILE", help="the cell file")
+        command.add_argument(
+            "--cell", type=_cell, metavar="FILE", help="a cell file, or a shipped name such as ur5e"
+        )
         if reports:
             command.add_argument("--json", action="store_true", help="print one JSON object")
         return command.add_argument

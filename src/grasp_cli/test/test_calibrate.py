@@ -21,7 +21,7 @@ from grasp_sim.randomization.looks import load_look
 from grasp_sim.render.cameras import make_cameras
 
 CELL = load_cell()
-TOOL = CELL.limits().tool
+TOOL = CELL.limits().chain
 
 
 def moved(*change):
@@ -114,7 +114,7 @@ def test_align_measures_how_far_another_renderers_robot_lies(grasp, change):
     scene = np.array([[*joints, 0.085, 0.65, -0.1, 0.02, 1, 0, 0, 0]])
     Image.fromarray(cameras.render(world, scene, np.full((1, 3), 0.02), rng)[0]).save("photo.png")
     metrics = grasp(f"align --image photo.png --joints {','.join(map(str, joints))}")
-    wrist = tool_pose(joints, np.eye(4))[:3, 3]
+    wrist = tool_pose(joints, CELL.robot.arm.chain(np.eye(4)))[:3, 3]
     truth = np.subtract(*(project(wrist, cell.camera.to_base, lens) for cell in (CELL, actual)))
     assert metrics["apart_px"] == pytest.approx(np.linalg.norm(truth), rel=0.15, abs=3)
     assert metrics["agrees"] == (not any(change))

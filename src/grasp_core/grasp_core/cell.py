@@ -1,5 +1,6 @@
 """The cell file: what stands where, and the limits that hold there. See docs/cell.md."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,74 +9,76 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from grasp_core.arrays import Floats
 from grasp_core.control.limits import Limits, Walls
-from grasp_core.errors import GraspError
+from grasp_core.errors import GraspError, errors_of, suggest
+from grasp_core.files.folders import with_home
 from grasp_core.files.settings import CONFIG, Settings, check, read_yaml
-from grasp_core.robot import iiwa, robotiq
+from grasp_core.robot.arm import Driver
+from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_core.robot.model_folder import Kind, shipped_models
+from grasp_core.robot.robot_model import RobotModel, robot_model
 from grasp_core.tasks.feasibility import flaws
 from grasp_core.tasks.success import CARRY_HEIGHT_M
 
 DEFAULT_CELL, BIN_CELL = CONFIG / "cell.yaml", CONFIG / "bin_cell.yaml"
+SHIPPED_CELLS = {"iiwa14": DEFAULT_CELL, "tray": BIN_CELL} | {
+    path.stem: path for path in sorted(CONFIG.glob("cells/*.yaml"))
+}
 _CUBE_KEYS = ("size_m", "colour")
 _DROP_CLEARANCE_M = 0.08  # between the rim and the drop zone
+_DEXTEROUS_SHARE = 0.38  # of the arm's best manipulability
 
 Metres = Annotated[float, Field(ge=-10, le=10)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Point2 = tuple[Metres, Metres]
 Point3 = tuple[Metres, Metres, Metres]
 Row3 = tuple[float, float, float]
-PerJoint = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
 
 
 class Arm(Settings):
-    """The cell file's `arm` group: its limits, home and driver."""
+    """The cell file's `arm` group: its model, limits, home and driver."""
 
+    model: str = Field("iiwa14", min_length=1)
+    joint_names: tuple[str, ...] = ()
     speed_fraction: float = Field(gt=0, le=1)
     cabinet_speed_fraction: float = Field(gt=0, le=1)
     acceleration_rad_s2: float = Field(ge=0.1, le=100)
-    joint_limits_deg: PerJoint
+    joint_limits_deg: tuple[float | tuple[float, float], ...] = ()
     joint_margin_deg: float = Field(ge=0.5, le=20)
-    home_rad: PerJoint
+    home_rad: tuple[float, ...] = Field(min_length=1)
     collision_force_n: float = Field(gt=0, le=500)
     homing_speed_share: float = Field(gt=0, le=1)
-    driver: Literal["sunrisedds", "ros2_control"]
+    driver: Driver
     namespace: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
     dds_domain: int = Field(ge=0, le=232)
     collision_stop_confirmed: StrictBool
     load_data_confirmed: StrictBool
     guarded_automatic_confirmed: StrictBool = False
 
-    @field_validator("joint_limits_deg")
+    @field_validator("joint_names")
     @classmethod
-    def _within_the_data_sheet(cls, limits: tuple[float, ...]) -> tuple[float, ...]:
-        for joint, (limit, most) in enumerate(zip(limits, iiwa.RANGE_DEG, strict=True), 1):
-            if not 20 < limit <= most:
-                raise ValueError(f"joint {joint} must be over 20 and at most {most}°, not {limit}")
-        return limits
+    def _distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(names)) < len(names):
+            raise ValueError("a name is given twice")
+        return names
 
 
 class Tool(Settings):
     """The cell file's `tool` group: where the gripper sits on the flange."""
 
-    flange_m: float = Field(ge=iiwa.STANDARD_FLANGE_M, le=0.3)
+    flange_m: float | None = None
     adapter_m: float = Field(ge=0, le=0.3)
-    grip_point_m: float = Field(ge=0.12, le=robotiq.CLOSED_TIP_M)
+    grip_point_m: float
     yaw_deg: float = Field(ge=-180, le=180)
-
-    def frame(self, beyond_base_m: float) -> Floats:
-        """Link 7 to a frame that far along the gripper from its base, (4, 4)."""
-        frame = np.eye(4)
-        frame[:2, :2] = _turn(self.yaw_deg)
-        frame[2, 3] = self.flange_m + self.adapter_m + beyond_base_m
-        return frame
 
 
 class Gripper(Settings):
-    """The cell file's `gripper` group: its serial link and speed."""
+    """The cell file's `gripper` group: its model, serial link and speed."""
 
-    port: str = Field(min_length=1)
-    baud: int = Field(ge=1200, le=115200)
-    slave_id: int = Field(ge=1, le=247)
-    speed_m_s: float = Field(ge=robotiq.SPEED_RANGE_M_S[0], le=robotiq.SPEED_RANGE_M_S[1])
+    model: str = Field("robotiq_2f85", min_length=1)
+    port: str = Field("/dev/ttyUSB0", min_length=1)
+    baud: int = Field(115200, ge=1200, le=115200)
+    slave_id: int = Field(9, ge=1, le=247)
+    speed_m_s: float
     activation_s: float = Field(gt=0, le=30)
 
 
@@ -202,8 +205,8 @@ class Cell(Settings):
     @field_validator("control_period_s")
     @classmethod
     def _in_whole_cycles(cls, period_s: float) -> float:
-        if abs(round(period_s / iiwa.CABINET_CYCLE_S) * iiwa.CABINET_CYCLE_S - period_s) > 1e-9:
-            raise ValueError(f"must be a multiple of the cabinet's {iiwa.CABINET_CYCLE_S} s cycle")
+        if abs(round(period_s / CYCLE_S) * CYCLE_S - period_s) > 1e-9:
+            raise ValueError(f"must be a multiple of {CYCLE_S} s")
         return period_s
 
     @model_validator(mode="after")
@@ -241,6 +244,10 @@ class Cell(Settings):
             raise ValueError("workspace.slow_height_m must be at least tray.divider_height_m")
 
     @property
+    def robot(self) -> RobotModel:
+        return robot_model(self.arm, self.tool, self.gripper)
+
+    @property
     def floor_height_m(self) -> float:
         """Of what the objects lie on."""
         return self.table.height_m + (self.tray.floor_m if self.tray else 0.0)
@@ -248,8 +255,7 @@ class Cell(Settings):
     @property
     def lowest_tips_m(self) -> float:
         """How near to what the objects lie on the limits let the closed fingertips come."""
-        tip_m = robotiq.CLOSED_TIP_M - self.tool.grip_point_m
-        by_the_box_m = self.workspace.min_m[2] - tip_m - self.floor_height_m
+        by_the_box_m = self.workspace.min_m[2] - self.robot.tip_m - self.floor_height_m
         return max(self.workspace.floor_margin_m, by_the_box_m)
 
     @property
@@ -259,21 +265,38 @@ class Cell(Settings):
 
     @property
     def home(self) -> Floats:
-        """The start joints, (7,), rad."""
+        """The start joints (rad)."""
         return np.array(self.arm.home_rad)
 
     def require_tray(self, wanted: bool, needed_by: str) -> None:
         if bool(self.tray) != wanted:
             raise GraspError(f"{needed_by} needs a cell with{'' if wanted else 'out'} a tray")
 
+    def require_like(self, actual: "Cell") -> None:
+        """Refuse a simulated world that this cell file could not describe, however roughly."""
+        self.require_tray(bool(actual.tray), "the simulated world")
+        if not self.robot.arm.moves_like(actual.robot.arm, within_m=0.1):
+            raise GraspError(
+                f"the simulated world has the {actual.robot.arm.title}, "
+                f"which cannot be driven as the {self.robot.arm.title}"
+            )
+
     def limits(self, speed_scale: float = 1.0) -> Limits:
         """The limits on one control period's motion, optionally slowed further."""
         arm, space, period_s = self.arm, self.workspace, self.control_period_s * speed_scale
+        robot, margin_rad = self.robot, np.radians(arm.joint_margin_deg)
+        gripper = robot.gripper
+        fingertip_m = *gripper.pad.max_m[:2], gripper.closed_tip_m
         return Limits(
-            tool=self.tool.frame(self.tool.grip_point_m),
-            tip_m=robotiq.CLOSED_TIP_M - self.tool.grip_point_m,
-            joint_rad=np.radians(np.array(arm.joint_limits_deg) - arm.joint_margin_deg),
-            step_rad=iiwa.SPEED_RAD_S * arm.speed_fraction * period_s,
+            chain=robot.to_grip_point,
+            tip_m=robot.tip_m,
+            stroke_m=gripper.stroke_m,
+            corners_m=np.vstack([fingertip_m, gripper.envelope_m[:, 1]])
+            - (0, 0, self.tool.grip_point_m),
+            low_rad=robot.range_rad[0] + margin_rad,
+            high_rad=robot.range_rad[1] - margin_rad,
+            step_rad=robot.arm.speed_rad_s * arm.speed_fraction * period_s,
+            dexterous=_DEXTEROUS_SHARE * robot.arm.best_manipulability,
             box_min_m=np.array(space.min_m),
             box_max_m=np.array(space.max_m),
             table_m=self.floor_height_m,
@@ -301,22 +324,49 @@ def _turn(degrees: float) -> Floats:
     return np.array([[cos, -sin], [sin, cos]])
 
 
-def load_cell(path: str | Path | None = None) -> Cell:
-    """Read a cell file to train or move in; by default the shipped one."""
-    path = Path(path or DEFAULT_CELL).expanduser()
-    return _with_meshes_beside(check_cell(read_yaml(path), path), path)
+def find_cell(name: str | Path | None = None) -> Path:
+    """The file of a shipped name, or the path itself; by default the reference cell's."""
+    if isinstance(name, str) and name in SHIPPED_CELLS:
+        return SHIPPED_CELLS[name]
+    path = with_home(name or DEFAULT_CELL)
+    if not (path.suffix or path.exists()):
+        raise GraspError(
+            f"no cell '{name}': it is neither a file nor a shipped name; "
+            + suggest(str(name), SHIPPED_CELLS)
+        )
+    return path
+
+
+def load_cell(name: str | Path | None = None) -> Cell:
+    """Read a cell to train or move in, from a file or by a shipped name."""
+    path = find_cell(name)
+    return _workable(load_stored_cell(path), path)
 
 
 def load_stored_cell(path: Path) -> Cell:
     """Read the cell file that a run has kept, whether or not the arm could work in it."""
-    return _with_meshes_beside(check(Cell, read_yaml(path), path), path)
+    cell = check(Cell, read_yaml(path), path)
 
+    def beside(folder: str) -> str:
+        return str((path.parent / with_home(folder)).resolve())
 
-def _with_meshes_beside(cell: Cell, path: Path) -> Cell:
     if cell.tray and cell.tray.meshes:
-        folder = (path.parent / Path(cell.tray.meshes).expanduser()).resolve()
-        return with_meshes(cell, str(folder))
-    return cell
+        cell = with_meshes(cell, beside(cell.tray.meshes))
+    return with_models(cell, {kind: beside(name) for kind, name in own_models(cell).items()})
+
+
+def own_models(cell: Cell) -> dict[Kind, str]:
+    """The folders of the cell's arm and gripper, where they are not shipped ones."""
+    named: dict[Kind, str] = {"arm": cell.arm.model, "gripper": cell.gripper.model}
+    return {kind: name for kind, name in named.items() if name not in shipped_models(kind)}
+
+
+def with_models(cell: Cell, folders: Mapping[Kind, str]) -> Cell:
+    groups = {
+        str(kind): getattr(cell, kind).model_copy(update={"model": folder})
+        for kind, folder in folders.items()
+    }
+    return cell.model_copy(update=groups)
 
 
 def with_meshes(cell: Cell, folder: str) -> Cell:
@@ -326,7 +376,11 @@ def with_meshes(cell: Cell, folder: str) -> Cell:
 
 def check_cell(values: dict[str, Any], source: object) -> Cell:
     """A cell from plain values, if the arm can work in it."""
-    cell = check(Cell, values, source)
-    if flaw := next(flaws(cell), ""):
-        raise GraspError(f"{source}: {flaw}")
+    return _workable(check(Cell, values, source), source)
+
+
+def _workable(cell: Cell, source: object) -> Cell:
+    with errors_of(source):
+        if flaw := next(flaws(cell), ""):
+            raise GraspError(flaw)
     return cell

@@ -1,7 +1,8 @@
 """The error that users are meant to read."""
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -24,3 +25,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     names = list(known)
     close = get_close_matches(name.lower(), names, n=1)
     return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(names)}"
+
+
+@contextmanager
+def errors_of(source: object) -> Iterator[None]:
+    """Name the source in each `GraspError` that the block raises."""
+    try:
+        yield
+    except GraspError as error:
+        raise GraspError(f"{source}: {error}") from None

@@ -57,8 +57,9 @@ class Picker:
         self._carry_m = (
             limits.table_m + limits.tip_m + CARRY_HEIGHT_M + limits.walls.height_m + 0.01
         )
-        home = tool_pose(cell.home, limits.tool)
-        self._wrist_rad = cell.home[6] + float(heading(home)) - np.arctan2(home[1, 3], home[0, 3])
+        home = tool_pose(cell.home, limits.chain)
+        bearing_rad = np.arctan2(home[1, 3], home[0, 3])
+        self._wrist_rad = limits.wrist_rad(cell.home) + heading(home) - bearing_rad
 
     @classmethod
     def for_policy(cls, card: PolicyCard, cell: Cell) -> Self:
@@ -132,9 +133,9 @@ class Picker:
         return np.asarray(np.minimum(over_floor_m, poses[:, 2, 3] - limits.box_min_m[2]))
 
     def _turn(self, grasps: Grasps, headings: Floats) -> Floats:
-        """The shorter of the two ways to each heading, unless joint 7 would run out of room."""
+        """The shorter of the two ways to each heading, unless the wrist would run out of room."""
         turn = (grasps.headings - headings + np.pi / 2) % np.pi - np.pi / 2
         bearing = np.arctan2(grasps.places_m[:, 1], grasps.places_m[:, 0])
         wrist = (self._wrist_rad + bearing - headings - turn + np.pi) % (2 * np.pi) - np.pi
-        beyond = np.abs(wrist) > self._limits.joint_rad[6] - _WRIST_ROOM_RAD
+        beyond = np.abs(wrist) > self._limits.wrist_room_rad - _WRIST_ROOM_RAD
         return np.asarray(turn + np.pi * np.sign(wrist) * beyond)

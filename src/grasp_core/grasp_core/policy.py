@@ -20,7 +20,14 @@ from grasp_core.files.checksums import checksum, read_tensors
 from grasp_core.files.folders import replacing
 from grasp_core.network import Choice, make_network
 from grasp_core.picking import Picker
-from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, PolicyCard, find_policy, load_card
+from grasp_core.policy_card import (
+    CARD_FILE,
+    WEIGHTS_FILE,
+    PolicyCard,
+    find_policy,
+    keep_models,
+    load_card,
+)
 from grasp_core.sensors.observation import Observation
 
 _GENERATOR = "generator."  # before the names of its weights
@@ -72,6 +79,7 @@ class Policy:
     def save(self, folder: Path) -> None:
         """Write the folder, or renew one of the same network. Each file is whole at any moment."""
         folder.mkdir(parents=True, exist_ok=True)
+        keep_models(self.card.cell, folder)
         weights = {name: each.contiguous() for name, each in self.weights().items()}
         with replacing(folder / WEIGHTS_FILE) as file:
             file.write(save(weights, checksum(weights)))

@@ -6,13 +6,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from grasp_core.cell import Cell
+from grasp_core.cell import Cell, own_models, with_models
 from grasp_core.control.actions import ActionLayout
-from grasp_core.errors import GraspError
+from grasp_core.errors import GraspError, errors_of
 from grasp_core.files.settings import Settings, check, find_shipped, read_json
 from grasp_core.robot.kinematics import difference
+from grasp_core.robot.model_folder import keep_model, kept_or_own
 from grasp_core.sensors.lens import shows
 from grasp_core.sensors.observation import STATE_NAMES, Observed, View
+from grasp_core.tasks.published import require_published_robot
 from grasp_core.tasks.spec import task_spec
 from grasp_core.tasks.success import SIZE_SHARE, Rules
 
@@ -114,8 +116,9 @@ class PolicyCard(Settings):
                 "this policy needs the Zivid's depth, and camera.stream_topic has none"
             )
         moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
-        tools = [each.tool.frame(each.tool.grip_point_m) for each in (old, new)]
-        fingers = [each.tool.frame(0.0) for each in (old, new)]
+        tools = [each.robot.to_grip_point.origins[-1] for each in (old, new)]
+        fingers = [each.robot.mount for each in (old, new)]
+        same_arm = old.robot.arm.moves_like(new.robot.arm)
         area = np.abs(new.object.corners() - old.object.corners())
         late_s = abs(new.camera.capture_2d_s - old.camera.capture_2d_s)
         fits = {
@@ -126,10 +129,12 @@ class PolicyCard(Settings):
             == (old.camera.width, old.camera.height),
             "camera.fx, fy, cx, cy and distortion": shows(self.view, old.camera, new.camera),
             "camera.capture_2d_s": late_s <= DELAY_SPREAD_S or self.action.step_mode == "settle",
+            "arm.model": same_arm,
+            "gripper.model": old.robot.gripper.grips_like(new.robot.gripper),
             "tool": np.allclose(tools[0], tools[1], 0, 0.002)
             and np.allclose(fingers[0], fingers[1], 0, 0.002),
             "table.height_m": abs(new.table.height_m - old.table.height_m) <= 0.003,
-            "arm.home_rad": np.abs(new.home - old.home).max() <= 0.015,
+            "arm.home_rad": not same_arm or np.abs(new.home - old.home).max() <= 0.015,
             "workspace.floor_margin_m and min_m": self._reaches_its_grip_height(new),
         }
         if old.tray and new.tray:  # the policy finds its bearings by the tray
@@ -185,6 +190,12 @@ def card_to_run(policy: str, cell: Cell) -> PolicyCard:
     return PolicyCard(network=shape, view=view, action=spec.action, cell=cell)
 
 
+def keep_models(cell: Cell, policy_folder: Path) -> None:
+    """A policy carries the description of a lab's own arm or gripper, so that it opens anywhere."""
+    for kind, model in own_models(cell).items():
+        keep_model(Path(model), policy_folder / kind)
+
+
 def load_card(policy: str | Path) -> PolicyCard:
     path = find_policy(policy) / CARD_FILE
     values = read_json(path)
@@ -198,4 +209,12 @@ def load_card(policy: str | Path) -> PolicyCard:
     view, camera = card.view, card.cell.camera
     if view.left + view.side > camera.width or view.top + view.side > camera.height:
         raise GraspError(f"{path}: view reaches outside the camera's frame")
+    kept = {
+        kind: kept_or_own(name, path.parent / kind) for kind, name in own_models(card.cell).items()
+    }
+    card = card.model_copy(update={"cell": with_models(card.cell, kept)})
+    with errors_of(path):
+        card.cell.limits()  # refuses keys that do not suit the arm or the gripper
+        if card.action.response == "osc":
+            require_published_robot(card.cell, "action.response osc")
     return card

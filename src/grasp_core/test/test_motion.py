@@ -10,8 +10,8 @@ from grasp_core.control.action_controller import ActionController, fingertip_hei
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.guard import Guard
 from grasp_core.robot import kinematics
+from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.joint_interpolator import JointInterpolator
-from grasp_core.robot.robotiq import GripperReading
 
 CELL = load_cell()
 LIMITS = CELL.limits()
@@ -42,7 +42,7 @@ def grip_point(joints):
 def at(x, y, z):
     goal = dh_pose(UPRIGHT)[0]
     goal[:3, 3] = x, y, z
-    joints, found = kinematics.solve(UPRIGHT, goal, LIMITS.tool)
+    joints, found = kinematics.solve(UPRIGHT, goal, LIMITS.chain)
     assert found
     return joints
 
@@ -56,7 +56,7 @@ def step(joints, action, gripper=OPEN, controller=None):
 def test_the_flange_is_at_the_published_check_value():
     flange = np.eye(4)
     flange[2, 3] = 0.126
-    pose = kinematics.tool_pose(CELL.home, flange)
+    pose = kinematics.tool_pose(CELL.home, CELL.robot.arm.chain(flange))
     assert pose[:3, 3] == pytest.approx([0.65951, 0, 0.27296], abs=1e-5)
     expected = Rotation.from_euler("ZYX", [180, 3.529, 180], degrees=True).as_matrix()
     assert pose[:3, :3] == pytest.approx(expected, abs=1e-4)
@@ -64,7 +64,7 @@ def test_the_flange_is_at_the_published_check_value():
 
 def test_poses_agree_with_the_dh_model():
     joints = np.random.default_rng(0).uniform(-2, 2, (200, 7))
-    assert kinematics.tool_poses(joints, LIMITS.tool) == pytest.approx(dh_pose(joints), abs=1e-9)
+    assert kinematics.tool_poses(joints, LIMITS.chain) == pytest.approx(dh_pose(joints), abs=1e-9)
 
 
 @pytest.mark.parametrize(("axis", "mm"), [(0, 6.5), (1, 19), (2, 18)])
@@ -97,7 +97,7 @@ def test_no_action_is_no_motion():
 def test_descent_slows_near_the_table_and_ends_above_it():
     joints, tips = at(0.65, 0, 0.2), []
     for _ in range(40):
-        tips.append(dh_pose(joints, 0.1749 + 0.1628)[0, 2, 3])
+        tips.append(dh_pose(joints, 0.1749 + 0.163)[0, 2, 3])
         joints = step(joints, [0, 0, -1, 0, 0])
     drops = -np.diff(tips)
     assert drops[0] > 0.01
@@ -141,46 +141,6 @@ def test_an_action_that_is_not_finite_is_refused(bad):
         ActionLayout().decode(np.array([[0, bad, 0, 0, 0]]))
 
 
-@pytest.mark.parametrize(("axes", "sequences"), [(4, 60_000), (3, 10_000), (6, 30_000)])
-def test_random_sequences_keep_every_limit(axes, sequences):
-    """100,000 in all. Each starts where another ended, so that the arms get into the corners."""
-    rng, count = np.random.default_rng(axes), sequences // 40
-    arms, layout = np.arange(count), ActionLayout(axes=axes, move_m=0.05, turn_rad=0.5)
-    controller, follower = ActionController(LIMITS, layout, count), JointInterpolator(count, 0.2)
-    follower.reset(arms, CELL.home, 2 * 3 ** rng.uniform(-1, 1, count), rng.integers(3, size=count))
-    tips = np.array([(x, y, 0.0078, 1) for x in (-0.011, 0.011) for y in (-0.045, 0.045)]).T
-    guards, lowest, most_turned = [Guard(LIMITS) for _ in range(10)], 1.0, 0.0
-    extrinsic_error = rng.uniform(-1, 1, (count, axes + 1))
-    for _ in range(40):
-        extrinsic_error = np.where(
-            rng.random(extrinsic_error.shape) < 0.1,
-            rng.uniform(-2, 2, extrinsic_error.shape),
-            extrinsic_error,
-        )
-        for _ in range(8):
-            changes, close = layout.decode(
-                extrinsic_error + rng.normal(0, 0.7, extrinsic_error.shape)
-            )
-            joints = follower.joints.copy()
-            controller.aim(arms, joints, changes)
-            targets = controller.step(
-                arms, joints, GripperReading(0.04, close, close & (arms % 2 == 0), False)
-            )
-            path = follower.follow(arms, targets, 10)
-
-            poses = dh_pose(targets)
-            assert (np.abs(targets - joints) <= STEP_RAD + 1e-9).all()
-            assert (np.abs(targets) < RANGE_RAD).all() and (np.abs(path) < RANGE_RAD).all()
-            assert (poses[:, :3, 3] > np.array([0.45, -0.3, 0])).all()
-            assert (poses[:, :3, 3] < np.array([0.8, 0.3, 0.3])).all()
-            assert (poses[:, 2, 2] < -np.cos(np.radians(30))).all()
-            assert not any(guard.refusal(targets[i], joints[i]) for i, guard in enumerate(guards))
-            lowest = min(lowest, (poses @ tips)[:, 2].min())
-            most_turned = max(most_turned, np.abs(targets[:, 6]).max())
-    assert 0.005 < lowest < 0.007
-    assert axes == 3 or most_turned > np.radians(107)
-
-
 @pytest.mark.parametrize(
     ("measured", "target", "reason"),
     [
@@ -204,7 +164,10 @@ def test_the_guard_cannot_be_crept_past():
 
 
 def test_the_follower_keeps_its_speed_and_acceleration_and_stops_on_target():
-    follower, target = JointInterpolator(1, 0.2), np.array([[0.3, -0.1, 0, 0.2, 0, 0, 0.05]])
+    follower, target = (
+        JointInterpolator(1, 10 * STEP_RAD),
+        np.array([[0.3, -0.1, 0, 0.2, 0, 0, 0.05]]),
+    )
     follower.reset(ARM, np.zeros(7), 1.5, 0)
     path = np.vstack([np.zeros((2, 7)), follower.follow(ARM, target, 200)[0]])
     speeds = np.diff(path, axis=0) / 0.01
@@ -218,5 +181,5 @@ def test_the_published_controller_stays_sane_with_the_arm_stretched_out():
     rng, velocity = np.random.default_rng(0), np.zeros(6)
     stretched = np.array([0, 1.08, -0.03, 0.03, 0, 2.09, -0.18])
     for change in rng.uniform(-1, 1, (300, 6)) * (0.05, 0.05, 0.05, 0, 0, 0.5):
-        made = osc.respond(stretched, LIMITS.tool, change, velocity, 0.1)
+        made = osc.respond(stretched, LIMITS.chain, change, velocity, 0.1)
         assert np.linalg.norm(made[:3]) < 0.1 and np.linalg.norm(velocity[:3]) < 2

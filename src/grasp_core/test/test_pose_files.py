@@ -37,7 +37,9 @@ def test_kuka_angles_turn_about_z_then_y_then_x(read):
     home, other, _ = read(table(" "))
     flange = np.eye(4)
     flange[2, 3] = 0.126
-    assert home == pytest.approx(tool_pose(load_cell().home, flange), abs=2e-5)
+    assert home == pytest.approx(
+        tool_pose(load_cell().home, load_cell().robot.arm.chain(flange)), abs=2e-5
+    )
     assert other[:3, :3] == pytest.approx(np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]]))
 
 

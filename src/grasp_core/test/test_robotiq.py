@@ -4,9 +4,11 @@ import struct
 
 import pytest
 
-from grasp_core.robot import robotiq
 from grasp_core.robot import robotiq_protocol as protocol
+from grasp_core.robot.gripper import load_gripper
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
+
+GRIPPER = load_gripper("robotiq_2f85")
 
 
 def registers(text):
@@ -34,9 +36,9 @@ def test_statuses(frame, detection, position):
 
 
 def test_counts():
-    assert [protocol.opening_to_counts(gap) for gap in (0.085, 0.04, 0)] == [3, 123, 230]
+    assert [protocol.opening_to_counts(gap, GRIPPER) for gap in (0.085, 0.04, 0)] == [3, 123, 230]
 
 
 def test_the_fingertips_reach_further_as_they_close():
-    reach_mm = [1000 * robotiq.linkage(gap)[1] for gap in (0.085, 0.04, 0.0)]
+    reach_mm = [1000 * GRIPPER.reach_m(gap) for gap in (0.085, 0.04, 0.0)]
     assert reach_mm == pytest.approx([0, 11, 13.5], abs=0.9)

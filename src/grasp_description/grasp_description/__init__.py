@@ -1,1 +1,1 @@
-"""Meshes of the arm and gripper, and the URDF of a cell."""
+"""The shipped arms, grippers and objects, and the shapes and URDF of a cell."""

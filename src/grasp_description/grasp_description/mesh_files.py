@@ -5,6 +5,7 @@ import io
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -14,6 +15,9 @@ from grasp_core.errors import GraspError
 from grasp_core.files.folders import list_files, replacing
 from grasp_core.files.settings import read_small
 from grasp_description.hulls import PARTS, SHAPE, make_shape
+
+if TYPE_CHECKING:
+    from trimesh import Trimesh
 
 MAX_MESHES, MAX_BYTES = 2000, 64 << 20
 LENGTH_M = (0.015, 0.15)
@@ -28,9 +32,8 @@ def read_meshes(folder: Path) -> np.typing.NDArray[np.void]:
     return np.array([_kept(path) for path in list_files(folder, _SUFFIXES, MAX_MESHES, "meshes")])
 
 
-def convex_parts(content: bytes, path: Path) -> list[Floats]:
-    """The points of each convex part of a mesh file, in its own unit."""
-    import coacd
+def read_mesh(content: bytes, path: Path) -> "Trimesh":
+    """All surfaces of a mesh file as one, in the file's own unit."""
     import trimesh
 
     try:
@@ -39,6 +42,14 @@ def convex_parts(content: bytes, path: Path) -> list[Floats]:
         mesh = trimesh.Trimesh()
     if len(mesh.faces) < 4:
         raise GraspError(f"{path} is damaged, or holds no solid")
+    return mesh
+
+
+def convex_parts(content: bytes, path: Path) -> list[Floats]:
+    """The points of each convex part of a mesh file, in its own unit."""
+    import coacd
+
+    mesh = read_mesh(content, path)
     spread = np.linalg.svd(mesh.vertices - mesh.vertices.mean(axis=0), compute_uv=False)
     if not spread[-1] > _THINNEST * spread[0]:
         raise GraspError(f"{path} is flat, so it cannot be gripped")

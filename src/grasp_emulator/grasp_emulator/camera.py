@@ -179,7 +179,7 @@ class EmulatedCamera:
             interpolation=cv2.INTER_NEAREST_EXACT,
         )
         if self._board and shrink == 1:
-            self._board.paint(pixels, self._shot[1][0, scene.JOINTS].copy())
+            self._board.paint(pixels, self._shot[1][0, : scene.OPENING].copy())
         if self._distortion and shrink == 1:
             self._distortion.apply(pixels)
         encoding = "mono8" if "camera_encoding" in self._faults else "rgba8"

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grasp_core.arrays import Floats
-from grasp_core.robot import robotiq
 from grasp_core.robot.kinematics import tool_pose
 from grasp_sim.world import scene
 from grasp_sim.world.worlds import Worlds
@@ -26,8 +24,7 @@ class EpisodeMetrics:
     seconds_between_fingers: float = 0.0
     seconds_grasped: float = 0.0
 
-    def update(self, world: Worlds, mount: Floats, seconds: float) -> None:
-        """`mount` is the gripper's frame in link 7."""
+    def update(self, world: Worlds, seconds: float) -> None:
         now, (left, right, bottom, outside) = world.scenes[0], world.touches[0].tolist()
         # A lift outlasts a contact that flickers in the second grip, but not a fall or a halt.
         still_up = self.lifted and world.objects_aloft[0] > 0 and not world.halt[0]
@@ -40,9 +37,10 @@ class EpisodeMetrics:
         if left and right:
             self.seconds_grasped += seconds
 
-        gripper, half_m = tool_pose(world.arm.joints[0], mount), world.cell.object.size_m / 2
+        robot, half_m = world.cell.robot, world.cell.object.size_m / 2
+        gripper = tool_pose(world.arm.joints[0], robot.to_gripper)
         x, y, z = np.abs((scene.object_poses(now)[:, :3] - gripper[:3, 3]) @ gripper[:3, :3]).T
-        tip_m = robotiq.OPEN_TIP_M + robotiq.linkage(now[scene.OPENING])[1]
-        between = (x < half_m + robotiq.PAD_M[0] / 2) & (y < now[scene.OPENING] / 2)
+        tip_m = robot.gripper.file.tip_m + robot.gripper.reach_m(now[scene.OPENING])
+        between = (x < half_m + robot.gripper.pad.max_m[0]) & (y < now[scene.OPENING] / 2)
         if (between & (z < tip_m + half_m)).any():
             self.seconds_between_fingers += seconds

@@ -3,7 +3,7 @@
 ARM = {
     "arm_silent": "no state is published",
     "arm_blocked": "the arm stops following",
-    "arm_at": "once: the arm is at the seven given joints",
+    "arm_at": "once: the arm is at the given joints",
     "arm_rival": "another publisher is on the command topic",
     "drop": "once: the cube falls straight down, or a tray is as it was filled",
 }
@@ -27,7 +27,6 @@ CAMERA = {
     "camera_gone": "the camera is lost, which ends the Zivid's driver at its next 2D capture",
 }
 ALL = ARM | GRIPPER | CAMERA
-VALUE_COUNTS = {"arm_at": 7, "gripper_fault": 1}
 
 #: The active switches and their values.
 Faults = dict[str, list[float]]

@@ -1,11 +1,10 @@
-"""The 2F-85's registers in front of the simulated fingers."""
+"""A Robotiq gripper's registers in front of the simulated fingers."""
 
 import time
 
 import numpy as np
 
 from grasp_core.robot import robotiq_protocol as protocol
-from grasp_core.robot.robotiq import STROKE_M
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 from grasp_emulator.faults import Faults
 from grasp_sim.world.fingers import Fingers
@@ -35,8 +34,10 @@ class EmulatedGripper:
         if self._activation != Activation.RUNNING:
             return
         share = (time.monotonic() - self._activating_since) / self._activation_s
-        self._fingers.speed_m_s[:] = 2.5 * STROKE_M / self._activation_s
-        self._fingers.command(_WORLD, np.array([0.0 if share < 0.5 else STROKE_M]))
+        self._fingers.speed_m_s[:] = 2.5 * self._fingers.gripper.stroke_m / self._activation_s
+        self._fingers.command(
+            _WORLD, np.array([0.0 if share < 0.5 else self._fingers.gripper.stroke_m])
+        )
         self._gripping = self._jammed = False
         if share >= 1:
             self._activation = Activation.DONE
@@ -89,6 +90,10 @@ class EmulatedGripper:
             if self._jammed:
                 return
             self._gripping = False
-            self._fingers.speed_m_s[:] = protocol.counts_to_speed(request.speed)
-            target_m = protocol.counts_to_opening(np.array([request.position]))
+            self._fingers.speed_m_s[:] = protocol.counts_to_speed(
+                request.speed, self._fingers.gripper
+            )
+            target_m = protocol.counts_to_opening(
+                np.array([request.position]), self._fingers.gripper
+            )
             self._fingers.command(_WORLD, target_m, again=True)

@@ -9,7 +9,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError, suggest
-from grasp_core.robot.iiwa import CABINET_CYCLE_S, JOINT_NAMES
+from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_emulator import faults
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_interfaces.msg import Truth
@@ -44,6 +44,7 @@ class Emulator(GraphNode):
         objects = self.setting("objects", "unseen", "The set that fills a tray")
         cell = for_objects(cell, objects)
 
+        self._joint_names = cell.robot.joint_names
         self._all_emulated = arm and camera and bool(port)
         sunrise = arm and cell.arm.driver == "sunrisedds"
         wiring = Wiring(
@@ -88,7 +89,9 @@ class Emulator(GraphNode):
         return truth
 
     def _follow(self, message: JointState) -> None:
-        if (joints := topics.arm_joints(message.name, message.position)) is not None:
+        if (
+            joints := topics.arm_joints(message.name, message.position, self._joint_names)
+        ) is not None:
             self._plant.call("follow", joints)
 
     def _play_ros2_control(self, namespace: str) -> None:
@@ -97,15 +100,17 @@ class Emulator(GraphNode):
         def report() -> None:
             if (joints := self._plant.call("state")) is not None:
                 # The real broadcaster keeps no order either.
-                names = JOINT_NAMES[::-1]
+                names = self._joint_names[::-1]
                 send(topics.joint_state(topics.to_stamp(time.time()), joints[::-1], names))
 
         def obey(trajectory: JointTrajectory) -> None:
-            target = topics.arm_joints(trajectory.joint_names, trajectory.points[-1].positions)
+            target = topics.arm_joints(
+                trajectory.joint_names, trajectory.points[-1].positions, self._joint_names
+            )
             if target is not None:
                 self._plant.call("command", target)
 
-        self.create_timer(CABINET_CYCLE_S, report)
+        self.create_timer(CYCLE_S, report)
         name = f"{namespace}/joint_trajectory_controller/joint_trajectory"
         self.listen(topics.Topic(JointTrajectory, name), obey)
 
@@ -123,7 +128,8 @@ class Emulator(GraphNode):
 
     def _set_fault(self, request: SetFault.Request, reply: SetFault.Response) -> SetFault.Response:
         name, values = request.name, list(request.values)
-        count = faults.VALUE_COUNTS.get(name, 0) if request.active else 0
+        counts = {"arm_at": len(self._joint_names), "gripper_fault": 1}
+        count = counts.get(name, 0) if request.active else 0
         if name not in faults.ALL:
             reply.message = f"no fault '{name}'; {suggest(name, faults.ALL)}"
         elif len(values) != count or not np.isfinite(values).all():

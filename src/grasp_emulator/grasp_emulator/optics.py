@@ -22,6 +22,7 @@ class MountedBoard:
 
     def __init__(self, board: Board, cell: Cell) -> None:
         self._camera, camera = cell.camera, cell.camera.to_base
+        self._chain = cell.robot.to_flange
         grey = _INK + board.picture(_SQUARE_PX) * np.float32((_PAPER - _INK) / 255)
         self._picture = cv2.cvtColor(
             cv2.GaussianBlur(grey, (0, 0), 1.5).astype(np.uint8), cv2.COLOR_GRAY2RGBA
@@ -31,13 +32,15 @@ class MountedBoard:
         x, y = -metres * (size - 1) / 2
         from_pixels = np.array([[metres, 0, x], [0, metres, y], [0, 0, 0], [0, 0, 1]])
         pose, way = camera.copy(), -camera[:3, 2] * (1, 1, 0)
-        pose[:3, 3] = tool_pose(cell.home, cell.limits().tool)[:3, 3] + (0, 0, _UP_M)
+        pose[:3, 3] = tool_pose(cell.home, cell.limits().chain)[:3, 3] + (0, 0, _UP_M)
         pose[:3, 3] += _OUT_M * way / max(np.linalg.norm(way), 0.01)
-        self._in_link_7 = np.linalg.inv(tool_pose(cell.home, np.eye(4))) @ pose @ from_pixels
+        self._on_flange = np.linalg.inv(tool_pose(cell.home, self._chain)) @ pose @ from_pixels
 
     def paint(self, frame: Pixels, joints: Floats) -> None:
         """Into an RGBA frame of an ideal lens."""
-        seen = np.linalg.inv(self._camera.to_base) @ tool_pose(joints, np.eye(4)) @ self._in_link_7
+        seen = (
+            np.linalg.inv(self._camera.to_base) @ tool_pose(joints, self._chain) @ self._on_flange
+        )
         warp = camera_matrix(self._camera) @ seen[:3]
         corners = warp @ self._corners
         if np.linalg.det(warp) <= 0 or (corners[2] < 0.05).any():

@@ -19,15 +19,13 @@ import numpy as np
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
-from grasp_core.robot.robotiq import STROKE_M
+from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.tasks.spec import task_spec
 from grasp_emulator.cabinet import Cabinet
 from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
-from grasp_sim.world import scene
 from grasp_sim.world.worlds import Halt, TrayWorlds, worlds_of
 
 _WORLD = np.zeros(1, int)
@@ -56,7 +54,7 @@ class Plant:
         self._cabinet = self._slave = None
         if wiring.cabinet_domain is not None:  # first, because it takes a second to be discovered
             self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
-        self._follows_real_arm, self._mount = wiring.follows_real_arm, cell.tool.frame(0.0)
+        self._follows_real_arm = wiring.follows_real_arm
         self._world = worlds_of(cell)(cell, 1, wiring.engine)
         if isinstance(self._world, TrayWorlds):
             self._world.objects = wiring.objects
@@ -86,8 +84,8 @@ class Plant:
                 name, arguments = calls.recv()
                 calls.send(getattr(self, name)(*arguments))
             if (late_s := time.monotonic() - due) >= 0:
-                cycles = int(late_s / CABINET_CYCLE_S) + 1
-                due += cycles * CABINET_CYCLE_S
+                cycles = int(late_s / CYCLE_S) + 1
+                due += cycles * CYCLE_S
                 self._cycle(min(cycles, _MOST_CYCLES))
 
     def truth(self) -> dict[str, Any]:
@@ -106,7 +104,8 @@ class Plant:
 
     def command(self, target: Floats) -> None:
         """A new target. One that the cabinet cannot accept ends its application."""
-        if (np.abs(target) <= np.radians(self._cell.arm.joint_limits_deg)).all():
+        low_rad, high_rad = self._cell.robot.range_rad
+        if ((low_rad <= target) & (target <= high_rad)).all():
             self._target = target
         else:
             self._world.halt[0] = Halt.JOINT_LIMIT
@@ -118,7 +117,9 @@ class Plant:
         self._target = joints
 
     def follow_gripper(self, closing: bool) -> None:
-        self._world.fingers.command(_WORLD, np.array([0.0 if closing else STROKE_M]))
+        self._world.fingers.command(
+            _WORLD, np.array([0.0 if closing else self._cell.robot.gripper.stroke_m])
+        )
 
     def place(self, seed: int, place: list[float]) -> dict[str, Any]:
         """New objects and new physics. The arm stays where it is unless it has halted."""
@@ -175,8 +176,8 @@ class Plant:
             world.arm.stop(_WORLD)
         world.advance(_WORLD, self._target[None], cycles)
         if world.unstable[0]:
-            self._put_arm(world.scenes[0, scene.JOINTS].copy())
-        self._metrics.update(world, self._mount, cycles * CABINET_CYCLE_S)
+            self._put_arm(world.joints[0].copy())
+        self._metrics.update(world, cycles * CYCLE_S)
 
 
 class PlantProcess:

@@ -18,14 +18,14 @@ def test_two_bars_count_at_the_carrying_height_and_until_they_fall():
         pose, joints = pointing_down(0.0), CELL.home
         pose[:3, 3] = 0.62, 0.05, limits.table_m + limits.tip_m + fingertips_m
         for _ in range(3):
-            joints, _ = solve(joints, pose, limits.tool)
+            joints, _ = solve(joints, pose, limits.chain)
         return joints
 
     def stay_at(fingertips_m, seconds):
         target = joints_at(fingertips_m)[None]
         for _ in range(round(seconds / 0.05)):
             world.advance(ONE, target, 10)
-            measures.update(world, CELL.tool.frame(0.0), 0.05)
+            measures.update(world, 0.05)
         return measures.lifted, measures.objects_lifted
 
     drawn = world.sample_dynamics(np.random.default_rng(0), 1)

@@ -7,6 +7,7 @@ import pytest
 from rclpy.serialization import serialize_message
 from sunrisedds_interfaces import msg
 
+from grasp_core.robot.gripper import load_gripper
 from grasp_emulator.cabinet import JointPosition
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import answer
@@ -19,7 +20,7 @@ WRITTEN = "09 10 03 E8 00 03 01 30"
 
 @pytest.fixture
 def gripper():
-    return EmulatedGripper(Fingers(1), 1e-9, {})
+    return EmulatedGripper(Fingers(load_gripper("robotiq_2f85"), 1), 1e-9, {})
 
 
 def ask(gripper, request):

@@ -31,8 +31,7 @@ def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Came
     """The pairs, and the camera with its true lens. `folder` gets images, poses and cell."""
     client, cell, goals = grabber.client, grabber.cell, plan_tour(grabber.cell)
     client.wait_until_ready(SILENT_S)
-    camera, flange = grabber.shoot().camera, np.eye(4)
-    flange[2, 3] = cell.tool.flange_m
+    camera = grabber.shoot().camera
     client.wait(lambda: client.truth, 0.5)
     emulated = client.truth and client.truth.all_emulated
     if not emulated and ask(_QUESTION.format(count=len(goals))) not in ("y", "yes"):
@@ -47,7 +46,7 @@ def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Came
         for number, (goal, name) in enumerate(zip(goals, names, strict=True)):
             _go(client, goal)
             shot = grabber.shoot()
-            flanges.append(tool_pose(shot.joints, flange))
+            flanges.append(tool_pose(shot.joints, cell.robot.to_flange))
             Image.fromarray(shot.frame).save(folder / name, quality=95)
             write_poses(folder / "poses.txt", np.array(flanges))
             if (pose := board.find(shot.frame, camera)) is not None:

@@ -43,7 +43,7 @@ class Monitor(GraphNode):
     def __init__(self) -> None:
         super().__init__("monitor")
         cell = self.read_cell()
-        self._limits = cell.limits()
+        self._limits, self._joint_names = cell.limits(), cell.robot.joint_names
         self._newest: dict[topics.Topic, tuple[float, bytes]] = {}
         self._listening: list[Any] = []
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
@@ -74,7 +74,7 @@ class Monitor(GraphNode):
         self._page = server.PageServer(address, on_press)
         self._scene = scene.Scene(cell, self._page.view)
         home = np.array(cell.arm.home_rad)
-        overlay.describe(overlay.NextStep(home, ""), home, self._limits.tool)  # compiles, as Scene
+        overlay.describe(overlay.NextStep(home, ""), home, self._limits.chain)  # compiles, as Scene
         self.get_logger().info(f"operator page: {self._page.url}")
 
     def _keep(self, topic: topics.Topic, data: bytes) -> None:
@@ -112,16 +112,16 @@ class Monitor(GraphNode):
             return ""
         joints = np.array(state.joints)
         target, action = self._recent(topics.TARGET), self._recent(topics.ACTION)
-        aim = topics.arm_joints(target.name, target.position) if target else None
+        aim = topics.arm_joints(target.name, target.position, self._joint_names) if target else None
         running = action and status and status.phase == "running"
         move_m = topics.pose_change(action)[:3] if running else None
         step, words = None, ""
         if status and status.waiting_for_step and len(status.next_joints) == len(joints):
             step = overlay.NextStep(np.array(status.next_joints), status.next_grip)
-            words = overlay.describe(step, joints, self._limits.tool)
+            words = overlay.describe(step, joints, self._limits.chain)
         lines = overlay.lines(self._limits, joints, aim, move_m, step)
         markers = [_line_marker(name, segments) for name, segments in lines.items()]
-        markers.append(_text_marker(words, tool_pose(joints, self._limits.tool)[:3, 3]))
+        markers.append(_text_marker(words, tool_pose(joints, self._limits.chain)[:3, 3]))
         self._markers.publish(MarkerArray(markers=markers))
         if on_page:
             truth = self._recent(topics.TRUTH)

@@ -7,7 +7,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.control.limits import Limits
-from grasp_core.robot.kinematics import difference, link_frames, tool_pose
+from grasp_core.robot.kinematics import Chain, difference, link_frames, tool_pose
 
 COLOURS = {
     "workspace": (0.2, 0.6, 1.0),
@@ -24,7 +24,7 @@ _LEAST_MOVE_M, _LEAST_TURN_DEG = 5e-5, 0.05  # less than these is shown as none
 class NextStep(NamedTuple):
     """What the operator's Step will do."""
 
-    joints: Floats  # (7,), rad: where the arm will go
+    joints: Floats  # rad: where the arm will go
     grip: str  # open, close, or empty for nothing
 
 
@@ -38,14 +38,14 @@ def lines(
     """Segments, (n, 2, 3) in the base frame, under each name of COLOURS."""
     found = dict.fromkeys(COLOURS, np.empty((0, 2, 3)))
     found["workspace"] = _workspace(limits)
-    grip_point = tool_pose(joints, limits.tool)[:3, 3]
+    grip_point = tool_pose(joints, limits.chain)[:3, 3]
     if target is not None:
-        found["target"] = _skeleton(target, limits.tool)
+        found["target"] = _skeleton(target, limits.chain)
     if move_m is not None and move_m.any():
         found["action"] = _arrow(grip_point, ACTION_MAGNIFICATION * move_m)
     if step is not None:
-        goal = tool_pose(step.joints, limits.tool)
-        found["next_move"] = _skeleton(step.joints, limits.tool)
+        goal = tool_pose(step.joints, limits.chain)
+        found["next_move"] = _skeleton(step.joints, limits.chain)
         way = goal[:3, 3] - grip_point
         if (length_m := float(np.linalg.norm(way))) >= _LEAST_MOVE_M:
             arrow = _arrow(grip_point, way * max(1.0, _SHORTEST_ARROW_M / length_m))
@@ -55,9 +55,9 @@ def lines(
     return found
 
 
-def describe(step: NextStep, joints: Floats, tool: Floats) -> str:
+def describe(step: NextStep, joints: Floats, chain: Chain) -> str:
     """The step in words, from where the arm stands, along and about the base's axes."""
-    change = difference(tool_pose(joints, tool), tool_pose(step.joints, tool))
+    change = difference(tool_pose(joints, chain), tool_pose(step.joints, chain))
     move_m, turn_deg = change[:3], np.degrees(change[3:])
     move = "none"
     if np.abs(move_m).max() >= _LEAST_MOVE_M:
@@ -94,12 +94,13 @@ def _workspace(limits: Limits) -> Floats:
     return np.array(edges)
 
 
-def _skeleton(joints: Floats, tool: Floats) -> Floats:
+def _skeleton(joints: Floats, chain: Chain) -> Floats:
     """The arm as a chain of lines, with a cross at the grip point."""
-    pose = tool_pose(joints, tool)
-    chain = np.array([*link_frames(joints)[::2, :3, 3], pose[:3, 3]])
+    pose = tool_pose(joints, chain)
+    points = link_frames(joints, chain)[:, :3, 3]
+    bones = [pair for pair in pairwise(points) if not np.allclose(*pair)]
     cross = [pose[:3, 3] + np.outer([-0.06, 0.06], pose[:3, axis]) for axis in (0, 1)]
-    return np.array([*pairwise(chain), *cross])
+    return np.array([*bones, *cross])
 
 
 def _arrow(start: Floats, shaft: Floats) -> Floats:

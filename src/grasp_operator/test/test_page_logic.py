@@ -142,10 +142,10 @@ def test_step_is_offered_only_with_its_move():
 
 def test_the_coming_step_in_words_and_lines():
     limits, joints = load_cell().limits(), np.array([0, 0.6, 0, -1.3, 0, 1.2, 0.0])
-    start = tool_pose(joints, limits.tool)
+    start = tool_pose(joints, limits.chain)
     change = np.array([0.003, 0, -0.004, 0, 0, np.radians(2)])
-    step = overlay.NextStep(solve(joints, displace(start, change), limits.tool)[0], "close")
-    assert overlay.describe(step, joints, limits.tool) == (
+    step = overlay.NextStep(solve(joints, displace(start, change), limits.chain)[0], "close")
+    assert overlay.describe(step, joints, limits.chain) == (
         "Next move: x +3.0, y +0.0, z -4.0 mm (down)\nTurn: +2.0° about z\nGripper: close"
     )
     lines = overlay.lines(limits, joints, None, None, step)
@@ -155,7 +155,7 @@ def test_the_coming_step_in_words_and_lines():
     assert tip < tail
 
     nothing = overlay.NextStep(joints, "")
-    assert overlay.describe(nothing, joints, limits.tool) == (
+    assert overlay.describe(nothing, joints, limits.chain) == (
         "Next move: none\nTurn: none\nGripper: no change"
     )
     assert not len(overlay.lines(limits, joints, None, None, nothing)["next_grip"])

@@ -96,7 +96,7 @@ class WatchedNode(GraphNode):
 
     def __init__(self, name: str, hardware: str) -> None:
         super().__init__(name)
-        self._hardware = hardware
+        self.hardware = hardware  # as diagnostics name it
         self._logged: Problem | None = None
         self._first_beat: float | None = None
         self._send_health = self.sender(topics.HEALTH)
@@ -115,7 +115,7 @@ class WatchedNode(GraphNode):
     def _diagnose(self) -> None:
         problem, now = self.problem(), time.monotonic()
         self._first_beat = self._first_beat or now
-        status = DiagnosticStatus(name=self.get_name(), message="OK", hardware_id=self._hardware)
+        status = DiagnosticStatus(name=self.get_name(), message="OK", hardware_id=self.hardware)
         if problem:
             status.level, status.message = DiagnosticStatus.ERROR, str(problem)
             status.values = [

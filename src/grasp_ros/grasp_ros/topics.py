@@ -11,8 +11,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, TimeReference
 
 from grasp_core.arrays import Floats, Pixels
-from grasp_core.robot.iiwa import JOINT_NAMES
-from grasp_core.robot.robotiq import GripperReading
+from grasp_core.robot.gripper import GripperReading
 from grasp_interfaces import msg
 
 
@@ -67,17 +66,19 @@ def timing(source: str, under: Time, at: Time) -> TimeReference:
     return message
 
 
-def joint_state(stamp: Time, positions: Floats, names: tuple[str, ...] = JOINT_NAMES) -> JointState:
+def joint_state(stamp: Time, positions: Floats, names: Sequence[str]) -> JointState:
     message = JointState(name=list(names), position=positions.tolist())
     message.header.stamp = stamp
     return message
 
 
-def arm_joints(names: Sequence[str], positions: Sequence[float]) -> Floats | None:
-    """The arm's joints in order, (7,), found by name; None unless each is there exactly once."""
-    if len(names) != len(positions) or any(names.count(name) != 1 for name in JOINT_NAMES):
+def arm_joints(
+    names: Sequence[str], positions: Sequence[float], wanted: Sequence[str]
+) -> Floats | None:
+    """The `wanted` joints, in that order; None unless each is there exactly once."""
+    if len(names) != len(positions) or any(names.count(name) != 1 for name in wanted):
         return None
-    return np.array([positions[names.index(name)] for name in JOINT_NAMES])
+    return np.array([positions[names.index(name)] for name in wanted])
 
 
 def gripper_reading(state: msg.GripperState) -> GripperReading:

@@ -149,7 +149,7 @@ def test_no_action_brings_the_gripper_onto_a_wall(lean_m):
     def joints_at(y_m):
         goal = pointing_down(0.0)
         goal[:3, 3] = 0.6, y_m, 0.03
-        return solve(solve(CELL.home, goal, task.limits.tool)[0], goal, task.limits.tool)[0]
+        return solve(solve(CELL.home, goal, task.limits.chain)[0], goal, task.limits.chain)[0]
 
     assert guard.refusal(joints_at(0.1), joints_at(0.1)) == ""
     assert task.limits.broken_by(joints_at(0.17)) == "below the height floor"

@@ -8,11 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.robot import iiwa, robotiq
+from grasp_core.gl import mujoco
+from grasp_core.robot.model_folder import SHIPPED
 from grasp_core.sensors.observation import View, full_lens
-from grasp_description import parts
 from grasp_description.urdf import urdf
-from grasp_sim.gl import mujoco
 from grasp_sim.randomization.looks import Look
 from grasp_sim.render.cpu.cameras import Cameras
 from grasp_sim.tasks.lift import Lift
@@ -33,7 +32,7 @@ def draw(lens, shape, detail="fine", **appearance):
 
 
 def opengl_silhouette(size, focal):
-    text = urdf(CELL).replace("package://grasp_description/meshes", str(parts.MESHES))
+    text = urdf(CELL).replace("package://grasp_description", str(SHIPPED))
     options = '<mujoco><compiler discardvisual="false" strippath="false"/></mujoco></robot>'
     spec = mujoco.MjSpec.from_string(text.replace("</robot>", options))
     spec.compiler.boundmass = spec.compiler.boundinertia = 1e-3
@@ -48,8 +47,8 @@ def opengl_silhouette(size, focal):
     spec.worldbody.add_camera(pos=CELL.camera.position_m, quat=np.roll(turn, 1), fovy=fovy)
     model = spec.compile()
     data = mujoco.MjData(model)
-    data.qpos[:] = robotiq.linkage(STATE[0, scene.OPENING])[0]
-    for name, angle in zip(iiwa.JOINT_NAMES, STATE[0], strict=False):
+    data.qpos[:] = CELL.robot.gripper.positions(STATE[0, scene.OPENING])[0]
+    for name, angle in zip(CELL.robot.joint_names, STATE[0], strict=False):
         data.joint(name).qpos = angle
     mujoco.mj_forward(model, data)
     with mujoco.Renderer(model, size, size) as renderer:

@@ -121,7 +121,7 @@ def test_the_image_is_late_and_the_state_is_not():
     task = make(32)
     for _ in range(4):
         task.step(task.all, np.tile([0, 0, 1.0, 0, -1], (32, 1)))
-    pictured = tool_poses(task.pictured(task.all)[:, scene.JOINTS].copy(), task.limits.tool)
+    pictured = tool_poses(task.pictured(task.all)[:, :7].copy(), task.limits.chain)
     behind_m = task.observe(task.all)["state"][:, 2] - pictured[:, 2, 3]
     assert 0.001 < behind_m.min() < behind_m.max() / 2
 

@@ -31,7 +31,7 @@ def started(count, engine, rules="published", **options):
 
 
 def poses(task):
-    return tool_poses(task.worlds.joints.copy(), task.limits.tool)
+    return tool_poses(task.worlds.joints.copy(), task.limits.chain)
 
 
 def test_random_actions_move_the_grip_point_as_osc_pose_does():

@@ -1,4 +1,4 @@
-"""A 2F-85 on a serial port. It writes only when commanded, so connecting never moves it."""
+"""A Robotiq gripper on a serial port. Only commands are written, so connecting never moves it."""
 
 import logging
 import time
@@ -13,7 +13,7 @@ from pymodbus.pdu import ModbusPDU
 from grasp_core.cell import Gripper
 from grasp_core.problems import Problem
 from grasp_core.robot import robotiq_protocol as protocol
-from grasp_core.robot.robotiq import JAMMED, SPEED_RANGE_M_S, GripperReading
+from grasp_core.robot.gripper import JAMMED, GripperModel, GripperReading
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 
 _TIMEOUT_S = 0.06  # for each of two tries; a USB adapter may sit on a reply for 16 ms
@@ -36,8 +36,8 @@ class GripperLink:
     Call `poll` often. A command is a sequence of writes that `poll` carries forward.
     """
 
-    def __init__(self, settings: Gripper) -> None:
-        self._settings = settings
+    def __init__(self, settings: Gripper, model: GripperModel) -> None:
+        self._settings, self._model = settings, model
         self._client = ModbusSerialClient(
             settings.port, baudrate=settings.baud, timeout=_TIMEOUT_S, retries=0
         )
@@ -65,7 +65,10 @@ class GripperLink:
         holding |= self._jammed
         moving = self._steps is not None or (status.go and status.detection == Detection.MOVING)
         return GripperReading(
-            float(protocol.counts_to_opening(status.position)), closing, holding, moving
+            float(protocol.counts_to_opening(status.position, self._model)),
+            closing,
+            holding,
+            moving,
         )
 
     @property
@@ -97,7 +100,7 @@ class GripperLink:
             return
         position, status = protocol.CLOSED if close else protocol.OPEN, self.status
         if close and opening_m > 0:
-            position = int(protocol.opening_to_counts(np.array(opening_m)))
+            position = int(protocol.opening_to_counts(np.array(opening_m), self._model))
         letting_go = self.reading.holding and position < status.position
         self._released_from = status.position if letting_go else None
         # The gripper takes the same request for a new one only after rGTO has been cleared.
@@ -151,7 +154,7 @@ class GripperLink:
     def _move(self, position: int, again: bool, opening: bool) -> Iterator[None]:
         """It closes at the least force. It opens at the most, as Robotiq advises, or it may jam."""
         speed = protocol.speed_to_counts(
-            SPEED_RANGE_M_S[1] if opening else self._settings.speed_m_s
+            self._model.file.speed_m_s[1] if opening else self._settings.speed_m_s, self._model
         )
         force = protocol.FULL_FORCE if opening else 0
         request = Request(active=True, go=True, position=position, speed=speed, force=force)

@@ -1,4 +1,4 @@
-"""`gripper_driver`: commands in, the 2F-85's status out."""
+"""`gripper_driver`: commands in, the gripper's status out."""
 
 import time
 
@@ -7,7 +7,6 @@ from builtin_interfaces.msg import Time
 
 from grasp_core.clock import Clock
 from grasp_core.problems import Problem
-from grasp_core.robot import robotiq
 from grasp_interfaces.msg import GripperCommand, GripperState
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
@@ -21,10 +20,14 @@ class GripperDriver(WatchedNode):
     """The node that commands the gripper and publishes its status."""
 
     def __init__(self) -> None:
-        super().__init__("gripper_driver", "Robotiq 2F-85")
-        settings = self.read_cell().gripper
+        super().__init__("gripper_driver", "gripper")
+        cell = self.read_cell()
+        settings, self._model = cell.gripper, cell.robot.gripper
+        self.hardware = self._model.title
         port = self.setting("port", "", "A serial port to use in place of the cell file's")
-        self._link = GripperLink(settings.model_copy(update={"port": port or settings.port}))
+        self._link = GripperLink(
+            settings.model_copy(update={"port": port or settings.port}), self._model
+        )
         self._last_command, self._last_sent_at, self._time = Time(), -np.inf, Clock()
         self._send_state = self.sender(topics.GRIPPER_STATE)
         self._send_joints = self.sender(topics.JOINT_STATES)
@@ -77,7 +80,10 @@ class GripperDriver(WatchedNode):
             self._send_state(state)
 
     def _publish_joint(self) -> None:
-        angle = np.array([robotiq.linkage(self._link.reading.opening_m)[0]])
+        model = self._model
+        position = model.positions(self._link.reading.opening_m)[[model.driven]]
         if self._link.connected:
             stamp = topics.to_stamp(time.time())
-            self._send_joints(topics.joint_state(stamp, angle, (robotiq.FINGER_JOINT,)))
+            self._send_joints(
+                topics.joint_state(stamp, position, [model.joints[model.driven].name])
+            )

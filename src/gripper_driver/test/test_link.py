@@ -32,7 +32,9 @@ def wired():
 
     thread = threading.Thread(target=reply)
     thread.start()
-    link = GripperLink(load_cell().gripper.model_copy(update={"port": os.ttyname(near)}))
+    link = GripperLink(
+        load_cell().gripper.model_copy(update={"port": os.ttyname(near)}), load_cell().robot.gripper
+    )
     link.poll()
     yield link, requests
     link.close()

@@ -1,4 +1,4 @@
-"""Talks to the Sunrise cabinet and checks every command."""
+"""Talks to the arm, through sunrisedds or ros2_control, and checks every command."""
 
 from grasp_ros.start import starter
 

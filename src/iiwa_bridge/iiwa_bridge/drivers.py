@@ -9,10 +9,8 @@ from sunrisedds_interfaces.msg import JointPosition, JointQuantity
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from grasp_core.arrays import Floats
-from grasp_core.control.limits import Limits
+from grasp_core.cell import Cell
 from grasp_core.problems import Problem
-from grasp_core.robot.iiwa import JOINT_NAMES
-from grasp_core.robot.robotiq import FINGER_JOINT
 from grasp_ros import topics
 
 #: Marks joint states that this bridge passed on; its own echo would make a dead arm look alive.
@@ -28,11 +26,12 @@ class Driver:
     command: topics.Topic
     remedy_for_silence: str
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, cell: Cell) -> None:
+        self._limits, self._names = cell.limits(), cell.robot.joint_names
+        self._finger_names = {joint.name for joint in cell.robot.gripper.joints}
 
     def decode(self, message: Any) -> Floats | Problem | None:
-        """The measured joints, (7,); or why there are none; or None if it is not the arm's."""
+        """The measured joints; or why there are none; or None if it is not the arm's."""
         raise NotImplementedError
 
     def encode(self, target: Floats, measured: Floats) -> Any:
@@ -63,15 +62,16 @@ class TrajectoryDriver(Driver):
     remedy_for_silence = "start the ros2_control stack with its joint trajectory controller"
 
     def decode(self, message: JointState) -> Floats | Problem | None:
-        if message.header.frame_id == RELAYED or message.name == [FINGER_JOINT]:
+        if message.header.frame_id == RELAYED or set() < set(message.name) <= self._finger_names:
             return None
-        if (joints := topics.arm_joints(message.name, message.position)) is not None:
+        if (joints := topics.arm_joints(message.name, message.position, self._names)) is not None:
             return joints
         names = ", ".join(message.name[:_NAMES_SHOWN]) or "no name"
         return Problem(
             "arm",
             f"its joint states arrive, but have {len(message.position)} positions for {names}",
-            f"make its driver give one each for {JOINT_NAMES[0]} to {JOINT_NAMES[-1]}",
+            f"make its driver give one each for {self._names[0]} to {self._names[-1]}, "
+            "or set arm.joint_names in the cell file",
         )
 
     def encode(self, target: Floats, measured: Floats) -> JointTrajectory:
@@ -79,7 +79,7 @@ class TrajectoryDriver(Driver):
         periods = max((np.abs(target - measured) / self._limits.step_rad).max(), 1.0)
         duration = Duration(seconds=periods * self._limits.period_s).to_msg()
         point = JointTrajectoryPoint(positions=target.tolist(), time_from_start=duration)
-        return JointTrajectory(joint_names=list(JOINT_NAMES), points=[point])
+        return JointTrajectory(joint_names=list(self._names), points=[point])
 
 
 DRIVERS = {"sunrisedds": SunriseDriver, "ros2_control": TrajectoryDriver}

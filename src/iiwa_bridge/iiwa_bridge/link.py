@@ -30,7 +30,7 @@ class ArmLink:
     def __init__(
         self, cell: Cell, domain: int, changes: Mapping[str, str | None], read_only: bool
     ) -> None:
-        self._driver = driver = DRIVERS[cell.arm.driver](cell.limits())
+        self._driver = driver = DRIVERS[cell.arm.driver](cell)
         self._namespace, self._domain, self._peers = cell.arm.namespace, domain, Peers()
         environment = {**os.environ, **changes}
         self._relay, theirs = Pipe()

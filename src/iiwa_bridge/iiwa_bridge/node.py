@@ -21,7 +21,7 @@ _UNCONFIRMED = Problem(
     "arm",
     "the PC cannot feel contact, so a real arm stays still until the cell file sets "
     "arm.collision_stop_confirmed and arm.load_data_confirmed",
-    "check both on the cabinet first",
+    "check both on the arm's controller first",
 )
 _TWIN_SILENT = Problem("software", "sim_twin fell silent in mid-motion", "reset when it is back")
 
@@ -30,8 +30,9 @@ class IiwaBridge(WatchedNode):
     """The link is read on a thread of its own; one lock covers both."""
 
     def __init__(self) -> None:
-        super().__init__("iiwa_bridge", "KUKA LBR iiwa 14 R820")
+        super().__init__("iiwa_bridge", "arm")
         cell = self.read_cell()
+        self.hardware, self._joint_names = cell.robot.arm.title, cell.robot.joint_names
         emulated = self.setting("emulated", False, "Look for the arm in the graph's own domain")
         shadow = self.setting("shadow", False, "Only read: make no publisher for commands")
         changes = self.setting("link_environment", "{}", "JSON: variables for the link alone")
@@ -82,7 +83,7 @@ class IiwaBridge(WatchedNode):
         if joints is not None and at - self._forwarded_at > _FORWARD_S:
             self._forwarded_at = at
             stamp = topics.to_stamp(time.time() - (time.monotonic() - at))
-            message = topics.joint_state(stamp, joints)
+            message = topics.joint_state(stamp, joints, self._joint_names)
             message.header.frame_id = RELAYED
             self._send_joints(message)
 
@@ -97,7 +98,7 @@ class IiwaBridge(WatchedNode):
     def _on_target(self, message: JointState) -> None:
         if self._shadow or self._barred or self._status.phase not in topics.MOVING_PHASES:
             return
-        target = topics.arm_joints(message.name, message.position)
+        target = topics.arm_joints(message.name, message.position, self._joint_names)
         with self._lock:
             now = self._time.now()
             made_at = self._time.from_stamp(topics.to_seconds(message.header.stamp))

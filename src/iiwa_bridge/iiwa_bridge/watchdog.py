@@ -1,4 +1,4 @@
-"""The last guard: the cabinet checks nothing and has no watchdog. Times are monotonic seconds."""
+"""The last guard: a Sunrise cabinet checks nothing by itself. Times are monotonic seconds."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control.guard import Guard
 from grasp_core.problems import Problem
-from grasp_core.robot.iiwa import SPEED_RAD_S
 
 STALE_S = 0.15
 TWIN_SILENT_S = 0.2
@@ -18,7 +17,7 @@ _NOT_FINITE = Problem("arm", "its joints arrive, but are not finite numbers", "r
 _SILENT = Problem(
     "arm",
     "its state went silent in mid-motion",
-    "look for a stop on the pendant, and restart the Sunrise application",
+    "look for a stop on the pendant, and restart its Sunrise application or its driver",
 )
 _BLOCKED = Problem(
     "arm",
@@ -31,10 +30,10 @@ class ArmWatchdog:
     """Decides what may be sent to the arm. A fault latches until `reset`."""
 
     def __init__(self, cell: Cell) -> None:
-        self._cell, self._limits = cell, cell.limits()
+        self._top_speeds, self._limits = cell.robot.arm.speed_rad_s, cell.limits()
         self._guard = Guard(self._limits)
         self._guard.refusal(cell.home, cell.home)  # compiles now, not in mid-motion
-        self.joints = np.full(7, np.nan)
+        self.joints = np.full(cell.robot.joint_count, np.nan)
         self.fault: Problem | None = None
         self._unusable: Problem | None = None
         self._measured_at = self._unusable_at = self._newest_made_at = -np.inf
@@ -70,10 +69,10 @@ class ArmWatchdog:
             self.check(now)
             self._guard = Guard(self._limits)  # it may have been jogged in the meantime
         elif (
-            jump := np.abs(joints - self.joints) - SPEED_RAD_S * (now - self._measured_at)
+            jump := np.abs(joints - self.joints) - self._top_speeds * (now - self._measured_at)
         ).max() > _JUMP_RAD:
             cause = f"joint {jump.argmax() + 1} jumped further than it can move"
-            self.trip(Problem("arm", cause, "check the Sunrise application, then reset"))
+            self.trip(Problem("arm", cause, "check the arm's driver, then reset"))
         self.joints, self._measured_at = joints, now
         asked = self._target is not None and np.abs(self._target - joints).max() > _ASKED_RAD
         if not asked or not np.abs(joints - self._anchor).max() <= _STILL_RAD:
@@ -96,7 +95,7 @@ class ArmWatchdog:
         if self.fault or not self.fresh(now):
             return False
         if target is None:
-            refusal = "does not name each of the seven joints once"
+            refusal = "does not name each of the arm's joints once"
         elif made_at <= self._newest_made_at:
             refusal = "was repeated"
         elif abs(now - made_at) > STALE_S:

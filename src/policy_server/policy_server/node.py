@@ -5,7 +5,8 @@ import torch
 from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Image
 
-from grasp_core.arrays import Floats, Pixels
+from grasp_core.arrays import Pixels
+from grasp_core.control.limits import Limits
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.problems import Problem
@@ -31,10 +32,11 @@ class PolicyServer(WatchedNode):
         self._cell = cell = self.read_cell()
         shape = self.read_card(cell).view.shape
         self._policy = Policy.load(self.policy_name).in_cell(cell)
-        self._shape, self._tool = shape, cell.limits().tool
+        self._shape, self._limits = shape, cell.limits()
+        self._at_home = TwinState(joints=cell.arm.home_rad)
         self._trouble: Problem | None = None
         # The first call is slow.
-        decide(self._policy, self._tool, np.zeros(shape, np.uint8), TwinState())
+        decide(self._policy, self._limits, np.zeros(shape, np.uint8), self._at_home)
         self._state: TwinState | None = None
         self._send_action = self.sender(topics.ACTION)
         self._send_generated = self.sender(topics.GENERATED)
@@ -64,7 +66,7 @@ class PolicyServer(WatchedNode):
         except GraspError as error:
             reply.message = str(error)
         else:
-            decide(other, self._tool, np.zeros(self._shape, np.uint8), TwinState())
+            decide(other, self._limits, np.zeros(self._shape, np.uint8), self._at_home)
             self._policy, self._lent_until, reply.success = other, self._episode + 1, True
         return reply
 
@@ -80,7 +82,7 @@ class PolicyServer(WatchedNode):
         if (image.height, image.width, topics.CHANNELS.get(image.encoding)) != self._shape:
             self._trouble = _WRONG_IMAGE
         elif self._state:
-            action, seen = decide(self._policy, self._tool, topics.pixels(image), self._state)
+            action, seen = decide(self._policy, self._limits, topics.pixels(image), self._state)
             self._trouble = None if action else _NOT_FINITE
             if action:
                 action.header.stamp, action.header.frame_id = image.header.stamp, "base_link"
@@ -92,11 +94,11 @@ class PolicyServer(WatchedNode):
 
 
 def decide(
-    policy: Policy, tool: Floats, image: Pixels, state: TwinState
+    policy: Policy, limits: Limits, image: Pixels, state: TwinState
 ) -> tuple[Action | None, Pixels]:
     """The policy's action as a message, or None if it is not finite; and the network's image."""
     gripper = topics.gripper_reading(state.gripper)
-    seen = observe(image[None].copy(), np.array([state.joints]), gripper, tool)
+    seen = observe(image[None].copy(), np.array([state.joints]), gripper, limits)
     actions, no_object = policy.choose(looked := policy.look(seen["image"]), seen["state"])
     if not np.isfinite(actions).all():
         return None, looked[0].numpy()

@@ -7,7 +7,7 @@ from sim_twin.robot import Robot
 
 WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
 SILENT_S = 0.2
-_BLIND = Problem("arm", "its joint states have stopped", "check the Sunrise application")
+_BLIND = Problem("arm", "its joint states have stopped", "check the arm's driver")
 
 
 class Health:

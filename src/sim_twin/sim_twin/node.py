@@ -52,7 +52,10 @@ class SimTwin(WatchedNode):
             "autostart", False, "Run one episode as soon as all is ready"
         )
         self._time, self._expiry = Clock(), Expiry()
-        self._robot = robot = Robot(self._send_target, self._send_grip, now=self._time.now())
+        self._robot = robot = Robot(
+            cell.robot, self._send_target, self._send_grip, now=self._time.now()
+        )
+        self._joint_names = cell.robot.joint_names
         self._supervisor = Supervisor(
             robot, PolicyMotions(cell, layout, capture_s, speed_scale, robot), mode
         )
@@ -93,12 +96,14 @@ class SimTwin(WatchedNode):
 
     def _on_joints(self, message: JointState) -> None:
         robot = self._robot
-        if (joints := topics.arm_joints(message.name, message.position)) is None:
+        if (joints := topics.arm_joints(message.name, message.position, self._joint_names)) is None:
             return
         robot.joints, robot.joints_at = joints, self._time_of(message.header.stamp)
         self._tick()
         gripper = GripperState(activated=robot.activated, **robot.gripper._asdict())
-        self._publish_state(TwinState(header=message.header, joints=joints, gripper=gripper))
+        self._publish_state(
+            TwinState(header=message.header, joints=joints.tolist(), gripper=gripper)
+        )
 
     def _on_gripper(self, state: GripperState) -> None:
         answers = self._time_of(state.last_command)
@@ -173,7 +178,7 @@ class SimTwin(WatchedNode):
 
     def _send_target(self, target: Floats, cause: Decision | None) -> None:
         stamp = topics.to_stamp(time.time())
-        self._publish_target(topics.joint_state(stamp, target))
+        self._publish_target(topics.joint_state(stamp, target, self._joint_names))
         if cause:
             self._publish_timing(topics.timing("target", self._action_stamp, stamp))
 

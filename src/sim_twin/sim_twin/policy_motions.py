@@ -10,7 +10,6 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control.action_controller import MAX_SETTLE_S, settled
 from grasp_core.control.actions import ActionLayout
-from grasp_core.robot.robotiq import STROKE_M
 from grasp_core.tasks.episodes import EpisodeTracker, lift_counts
 from grasp_core.tasks.success import LIFT_HOLD_S
 from sim_twin.robot import Decision, FaultError, Grip, Robot
@@ -22,7 +21,7 @@ _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long on
 class NextStep(NamedTuple):
     """What a decision will do, as shown before a single step."""
 
-    joints: Floats  # (7,), where the arm will come to rest
+    joints: Floats  # rad: where the arm will come to rest
     grip: str  # open, close, or empty if the gripper will do nothing
 
 
@@ -77,8 +76,10 @@ class PolicyMotions(ScriptedMotions):
         gap_m = float(controller.grip(ARM, np.array([decision.close]))[0])
         gripper, grip = self._robot.gripper, ""
         if self._changes_grip(gap_m):
-            grip = "close" if gap_m < STROKE_M and gap_m <= self._gap_m else "open"
-            gripper = gripper._replace(closing=gap_m < STROKE_M, holding=False, moving=True)
+            grip = "close" if gap_m < self._limits.stroke_m and gap_m <= self._gap_m else "open"
+            gripper = gripper._replace(
+                closing=gap_m < self._limits.stroke_m, holding=False, moving=True
+            )
         for _ in range(round(MAX_SETTLE_S * self._slowness / self._cell.control_period_s)):
             before, joints = joints, controller.step(ARM, joints, gripper)
             if settled(joints, before, before)[0]:
@@ -90,7 +91,7 @@ class PolicyMotions(ScriptedMotions):
         self._controller.aim(ARM, robot.joints[None], decision.change[None])
         gap_m = float(self._controller.grip(ARM, np.array([decision.close]))[0])
         if self._changes_grip(gap_m):
-            robot.grip(Grip.CLOSE if gap_m < STROKE_M else Grip.OPEN, gap_m)
+            robot.grip(Grip.CLOSE if gap_m < self._limits.stroke_m else Grip.OPEN, gap_m)
         self._gap_m = gap_m
         if not settle:
             robot.send_target(self._next_target(), decision)
@@ -125,7 +126,9 @@ class PolicyMotions(ScriptedMotions):
         return bool(self._robot.gripper.holding)
 
     def _changes_grip(self, gap_m: float) -> bool:
-        return bool(gap_m != self._gap_m or (gap_m < STROKE_M) != self._robot.gripper.closing)
+        return bool(
+            gap_m != self._gap_m or (gap_m < self._limits.stroke_m) != self._robot.gripper.closing
+        )
 
     def _check(self, decision: Decision) -> None:
         most = np.repeat([self._layout.move_m, self._layout.turn_rad], 3) * 1.001

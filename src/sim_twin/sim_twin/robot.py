@@ -9,7 +9,8 @@ import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.problems import Problem
-from grasp_core.robot.robotiq import WIDE_OPEN, GripperReading
+from grasp_core.robot.gripper import GripperReading
+from grasp_core.robot.robot_model import RobotModel
 
 
 class FaultError(Exception):
@@ -46,18 +47,23 @@ class Robot:
     Times are seconds on a clock that never steps.
     """
 
+    model: RobotModel
     send_target: Callable[[Floats, Decision | None], None]
     send_grip: Callable[[Grip, float, float], None]  # the command, its stamp, and the gap (m)
     now: float = 0.0
     clock_steps: int = 0  # of the wall clock; messages under way at one carry wrong times
-    joints: Floats = field(default_factory=lambda: np.full(7, np.nan))
+    joints: Floats = field(init=False)
     joints_at: float = -np.inf
     activated: bool = False
     decision: Decision | None = None  # the newest, until it is used
     last_grip: Grip | None = None  # the newest command that this twin gave
-    _reported: GripperReading = WIDE_OPEN
+    _reported: GripperReading = field(init=False)
     _asked: Grip | None = None
     _asked_at: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.joints = np.full(self.model.joint_count, np.nan)
+        self._reported = self.model.gripper.wide_open
 
     @property
     def gripper(self) -> GripperReading:

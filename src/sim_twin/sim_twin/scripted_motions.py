@@ -16,15 +16,22 @@ from grasp_core.control.actions import ActionLayout
 from grasp_core.control.guard import Guard
 from grasp_core.control.limits import BOARD_CLEARANCE_M, Limits, lowest_point
 from grasp_core.problems import Problem
-from grasp_core.robot.kinematics import Place, difference, pointing_down, solve, tool_pose
-from grasp_core.robot.robotiq import JAMMED, STROKE_M, WIDE_OPEN
+from grasp_core.robot.gripper import JAMMED
+from grasp_core.robot.kinematics import (
+    Place,
+    difference,
+    pointing_down,
+    solve,
+    solve_along_line,
+    tool_pose,
+)
 from grasp_core.tasks.spec import task_spec
 from grasp_core.tasks.success import LIFT_HEIGHT_M
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
 ARM = np.zeros(1, int)
 _HOME_RAD = 0.002
-_WIDE_M = 0.9 * STROKE_M
+_WIDE_SHARE = 0.9  # of the stroke
 _JOG = "jog it nearer to home with the pendant"
 _UNFINISHED = Problem("gripper", "it did not finish its move", "check its LED")
 
@@ -39,15 +46,15 @@ class ScriptedMotions:
         self._task = task_spec(cell)
         self._slowness = self._task.slowness(speed_scale)
         self._controller = ActionController(self._limits, layout)
-        self._gap_m = STROKE_M  # that the policy last asked for
+        self._gap_m = self._limits.stroke_m  # that the policy last asked for
         # Compile now, not in mid-motion.
         self._controller.aim(ARM, cell.home[None], np.zeros((1, 6)))
-        self._controller.step(ARM, cell.home[None], WIDE_OPEN)
-        step_toward(cell.home, tool_pose(cell.home, self._limits.tool), 0.0, self._limits)
+        self._controller.step(ARM, cell.home[None], cell.robot.gripper.wide_open)
+        step_toward(cell.home, tool_pose(cell.home, self._limits.chain), 0.0, self._limits)
         Guard(self._limits).refusal(cell.home, cell.home)
         difference(np.eye(4), np.eye(4))
         lowest_point(np.eye(4), self._limits)
-        solve(cell.home, pointing_down(0.0), self._limits.tool)
+        solve(cell.home, pointing_down(0.0), self._limits.chain)
 
     @property
     def height_m(self) -> float:
@@ -68,7 +75,7 @@ class ScriptedMotions:
 
     def wait_for_gripper(self) -> Iterator[None]:
         settings = self._cell.gripper
-        timeout_s = 3 * settings.activation_s + 2 * STROKE_M / settings.speed_m_s
+        timeout_s = 3 * settings.activation_s + 2 * self._limits.stroke_m / settings.speed_m_s
         yield from self._until(lambda: not self._robot.gripper.moving, timeout_s)
         if self._robot.gripper.moving:
             raise FaultError(*_UNFINISHED)
@@ -93,11 +100,11 @@ class ScriptedMotions:
             yield from self._lower()
         yield from self._open_wide()
         self._controller.reset(ARM)
-        self._gap_m = STROKE_M
+        self._gap_m = self._limits.stroke_m
         if not self._is_home(_HOME_RAD) and self.height_m < clear_m - 0.005:
             yield from self._go_to_height(clear_m)
         yield from self._open_wide()  # an object beside a finger may have been in its way
-        if robot.gripper.opening_m < _WIDE_M:
+        if robot.gripper.opening_m < _WIDE_SHARE * self._limits.stroke_m:
             raise FaultError("gripper", "it does not open wide", "clear its fingers")
         if self._is_home(_HOME_RAD):
             return
@@ -139,10 +146,7 @@ class ScriptedMotions:
             return "only a cube can be picked up blind"
         if not task.may_release_at(np.array(place[:2])):
             return "the place is neither in the pick area nor a tray's drop zone"
-        joints, found = self._cell.home, False
-        for _ in range(3):
-            joints, found = solve(joints, self._above(place), self._limits.tool)
-        broken = self._controller.limits.broken_by(joints) if found else "out of reach"
+        broken = self._why_unreachable(self._above(place))
         return broken and f"that pose is {broken}"
 
     def put_down(self, place: Place) -> Iterator[None]:
@@ -188,20 +192,31 @@ class ScriptedMotions:
         yield from self._go_to_height(min(self._task.release_height_m, self.height_m))
 
     def _open_wide(self) -> Iterator[None]:
-        if self._robot.gripper.closing or self._robot.gripper.opening_m < _WIDE_M:
+        if (
+            self._robot.gripper.closing
+            or self._robot.gripper.opening_m < _WIDE_SHARE * self._limits.stroke_m
+        ):
             yield from self.grip(Grip.OPEN)
 
     def _is_home(self, within_rad: float) -> bool:
         return bool(np.abs(self._robot.joints - self._cell.home).max() < within_rad)
 
     def _above(self, place: Place) -> Floats:
-        """The pose over a place at which the gripper, and what it holds, clear everything."""
-        pose = pointing_down(place[2])
-        pose[:3, 3] = place[0], place[1], self._task.travel_height_m + self._limits.tip_m
-        return pose
+        """The pose over a place at which the gripper, and what it holds, clear everything.
+
+        Half a turn on, the fingers stand the same; that is taken if the wrist needs it.
+        """
+        poses = [pointing_down(place[2] + turn_rad) for turn_rad in (0.0, np.pi)]
+        for pose in poses:
+            pose[:3, 3] = place[0], place[1], self._task.travel_height_m + self._limits.tip_m
+        return min(poses, key=lambda pose: bool(self._why_unreachable(pose)))
+
+    def _why_unreachable(self, pose: Floats) -> str:
+        joints, found = solve_along_line(self._cell.home, pose, self._limits.chain)
+        return self._controller.limits.broken_by(joints) if found else "out of reach"
 
     def _cross_to(self, place: Place) -> Iterator[None]:
-        goal, here = self._above(place), tool_pose(self._robot.joints, self._limits.tool)
+        goal, here = self._above(place), tool_pose(self._robot.joints, self._limits.chain)
         if (rise_m := goal[2, 3] - here[2, 3]) > 0.002:
             yield from self._go_to_height(self.height_m + rise_m)
         yield from self._go_to(goal, self._limits.floor_m, self._controller.limits)
@@ -209,7 +224,7 @@ class ScriptedMotions:
     def _go_to(self, goal: Floats, floor_m: float, limits: Limits) -> Iterator[None]:
         robot = self._robot
         deadline = robot.now + 2 * MAX_SETTLE_S * self._slowness
-        while np.abs(difference(tool_pose(robot.joints, limits.tool), goal)).max() > 0.001:
+        while np.abs(difference(tool_pose(robot.joints, limits.chain), goal)).max() > 0.001:
             if robot.now > deadline:
                 raise FaultError("arm", "it cannot reach the pose from here", _JOG)
             yield from self._send(step_toward(robot.joints, goal, floor_m, limits))
@@ -221,7 +236,7 @@ class ScriptedMotions:
     def _go_to_height(self, height_m: float) -> Iterator[None]:
         """Straight up or down, slowly where the objects are."""
         robot, limits = self._robot, self._limits
-        goal = tool_pose(robot.joints, limits.tool)
+        goal = tool_pose(robot.joints, limits.chain)
         goal[2, 3] += height_m - self.height_m
         lowest_m, deadline = min(height_m, self.height_m), robot.now + MAX_SETTLE_S * self._slowness
         while abs(self.height_m - height_m) > 0.001:

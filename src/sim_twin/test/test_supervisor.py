@@ -8,9 +8,9 @@ from grasp_core.cell import load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.guard import Guard
 from grasp_core.errors import GraspError
+from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.joint_interpolator import JointInterpolator
 from grasp_core.robot.kinematics import displace, tool_pose
-from grasp_core.robot.robotiq import GripperReading
 from sim_twin.health import WATCHED
 from sim_twin.policy_motions import PolicyMotions
 from sim_twin.robot import Decision, Grip, Robot
@@ -23,7 +23,7 @@ ARM = np.zeros(1, int)
 
 class Bench:
     def __init__(self, start=CELL.home, speed_scale=1.0, holding=False, activated=True, **mode):
-        self.arm, self.guard = JointInterpolator(1, 0.2), Guard(LIMITS)
+        self.arm, self.guard = JointInterpolator(1, 0.2 * CELL.robot.arm.speed_rad_s), Guard(LIMITS)
         self.arm.reset(ARM, np.array(start, float), 2.0, 1)
         self.targets, self.grips, self.used, self.points = [], [], [], []
         self.reading, self.activated = (
@@ -32,7 +32,7 @@ class Bench:
         )
         self.change, self.gaps, self.no_object = np.zeros(6), [], False
         self.close = False
-        self.robot = Robot(self.on_target, self.on_grip)
+        self.robot = Robot(CELL.robot, self.on_target, self.on_grip)
         motions = PolicyMotions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
         self.twin = Supervisor(self.robot, motions, Mode(**mode))
         self.run(0.05)
@@ -57,7 +57,7 @@ class Bench:
                 ARM, self.targets[-1][None] if self.targets else self.arm.joints.copy(), 1
             )
             robot.joints, robot.joints_at = self.arm.joints[0].copy(), robot.now
-            self.points.append(tool_pose(robot.joints, LIMITS.tool)[:3, 3])
+            self.points.append(tool_pose(robot.joints, LIMITS.chain)[:3, 3])
             robot.report_gripper(self.reading, self.activated, robot.now)
             for node in WATCHED:
                 self.twin.health.report(node, None)
@@ -224,7 +224,7 @@ def test_the_calibration_tour_is_slow_high_and_leaves_the_gripper_alone():
         bench.twin.visit(goal)
         bench.run(8)
         assert bench.twin.reason == "at the pose"
-        assert tool_pose(bench.robot.joints, LIMITS.tool) == pytest.approx(goal, abs=0.002)
+        assert tool_pose(bench.robot.joints, LIMITS.chain) == pytest.approx(goal, abs=0.002)
     points = np.array(bench.points)
     travelling = np.linalg.norm(points[:, :2] - points[0, :2], axis=1) > 0.003
     assert points[travelling, 2].min() > 0.15 and not bench.grips
@@ -246,6 +246,6 @@ def test_the_calibration_tour_is_slow_high_and_leaves_the_gripper_alone():
 def test_a_visit_that_could_do_harm_is_refused(start, change, message):
     bench = Bench(**start)
     with pytest.raises(GraspError, match=message):
-        bench.twin.visit(displace(tool_pose(CELL.home, LIMITS.tool), np.array(change, float)))
+        bench.twin.visit(displace(tool_pose(CELL.home, LIMITS.chain), np.array(change, float)))
     bench.run(0.3)
     assert not bench.targets

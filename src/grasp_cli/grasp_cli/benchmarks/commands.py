@@ -21,9 +21,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     cell, folder = load_cell(), bench.scratch
     yield timed_command("grasp --help", ["--help"], "argparse")
 
-    Image.new("RGB", (cell.camera.width, cell.camera.height), "tan").save(
-        photo := folder / "a.png"
-    )
+    Image.new("RGB", (cell.camera.width, cell.camera.height), "tan").save(photo := folder / "a.png")
     joints = ",".join(map(str, cell.home))
     yield timed_command("grasp act", ["act", "lift", "--image", photo, "--joints", joints], "torch")
     yield from at_two_sizes(
@@ -61,7 +59,7 @@ def timed_training(recipe: str, run: Path) -> Row:
 
 def _pose_pairs(cell: Cell, count: int) -> np.typing.NDArray[np.float64]:
     """The flange, and a board on it as the camera measures it, (2, count, 4, 4)."""
-    rng, home = np.random.default_rng(0), tool_pose(cell.home, cell.limits().tool)
+    rng, home = np.random.default_rng(0), tool_pose(cell.home, cell.limits().chain)
     flanges = [displace(home, _MOVES * rng.uniform(-1, 1, 6)) for _ in range(count)]
     from_base = np.linalg.inv(cell.camera.to_base)
     return np.array(

@@ -11,8 +11,8 @@ import numpy as np
 from grasp_cli.benchmarks import Bench, Row
 from grasp_cli.benchmarks.simulation import WORLDS, bin_steps, lift_steps, single_steps
 from grasp_cli.benchmarks.timing import Stepper, rate
+from grasp_core import gl
 from grasp_core.errors import GraspError
-from grasp_sim import gl
 from grasp_sim.threads import cores
 
 _ROUNDS = 3

@@ -13,7 +13,6 @@ from grasp_core.cell import Camera, Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.images import read_image
 from grasp_core.policy import Policy
-from grasp_core.robot.robotiq import WIDE_OPEN
 from grasp_core.sensors.observation import Observation, View, observe, project
 from grasp_learn.evaluation.explain import attention, object_position
 
@@ -21,7 +20,7 @@ _PANEL_PX = 420
 
 
 def run(arguments: Namespace) -> Result:
-    joints, photo = read_joints(arguments.joints), read_image(arguments.image)
+    photo = read_image(arguments.image)
     if photo.any() and (photo == photo[..., :1]).all():
         raise GraspError(
             f"{arguments.image} has no colour, so it is a depth or grey image; "
@@ -31,14 +30,14 @@ def run(arguments: Namespace) -> Result:
     card = policy.card
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     card.require_fit(cell)
-    policy = policy.in_cell(cell)
+    policy, joints = policy.in_cell(cell), read_joints(arguments.joints, cell.robot.arm)
     if card.view.sensor != "rgb" and not card.network.without_depth:
         raise GraspError(
             "this policy needs depth, which a photo lacks; use the graph's shadow mode"
         )
     image = card.view.reduce(_as_frame(photo, cell.camera, card.view))
     image = np.pad(image, ((0, 0), (0, 0), (0, card.view.shape[2] - 3)))  # depth is all holes
-    seen = observe(image[None], joints[None], WIDE_OPEN, cell.limits().tool)
+    seen = observe(image[None], joints[None], cell.robot.gripper.wide_open, cell.limits())
     choice, place = policy.decide(seen), object_position(policy, seen)
     changes, close = card.action.decode(choice.actions)
     move, turn, grip = changes[0, :3], changes[0, 3:], "close" if close[0] else "open"

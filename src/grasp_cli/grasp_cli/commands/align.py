@@ -11,7 +11,6 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.folders import dated_folder
 from grasp_core.files.images import read_image
-from grasp_core.robot.robotiq import STROKE_M
 from grasp_sim.render.alignment import align
 
 
@@ -26,7 +25,8 @@ def run(arguments: Namespace) -> Result:
                 f"the image is {width}×{height}; give the camera's whole "
                 f"{camera.width}×{camera.height} frame, at any resolution"
             )
-        found = align(cell, photo, camera, read_joints(arguments.joints), STROKE_M)
+        joints = read_joints(arguments.joints, cell.robot.arm)
+        found = align(cell, photo, camera, joints, cell.robot.gripper.stroke_m)
     else:
         with frame_grabber_for(arguments) as grabber:
             shot = grabber.shoot()

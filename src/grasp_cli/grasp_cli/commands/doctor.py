@@ -17,7 +17,7 @@ from grasp_core.tasks.spec import task_spec
 
 _FOR_TRAINING = ("torch", "mujoco", "numba", "cv2")
 _DRAW = """
-from grasp_sim.gl import mujoco
+from grasp_core.gl import mujoco
 model = mujoco.MjModel.from_xml_string('<mujoco><worldbody><geom size="1"/></worldbody></mujoco>')
 mujoco.mj_forward(model, data := mujoco.MjData(model))
 with mujoco.Renderer(model, 16, 16) as renderer:

@@ -9,7 +9,7 @@ from grasp_bringup.graph import Graph
 from grasp_bringup.options import Options, read_options
 from grasp_cli.commands import STOPPED, Result
 from grasp_cli.commands.up import graph_arguments
-from grasp_core.cell import load_cell
+from grasp_core.cell import SHIPPED_CELLS, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.folders import absolute, dated_folder, only_writer
 from grasp_core.files.settings import check, overridden
@@ -97,7 +97,8 @@ def _with_absolute_paths(given: dict[str, str]) -> dict[str, str]:
     """So that `--resume` finds the same files from any working directory."""
     stored = dict(given)
     for name in ("cell", "actual_cell", "zivid_settings", "record"):
-        if given.get(name):
+        is_shipped = name.endswith("cell") and given.get(name) in SHIPPED_CELLS
+        if given.get(name) and not is_shipped:
             stored[name] = str(absolute(given[name]))
     if "look" in given:
         stored["look"] = absolute_unless_shipped(given["look"], "looks")

@@ -8,8 +8,7 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control.limits import BOARD_CLEARANCE_M, Limits, lowest_point
 from grasp_core.errors import GraspError
-from grasp_core.robot.iiwa import SPEED_RAD_S
-from grasp_core.robot.kinematics import difference, displace, solve, tool_pose
+from grasp_core.robot.kinematics import displace, solve_along_line, tool_pose
 
 STOPS = 20
 _CANDIDATES = 256
@@ -21,7 +20,7 @@ _INSET_M = 0.01
 def plan_tour(cell: Cell) -> Floats:
     """Grip-point poses, (STOPS, 4, 4), in a short order. The board faces the camera at home."""
     limits, thing = cell.limits(), cell.object
-    home, lowest_m = tool_pose(cell.home, limits.tool), cell.table.height_m + BOARD_CLEARANCE_M
+    home, lowest_m = tool_pose(cell.home, limits.chain), cell.table.height_m + BOARD_CLEARANCE_M
     centre = np.array([*thing.area_centre_m, lowest_m + 0.03])
     low = np.maximum(centre - np.multiply(_REACH_M, (1, 1, 0)), limits.box_min_m + _INSET_M)
     high = np.minimum(centre + _REACH_M, limits.box_max_m - _INSET_M)
@@ -37,7 +36,7 @@ def plan_tour(cell: Cell) -> Floats:
         if joints is not None and lowest_point(pose, limits) > lowest_m + 0.002:
             stops.append((pose, joints))
         if len(stops) == STOPS:
-            return _in_short_order(stops, cell.home)
+            return _in_short_order(stops, cell.home, limits.step_rad)
     raise GraspError(
         f"the workspace has no room for calibration: the fingertips must stay "
         f"{100 * BOARD_CLEARANCE_M:.0f} cm over the table; raise workspace.max_m, and keep "
@@ -47,18 +46,14 @@ def plan_tour(cell: Cell) -> Floats:
 
 def _reach(joints: Floats, goal: Floats, limits: Limits) -> Floats | None:
     """The joints at the end of the straight way there, if they keep every limit."""
-    start = tool_pose(joints, limits.tool)
-    for share in np.linspace(0.1, 1, 10):
-        joints, found = solve(joints, displace(start, share * difference(start, goal)), limits.tool)
-        if not found:
-            return None
-    return None if limits._replace(joint_rad=limits.joint_rad - 0.05).broken_by(joints) else joints
+    joints, found = solve_along_line(joints, goal, limits.chain)
+    return joints if found and not limits.inside_joint_limits(0.05).broken_by(joints) else None
 
 
-def _in_short_order(stops: list[tuple[Floats, Floats]], joints: Floats) -> Floats:
+def _in_short_order(stops: list[tuple[Floats, Floats]], joints: Floats, step_rad: Floats) -> Floats:
     poses = []
     while stops:
-        seconds = [(np.abs(there - joints) / SPEED_RAD_S).max() for _, there in stops]
-        pose, joints = stops.pop(int(np.argmin(seconds)))
+        periods = [(np.abs(there - joints) / step_rad).max() for _, there in stops]
+        pose, joints = stops.pop(int(np.argmin(periods)))
         poses.append(pose)
     return np.array(poses)

@@ -6,20 +6,11 @@ from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.control import osc
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.limits import FLOOR, Limits, lowest_point, margins
-from grasp_core.robot.kinematics import (
-    difference,
-    displace,
-    jacobian,
-    link_frames,
-    solve,
-    tool_pose,
-)
-from grasp_core.robot.matrices import eliminate
-from grasp_core.robot.robotiq import STROKE_M, GripperReading
+from grasp_core.robot.gripper import GripperReading
+from grasp_core.robot.kinematics import difference, displace, manipulability, solve, tool_pose
 
 MAX_SETTLE_S = 15.0
 _SETTLED_RAD = 3e-4
-_DEXTEROUS = 0.04  # |det J| under which steps shrink; it is 0.08 at the default home
 _SLOWEST = 0.1
 _RECOVERY_M = 0.002
 _ROUNDING = 1e-6
@@ -37,8 +28,7 @@ class ActionController:
 
     def __init__(self, limits: Limits, layout: ActionLayout, count: int = 1) -> None:
         self.layout = layout
-        self.limits = limits._replace(
-            joint_rad=limits.joint_rad - _STANDOFF_RAD,
+        self.limits = limits.inside_joint_limits(_STANDOFF_RAD)._replace(
             box_min_m=limits.box_min_m + _STANDOFF_M,
             box_max_m=limits.box_max_m - _STANDOFF_M,
             floor_m=limits.floor_m + _STANDOFF_M,
@@ -73,10 +63,10 @@ class ActionController:
         self._steps_closed[arms] = closed = (self._steps_closed[arms] + 2 * close - 1).clip(
             0, steps
         )
-        return np.asarray(STROKE_M * (1 - closed / steps))
+        return np.asarray(self.limits.stroke_m * (1 - closed / steps))
 
     def step(self, arms: Ints, joints: Floats, gripper: GripperReading) -> Floats:
-        """The next joint targets, (n, 7)."""
+        """The next joint targets, (n, joints)."""
         heights = fingertip_heights(joints, self.limits)
         self.note_grip(arms, heights, gripper)
         # Open fingers enter the slow zone slowly and closed ones not at all: what they report as
@@ -95,17 +85,17 @@ class ActionController:
 
 
 def settled(targets: Floats, joints: Floats, earlier: Floats) -> Bools:
-    """Whether arms have nowhere left to go and stood still since `earlier`; all (n, 7)."""
+    """Whether arms have nowhere left to go and stood still since `earlier`; all (n, joints)."""
     spread = np.maximum(np.abs(targets - joints), np.abs(joints - earlier))
     return np.asarray(spread.max(axis=1) < _SETTLED_RAD)
 
 
 @compiled
 def fingertip_heights(joints: Floats, limits: Limits) -> Floats:
-    """The height (m) that the floor applies to, for joints (n, 7)."""
+    """The height (m) that the floor applies to, for each row of joints."""
     heights = np.empty(len(joints))
     for i in range(len(joints)):
-        heights[i] = lowest_point(tool_pose(joints[i], limits.tool), limits)
+        heights[i] = lowest_point(tool_pose(joints[i], limits.chain), limits)
     return heights
 
 
@@ -115,7 +105,7 @@ def _goals(
 ) -> tuple[Floats, Floats]:
     goals, asked = np.empty((len(joints), 4, 4)), np.empty((len(joints), 6))
     for i in range(len(joints)):
-        start = pose = tool_pose(joints[i], limits.tool)
+        start = pose = tool_pose(joints[i], limits.chain)
         if level:
             upright = np.zeros(6)  # the cross product of the tool's z and straight down
             upright[3], upright[4] = -pose[1, 2], pose[0, 2]
@@ -124,7 +114,7 @@ def _goals(
         asked[i] = difference(start, goals[i])
         if lag:
             asked[i, 2] = max(asked[i, 2], limits.table_m + osc.LOWEST_GOAL_M - start[2, 3])
-            made = osc.respond(joints[i], limits.tool, asked[i], velocities[i], limits.period_s)
+            made = osc.respond(joints[i], limits.chain, asked[i], velocities[i], limits.period_s)
             goals[i] = displace(start, made)
     return goals, asked
 
@@ -140,27 +130,26 @@ def _steps(joints: Floats, goals: Floats, floors: Floats, limits: Limits) -> Flo
 @compiled
 def step_toward(joints: Floats, goal: Floats, floor_m: float, limits: Limits) -> Floats:
     """The joints furthest along the straight line to `goal` that one period's limits allow."""
-    pose = tool_pose(joints, limits.tool)
-    change, slopes = difference(pose, goal), jacobian(link_frames(joints), pose)
+    change = difference(tool_pose(joints, limits.chain), goal)
     start = _back_inside(joints, floor_m, limits)
-    origin, room = tool_pose(start, limits.tool), margins(start, limits, floor_m)
+    origin, room = tool_pose(start, limits.chain), margins(start, limits, floor_m)
     # A moving arm drifts past a target when the next one turns it, so fixed limits are approached
     # by halves. `floor_m` is this step's own and may be reached.
     keep = np.minimum(room, room / 2)
     above = room[FLOOR] + floor_m - limits.floor_m
     keep[FLOOR] = min(room[FLOOR], max(room[FLOOR] - above / 2, 0.0))
-    dexterity = eliminate(slopes, np.empty((6, 0))) / _DEXTEROUS
+    dexterity = manipulability(joints, limits.chain) / limits.dexterous
     step_rad = limits.step_rad * min(max(dexterity, _SLOWEST), 1.0)
 
     share = 1.0
     for _ in range(12):
-        target, found = solve(start, displace(origin, share * change), limits.tool)
+        target, found = solve(start, displace(origin, share * change), limits.chain)
         if not found:
             share *= 0.3
             continue
         # Every limit is close to linear over one step, so a secant lands just inside it.
         fits = 1.0
-        for i in range(7):
+        for i in range(len(joints)):
             if abs(target[i] - joints[i]) > step_rad[i]:
                 fits = min(fits, step_rad[i] / abs(target[i] - joints[i]))
         left = margins(target, limits, floor_m)
@@ -179,13 +168,14 @@ def _back_inside(joints: Floats, floor_m: float, limits: Limits) -> Floats:
     room = margins(joints, limits, floor_m)
     nudge = np.zeros(6)
     for i in range(3):
-        nudge[i] = min(max(-room[7 + i], 0.0), _RECOVERY_M)
-        nudge[i] -= min(max(-room[10 + i], 0.0), _RECOVERY_M)
+        nudge[i] = min(max(-room[i], 0.0), _RECOVERY_M)
+        nudge[i] -= min(max(-room[3 + i], 0.0), _RECOVERY_M)
     if room[FLOOR] < 0.0:
         nudge[2] = min(-room[FLOOR], _RECOVERY_M)
-    nudged, found = solve(joints, displace(tool_pose(joints, limits.tool), nudge), limits.tool)
-    for i in range(7):
+    nudged, found = solve(joints, displace(tool_pose(joints, limits.chain), nudge), limits.chain)
+    for i in range(len(joints)):
         too_far = abs(nudged[i] - joints[i]) > limits.step_rad[i] / 2
-        if not found or too_far or abs(nudged[i]) > max(limits.joint_rad[i], abs(joints[i])):
+        low, high = min(limits.low_rad[i], joints[i]), max(limits.high_rad[i], joints[i])
+        if not found or too_far or not low <= nudged[i] <= high:
             return joints.copy()
     return nudged

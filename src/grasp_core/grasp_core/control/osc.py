@@ -9,6 +9,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, compiled
 from grasp_core.robot.kinematics import (
+    Chain,
     difference,
     displace,
     link_frames,
@@ -40,15 +41,15 @@ _MASSES = (
 
 @compiled
 def respond(
-    joints: Floats, tool: Floats, change: Floats, velocity: Floats, period_s: float
+    joints: Floats, chain: Chain, change: Floats, velocity: Floats, period_s: float
 ) -> Floats:
     """The change of pose, (6,), made toward a goal `change` away. Updates `velocity`, (6,)."""
-    start, joints, speeds = tool_pose(joints, tool), joints.copy(), np.zeros(7)
+    start, joints, speeds = tool_pose(joints, chain), joints.copy(), np.zeros(7)
     goal, torques = displace(start, change), np.zeros(7)
     for step in range(round(period_s / _STEP_S)):
         if step % _STEPS_A_LINEARISATION == 0:
-            slopes, to_torque, lightness, gravity_nm = _linearised(joints, tool)
-            error = difference(tool_pose(joints, tool), goal)
+            slopes, to_torque, lightness, gravity_nm = _linearised(joints, chain)
+            error = difference(tool_pose(joints, chain), goal)
         if step == 0:
             easiest = compose(lightness, slopes.T)
             mobility = compose(slopes, easiest) + 1e-6 * np.eye(6)
@@ -73,18 +74,18 @@ def respond(
             for joint in range(7):
                 velocity[i] += slopes[i, joint] * speeds[joint]
             error[i] -= _STEP_S * velocity[i]
-    return difference(start, tool_pose(joints, tool))
+    return difference(start, tool_pose(joints, chain))
 
 
 @compiled
-def _linearised(joints: Floats, tool: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _linearised(joints: Floats, chain: Chain) -> tuple[Floats, Floats, Floats, Floats]:
     """The Jacobian, torque per wanted acceleration, the inverse inertia, and gravity's torque."""
-    frames, inertia, gravity_nm = link_frames(joints), np.zeros((7, 7)), np.zeros(7)
+    frames, inertia, gravity_nm = link_frames(joints, chain), np.zeros((7, 7)), np.zeros(7)
     point = np.empty(3)
     for link, along_m, mass_kg, spin_kg_m2 in _MASSES:
         for axis in range(3):
             point[axis] = frames[link, axis, 3] + along_m * frames[link, axis, 2]
-        slopes = point_jacobian(frames, point)
+        slopes = point_jacobian(frames, chain.axes, point)
         for i in range(link):
             gravity_nm[i] += 9.81 * mass_kg * slopes[2, i]
             for j in range(link):
@@ -93,7 +94,7 @@ def _linearised(joints: Floats, tool: Floats) -> tuple[Floats, Floats, Floats, F
                     inertia[i, j] += spin_kg_m2 * slopes[3 + axis, i] * slopes[3 + axis, j]
     for i in range(7):
         inertia[i, i] += _ROTOR_KG_M2[i]
-    slopes = point_jacobian(frames, compose(frames[7], tool)[:3, 3])
+    slopes = point_jacobian(frames, chain.axes, frames[-1, :3, 3])
     lightness = inverse(inertia)
     apart = compose(compose(slopes, lightness), slopes.T)
     for i in range(3):

@@ -1,4 +1,4 @@
-"""The 2F-85's Modbus registers, as in chapter 4 of Robotiq's instruction manual."""
+"""The Modbus registers of the 2F-85 and 2F-140, as in chapter 4 of Robotiq's manual."""
 
 import struct
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from grasp_core.robot.robotiq import SPEED_RANGE_M_S, STROKE_M
+from grasp_core.robot.gripper import GripperModel
 
 REQUEST_ADDRESS = 1000
 STATUS_ADDRESS = 2000
@@ -48,25 +48,27 @@ class Detection(IntEnum):
     AT_TARGET = 3
 
 
-def counts_to_opening(counts: Any) -> Any:
+def counts_to_opening(counts: Any, gripper: GripperModel) -> Any:
     """The gap between stock pads (m) at a position in counts."""
-    return STROKE_M * np.clip((CLOSED_COUNTS - counts) / (CLOSED_COUNTS - OPEN_COUNTS), 0.0, 1.0)
+    return gripper.stroke_m * np.clip(
+        (CLOSED_COUNTS - counts) / (CLOSED_COUNTS - OPEN_COUNTS), 0.0, 1.0
+    )
 
 
-def opening_to_counts(opening_m: Any) -> Any:
+def opening_to_counts(opening_m: Any, gripper: GripperModel) -> Any:
     """The position, in whole counts, that the gripper reports at a gap (m)."""
-    share = np.clip(opening_m / STROKE_M, 0.0, 1.0)
+    share = np.clip(opening_m / gripper.stroke_m, 0.0, 1.0)
     return np.rint(CLOSED_COUNTS - share * (CLOSED_COUNTS - OPEN_COUNTS)).astype(int)
 
 
-def speed_to_counts(speed_m_s: float) -> int:
+def speed_to_counts(speed_m_s: float, gripper: GripperModel) -> int:
     """rSP for a closing speed."""
-    return round(float(np.interp(speed_m_s, SPEED_RANGE_M_S, (0, 255))))
+    return round(float(np.interp(speed_m_s, gripper.file.speed_m_s, (0, 255))))
 
 
-def counts_to_speed(counts: int) -> float:
+def counts_to_speed(counts: int, gripper: GripperModel) -> float:
     """The closing speed (m/s) at an rSP."""
-    return float(np.interp(counts, (0, 255), SPEED_RANGE_M_S))
+    return float(np.interp(counts, (0, 255), gripper.file.speed_m_s))
 
 
 def _to_registers(*six_bytes: int) -> list[int]:

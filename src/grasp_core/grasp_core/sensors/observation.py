@@ -8,10 +8,11 @@ from pydantic import Field, model_validator
 
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera, Cell
+from grasp_core.control.limits import Limits
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings
+from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.kinematics import tool_poses
-from grasp_core.robot.robotiq import STROKE_M, GripperReading
 
 STATE_NAMES = (
     *("x", "y", "z"),
@@ -20,7 +21,7 @@ STATE_NAMES = (
     *("opening", "closing", "holding"),
 )
 CLOSING, HOLDING = STATE_NAMES.index("closing"), STATE_NAMES.index("holding")
-_VIEW_MARGIN_M = 0.06  # half an open gripper
+_BEYOND_PADS_M = 0.0175
 _VIEW_HEIGHT_M = 0.14
 _BEYOND_RIM_M = 0.01
 
@@ -90,7 +91,7 @@ class View(Settings):
                 "check camera.position_m, camera.rotation and object.area_centre_m"
             )
         if crop == "pick_area":
-            margin_m, top_m = _VIEW_MARGIN_M, _VIEW_HEIGHT_M
+            margin_m, top_m = cell.robot.gripper.stroke_m / 2 + _BEYOND_PADS_M, _VIEW_HEIGHT_M
             if cell.tray:
                 margin_m, top_m = cell.tray.wall_lean_m + _BEYOND_RIM_M, cell.tray.wall_height_m
             pixels = np.vstack([_area_pixels(cell, margin_m, h) for h in (0, top_m)])
@@ -177,12 +178,12 @@ def project(points: Floats, camera_to_base: Floats, lens: Floats) -> Floats:
     return np.asarray(local[..., :2] / depth * lens[..., :2] + lens[..., 2:])
 
 
-def observe(images: Pixels, joints: Floats, gripper: GripperReading, tool: Floats) -> Observation:
-    """Observations from reduced images, measured joints (n, 7) and the gripper's status."""
-    poses = tool_poses(joints, tool)
+def observe(images: Pixels, joints: Floats, gripper: GripperReading, limits: Limits) -> Observation:
+    """Observations from reduced images, rows of measured joints and the gripper's status."""
+    poses = tool_poses(joints, limits.chain)
     state = np.empty((len(joints), len(STATE_NAMES)), np.float32)
     state[:, 0:3], state[:, 3:6], state[:, 6:9] = poses[:, :3, 3], poses[:, :3, 1], poses[:, :3, 2]
-    state[:, 9] = gripper.opening_m / STROKE_M
+    state[:, 9] = gripper.opening_m / limits.stroke_m
     state[:, 10], state[:, 11] = gripper.closing, gripper.holding
     return {"image": images, "state": state}
 

@@ -6,28 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grasp_core.arrays import Floats
-from grasp_core.robot import iiwa
-from grasp_core.robot.kinematics import (
-    difference,
-    displace,
-    heading,
-    pointing_down,
-    solve,
-    tool_pose,
-)
+from grasp_core.robot.kinematics import heading, pointing_down, solve_along_line, tool_pose
 from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
 
 if TYPE_CHECKING:
     from grasp_core.cell import Cell
 
-_SHOULDER_M = np.array([0.0, 0.0, iiwa.JOINT_HEIGHT_M[1]])
-_ARM_M = float(iiwa.JOINT_HEIGHT_M[2:].sum())  # shoulder to wrist centre, stretched
-_BASE_RADIUS_M = 0.14
-_GRIPPER_RADIUS_M = 0.08  # at the open knuckles
 _LEAST_GRIP_M = 0.01  # of the object's height, between the pads
 _LIFT_HEADROOM_M = 0.022  # a grip is above the floor, and a lift is confirmed with a margin
 _TRAVEL_HEADROOM_M = 0.01
-_PATH_STEPS = 20
+_LEAST_SPARE_M = 0.02  # of the stroke, beyond the object
 
 
 def flaws(cell: "Cell") -> Iterator[str]:
@@ -43,6 +31,9 @@ def flaws(cell: "Cell") -> Iterator[str]:
 
 def _room_to_grip(cell: "Cell") -> Iterator[str]:
     # A tray's objects count as the default cube.
+    gripper = cell.robot.gripper
+    if cell.object.size_m > (widest_m := gripper.stroke_m - _LEAST_SPARE_M):
+        yield f"object.size_m is too large for the {gripper.title}; make it at most {widest_m:.3f}"
     most_m = cell.object.size_m - _LEAST_GRIP_M
     if cell.lowest_tips_m <= most_m + 1e-9:
         return
@@ -100,61 +91,63 @@ def _reach(cell: "Cell") -> Iterator[str]:
 
 def _why_unreachable(cell: "Cell", point_m: Floats) -> str:
     """Why the tool cannot point straight down at a grip point, (3,), and the remedy; or ""."""
-    limits = cell.limits()
-    wrist_m = point_m + np.array([0.0, 0.0, limits.tool[2, 3]])
-    distance_m = float(np.linalg.norm(wrist_m - _SHOULDER_M))
-    if distance_m > _ARM_M:
-        beyond_mm = 1000 * (distance_m - _ARM_M)
+    limits, arm = cell.limits(), cell.robot.arm
+    home = tool_pose(cell.home, limits.chain)
+    swing_rad = np.arctan2(point_m[1], point_m[0]) - np.arctan2(home[1, 3], home[0, 3])
+    goal = pointing_down(float(heading(home)) + swing_rad)  # so that the last joint need not turn
+    goal[:3, 3] = point_m
+    joints, found = solve_along_line(cell.home, goal, limits.chain)
+    beyond = np.flatnonzero(((joints < limits.low_rad) | (joints > limits.high_rad))[:-1])
+    if found and not beyond.size:
+        return ""
+
+    wrist_m = (goal @ np.linalg.inv(limits.chain.origins[-1]))[:3, 3]
+    distance_m, (folded_m, stretched_m) = np.linalg.norm(wrist_m - arm.shoulder_m), arm.reach_m
+    if distance_m > stretched_m:
+        beyond_mm = 1000 * (distance_m - stretched_m)
         return f"out of the arm's reach by {beyond_mm:.0f} mm; move it nearer to the base"
-    upper_m, fore_m = iiwa.JOINT_HEIGHT_M[[3, 5]]
-    folded_m = np.sqrt(upper_m**2 + fore_m**2 + 2 * upper_m * fore_m * np.cos(limits.joint_rad[3]))
     if distance_m < folded_m:
         return "too near the arm's base to reach; move it further out"
-
-    joints, home = cell.home, tool_pose(cell.home, limits.tool)
-    swing_rad = np.arctan2(point_m[1], point_m[0]) - np.arctan2(home[1, 3], home[0, 3])
-    goal = pointing_down(float(heading(home)) + swing_rad)  # so that joint 7 need not turn
-    goal[:3, 3] = point_m
-    for share in np.linspace(0, 1, _PATH_STEPS + 1)[1:]:
-        joints, found = solve(joints, displace(home, share * difference(home, goal)), limits.tool)
     if not found:
         return "out of the arm's reach from arm.home_rad; move the two nearer to each other"
-    if (beyond := np.flatnonzero(np.abs(joints[:6]) > limits.joint_rad[:6])).size:
-        return (
-            f"out of reach within the limit of joint {beyond[0] + 1}; "
-            "move it, or widen arm.joint_limits_deg"
-        )
-    return ""
+    return (
+        f"out of reach within the limit of joint {beyond[0] + 1}; "
+        "move it, or widen arm.joint_limits_deg"
+    )
+
+
+def _tool_length_m(cell: "Cell") -> float:
+    """From the origin of the arm's last link to the grip point."""
+    return float(np.linalg.norm(cell.robot.to_grip_point.origins[-1, :3, 3]))
 
 
 def _obstacles(cell: "Cell") -> Iterator[str]:
     low_m, high_m = np.array(cell.workspace.min_m), np.array(cell.workspace.max_m)
-    clearance_m = _BASE_RADIUS_M + _GRIPPER_RADIUS_M
+    radius_m = cell.robot.gripper.radius_m
+    clearance_m = cell.robot.arm.file.base_radius_m + radius_m
     if np.linalg.norm(np.zeros(2).clip(low_m[:2], high_m[:2])) < clearance_m:
         yield (
             "workspace.min_m and max_m let the gripper hit the arm's base; "
-            f"keep the box {clearance_m:.2f} m or more from the base's axis"
+            f"keep the box {clearance_m + 0.005:.2f} m or more from the base's axis"
         )
     camera_m = np.array(cell.camera.position_m)
     # The gripper and the wrist stand above the grip point.
-    above_m = np.array([0.0, 0.0, cell.limits().tool[2, 3]])
-    if (camera_m > low_m - _GRIPPER_RADIUS_M).all() and (
-        camera_m < high_m + above_m + _GRIPPER_RADIUS_M
-    ).all():
+    above_m = np.array([0.0, 0.0, _tool_length_m(cell)]) + radius_m
+    if (camera_m > low_m - radius_m).all() and (camera_m < high_m + above_m).all():
         yield (
             "workspace.min_m and max_m let the arm hit the camera at camera.position_m; keep the "
-            f"box {_GRIPPER_RADIUS_M} m or more to its side, or "
-            f"{above_m[2] + _GRIPPER_RADIUS_M:.2f} m below it"
+            f"box {radius_m + 0.005:.2f} m or more to its side, or {above_m[2]:.2f} m below it"
         )
 
 
 def _workspace_reach(cell: "Cell") -> Iterator[str]:
     """A box's corners may be out of reach, but a whole side that is limits nothing."""
-    reach_m = _ARM_M + cell.limits().tool[2, 3]
+    arm = cell.robot.arm
+    reach_m = arm.reach_m[1] + _tool_length_m(cell)
     # The height floor bounds the box from below.
     sides = {"min_m": cell.workspace.min_m[:2], "max_m": cell.workspace.max_m}
     for key, bounds_m in sides.items():
-        for axis, bound_m, shoulder_m in zip("xyz", bounds_m, _SHOULDER_M, strict=False):
+        for axis, bound_m, shoulder_m in zip("xyz", bounds_m, arm.shoulder_m, strict=False):
             if abs(bound_m - shoulder_m) > reach_m:
                 yield (
                     f"workspace.{key}: its {axis} of {bound_m:g} m is beyond the arm's reach of "

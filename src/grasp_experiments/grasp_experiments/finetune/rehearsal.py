@@ -12,9 +12,9 @@ from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
 from grasp_core.problems import Problem
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
+from grasp_core.robot.gripper import GripperReading
+from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import Place
-from grasp_core.robot.robotiq import STROKE_M, GripperReading
 from grasp_core.sensors.observation import STATE_NAMES
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.loop import FaultedError
@@ -26,7 +26,7 @@ from sim_twin.robot import Decision, Grip, Robot
 from sim_twin.supervisor import Mode, Phase, Supervisor
 
 _WORLD = np.zeros(1, int)
-_ROUNDING_S = CABINET_CYCLE_S / 2
+_ROUNDING_S = CYCLE_S / 2
 _BY_HAND_M = 0.004  # σ of where an operator puts the cube
 
 
@@ -47,9 +47,7 @@ class Rehearsal:
         )
         self._steps: list[tuple[Floats, ...]] = []
         # Whole ticks fill a period, and the twin takes a long one for a stall.
-        period, most = (
-            round(s / CABINET_CYCLE_S) for s in (self.cell.control_period_s, SILENT_S / 2)
-        )
+        period, most = (round(s / CYCLE_S) for s in (self.cell.control_period_s, SILENT_S / 2))
         self._tick_cycles = max(n for n in range(1, most + 1) if period % n == 0)
 
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
@@ -85,7 +83,10 @@ class Rehearsal:
         worlds.reset(_WORLD, dynamics)
         if isinstance(worlds, TrayWorlds):
             worlds.come_to_rest(_WORLD)
-        self._target, self._robot = worlds.joints[0].copy(), Robot(self._on_target, self._on_grip)
+        self._target, self._robot = (
+            worlds.joints[0].copy(),
+            Robot(cell.robot, self._on_target, self._on_grip),
+        )
         motions = PolicyMotions(
             cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot
         )
@@ -114,14 +115,14 @@ class Rehearsal:
     def _pass_time(self) -> None:
         worlds, robot = self.task.worlds, self._robot
         worlds.advance(_WORLD, self._target[None], self._tick_cycles)
-        robot.now += self._tick_cycles * CABINET_CYCLE_S
+        robot.now += self._tick_cycles * CYCLE_S
         robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now
         reading = GripperReading(*(each.item() for each in worlds.fingers.read(_WORLD)))
         robot.report_gripper(reading, True, robot.now)
         problem = None
         if worlds.unstable[0] or worlds.halt[0]:
             halt = "unstable" if worlds.unstable[0] else Halt(worlds.halt[0]).name.lower()
-            problem = Problem("arm", f"the cabinet has stopped it ({halt})", "restart it")
+            problem = Problem("arm", f"its controller has stopped it ({halt})", "restart it")
         for node in WATCHED:
             self.twin.health.report(node, problem)
 
@@ -129,5 +130,7 @@ class Rehearsal:
         self._target = target
 
     def _on_grip(self, command: Grip, _at: float, opening_m: float) -> None:
-        gap_m = opening_m if command in (Grip.CLOSE, Grip.AGAIN) else STROKE_M
+        gap_m = (
+            opening_m if command in (Grip.CLOSE, Grip.AGAIN) else self.cell.robot.gripper.stroke_m
+        )
         self.task.worlds.fingers.command(_WORLD, np.array([gap_m]), again=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, Self
 
-from grasp_core.cell import Cell
+from grasp_core.cell import SHIPPED_CELLS, Cell
 from grasp_core.files.settings import Settings, find_shipped
 from grasp_core.policy_card import CARD_FILE, NO_POLICY, WEIGHTS_FILE, find_policy
 
@@ -60,6 +60,8 @@ def with_absolute_paths(arguments: Mapping[str, str]) -> dict[str, str]:
 def _path(name: str, value: str) -> Path | None:
     """The absolute path that an argument gives; None if it is empty or a shipped name."""
     if not value or (name, value) == ("policy", NO_POLICY):
+        return None
+    if name in ("cell", "actual_cell") and value in SHIPPED_CELLS:
         return None
     path = Path(value).expanduser()
     folder = {"policy": "policies", "look": "looks"}.get(name)

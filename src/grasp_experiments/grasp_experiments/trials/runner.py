@@ -48,7 +48,7 @@ class Trial:
         self._places_object = task_spec(self.cell).places_object
         if not self._places_object:
             client.node.listen(
-                topics.TWIN_STATE, lambda state: setattr(self, "_joints", state.joints)
+                topics.TWIN_STATE, lambda state: setattr(self, "_joints", np.array(state.joints))
             )
         client.node.listen(topics.TIMING, self._on_timing)
         client.node.listen(topics.GRIPPER_STATE, self._on_gripper)
@@ -98,7 +98,7 @@ class Trial:
         client.wait(lambda: not self._recorder.recording, 1.0)
         bag = self._recorder.finished
         if not self._places_object:  # objects lie anyhow, so the place is where the attempt ended
-            pose = tool_pose(self._joints, self.cell.limits().tool)
+            pose = tool_pose(self._joints, self.cell.limits().chain)
             place = float(pose[0, 3]), float(pose[1, 3]), float(heading(pose))
 
         verdict: dict[str, Any] = {"steps_grasped": len(self._steps_holding)}
@@ -140,8 +140,8 @@ class Trial:
         self._misses = 0 if record.lifted else self._misses + 1
         if record.lifted:
             self._scorer.before_dropping()
-            home, (x, y) = tool_pose(self.cell.home, self.cell.limits().tool), tray.drop_zone_m
-            swing = np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3])  # joint 7 as at home
+            home, (x, y) = tool_pose(self.cell.home, self.cell.limits().chain), tray.drop_zone_m
+            swing = np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3])  # the wrist as at home
             put_down = partial(client.handle, "put_down", (x, y, float(heading(home) + swing)))
             move(client, put_down, lambda: client.status.phase != "homing")
         pause_if_stopped(client)

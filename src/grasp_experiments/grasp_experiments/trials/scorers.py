@@ -123,7 +123,7 @@ class OperatorScorer:
 
     def score(self, lift_reported: bool) -> dict[str, Any]:
         """As `EmulatorScorer.score`. The twin has timed the hold; the operator sees what hangs."""
-        halted = self._confirm("Did the cabinet stop the arm?")
+        halted = self._confirm("Did its controller stop the arm?")
         held = self._objects_held() if lift_reported and not halted else 0
         answers: dict[str, Any] = {"halted": halted, "lifted": held > 0, "objects_lifted": held}
         for name, question in _QUESTIONS.items():

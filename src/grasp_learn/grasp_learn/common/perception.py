@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
+from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.kinematics import tool_poses
-from grasp_core.robot.robotiq import STROKE_M, GripperReading
 from grasp_core.sensors.observation import observe, project
 from grasp_learn.common.settings import SupervisedSettings
 from grasp_learn.common.supervised import SupervisedLearner
@@ -26,8 +26,8 @@ def perception_learner(
     network: KeypointNetwork, settings: SupervisedSettings, cell: Cell
 ) -> SupervisedLearner:
     """They fit the network to a buffer of `truth`, and to its actions too if it holds any."""
-    half_way = GripperReading(0.75 * STROKE_M, 0.5, 0.5, False)
-    at_home = observe(np.empty(0, np.uint8), cell.home[None], half_way, cell.limits().tool)
+    half_way = GripperReading(0.75 * cell.robot.gripper.stroke_m, 0.5, 0.5, False)
+    at_home = observe(np.empty(0, np.uint8), cell.home[None], half_way, cell.limits())
     network.state_mean[:] = torch.from_numpy(at_home["state"][0])
     network.state_mean[2] = cell.table.height_m + cell.object.size_m
     network.state_scale[:] = torch.tensor(_STATE_SCALE)
@@ -40,8 +40,8 @@ def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
     """What the network should find in the newest images, as `Prediction` lays it out."""
     offset, turn = task.misalignment(worlds)
     pictured, appearances = task.pictured(worlds), task.cameras.appearances[worlds]
-    joints = np.ascontiguousarray(pictured[:, scene.JOINTS])
-    grip_points = tool_poses(joints, task.limits.tool)[:, :3, 3]
+    joints = np.ascontiguousarray(pictured[:, scene.joints(task.cell)])
+    grip_points = tool_poses(joints, task.limits.chain)[:, :3, 3]
     points = np.stack([pictured[:, scene.OBJECT_POSITION], grip_points], axis=1)
     lenses = np.tile(task.lens, (len(appearances), 1, 1))
     lenses[..., :2] *= appearances["zoom"][:, None, None]

@@ -12,7 +12,7 @@ from grasp_core.errors import GraspError
 from grasp_core.files.folders import creating, replacing
 from grasp_core.files.settings import Settings, check, read_yaml, write_yaml
 from grasp_core.policy import Policy
-from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, find_policy
+from grasp_core.policy_card import CARD_FILE, WEIGHTS_FILE, find_policy, keep_models
 from grasp_core.tasks.success import wilson_interval
 from grasp_learn.finetune.attempts import Attempt
 
@@ -130,8 +130,9 @@ def _score(outcomes: list[str]) -> dict[str, Any]:
 
 
 def _copy_policy(source: Path, folder: Path) -> None:
-    Policy.load(source)  # a damaged one must not replace a whole one
+    cell = Policy.load(source).card.cell  # a damaged one must not replace a whole one
     folder.mkdir(exist_ok=True)
+    keep_models(cell, folder)
     for name in (WEIGHTS_FILE, CARD_FILE):
         if (folder / name).exists() and filecmp.cmp(source / name, folder / name, shallow=False):
             continue

@@ -80,7 +80,7 @@ class Finetuning:
             task_spec(cell).places_object,
         )
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
-        self._home_rad = float(heading(tool_pose(cell.home, cell.limits().tool)))
+        self._home_rad = float(heading(tool_pose(cell.home, cell.limits().chain)))
         self._trainer: OffPolicyTrainer | None = None
         self._fed = self._misses = 0
         self._place: Place | None = None  # where the cube is known to lie

@@ -6,31 +6,32 @@ import numpy as np
 import viser
 from scipy.spatial.transform import Rotation
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
-from grasp_core.robot import robotiq
+from grasp_core.robot.links import Shape
 from grasp_description import parts
+from grasp_description.robot_meshes import triangles
+from grasp_description.table import table_top
+from grasp_description.tray import TRAY_COLOUR
 from grasp_interfaces.msg import Truth
 from grasp_operator import overlay
 from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.geometry import geometry, things_in
-
-_GRIPPER_LINKS = parts.LINKS[len(parts.ARM_LINKS) :]
-_OPENING_AFTER_M = {"open": robotiq.STROKE_M, "close": 0.0}
 
 
 class Scene:
     """The objects of the page's 3D view."""
 
     def __init__(self, cell: Cell, server: viser.ViserServer) -> None:
-        self._server, self._cell, self._mount = server, cell, cell.tool.frame(0.0)
+        self._server, self._cell, self._mechanism = server, cell, parts.mechanism(cell.robot)
+        self._opening_after_m = {"open": cell.robot.gripper.stroke_m, "close": 0.0}
         self._meshes: list[viser.MeshHandle] = []
         self._lines: dict[str, Floats] = {}
         self._props, self._appearance = np.empty(0), np.zeros(1, APPEARANCE)
-        self._appearance["paints"], self._appearance["tray"] = cell.object_colour, parts.TRAY_COLOUR
+        self._appearance["paints"], self._appearance["tray"] = cell.object_colour, TRAY_COLOUR
         self._build(cell)
         # This compiles the kinematics now. Done later, it would silence an open page for seconds.
-        self._pose(self._links, np.array(cell.arm.home_rad), robotiq.STROKE_M)
+        self._pose(self._links, np.array(cell.arm.home_rad), 0.0)
 
     def show(
         self,
@@ -45,7 +46,7 @@ class Scene:
             self._robot.visible = True
             self._preview.visible = step is not None
             if step is not None:
-                after_m = _OPENING_AFTER_M.get(step.grip, opening_m)
+                after_m = self._opening_after_m.get(step.grip, opening_m)
                 self._pose(self._preview_links, step.joints, after_m)
             for name, segments in lines.items():
                 if name not in self._lines or not np.array_equal(segments, self._lines[name]):
@@ -57,12 +58,11 @@ class Scene:
             if truth is not None:
                 self._show_things(truth)
 
-    def _pose(self, frames: dict[str, viser.FrameHandle], joints: Floats, opening_m: float) -> None:
-        poses = parts.link_poses(joints, opening_m, self._mount)
+    def _pose(self, frames: dict[int, viser.FrameHandle], joints: Floats, opening_m: float) -> None:
+        poses = parts.link_poses(joints, opening_m, self._mechanism)
         turns = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), 1, axis=1)
-        for link, pose, turn in zip(parts.LINKS, poses, turns, strict=True):
-            if link in frames:
-                frames[link].position, frames[link].wxyz = pose[:3, 3], turn
+        for link, frame in frames.items():
+            frame.position, frame.wxyz = poses[link, :3, 3], turns[link]
 
     def _show_things(self, truth: Truth) -> None:
         props = np.array(truth.contents or truth.half_size_m)
@@ -83,22 +83,20 @@ class Scene:
             mesh.position, mesh.wxyz = thing["pose"][:3], thing["pose"][3:]
 
     def _build(self, cell: Cell) -> None:
-        world = self._server.scene
+        world, links = self._server.scene, range(len(parts.links(cell.robot)))
         self._robot = world.add_frame("/robot", show_axes=False, visible=False)  # until measured
-        self._links = {
-            link: world.add_frame(f"/robot/{link}", show_axes=False) for link in parts.LINKS
-        }
+        self._links = {link: world.add_frame(f"/robot/{link}", show_axes=False) for link in links}
         self._preview = world.add_frame("/next", show_axes=False, visible=False)
         self._preview_links = {
-            link: world.add_frame(f"/next/{link}", show_axes=False) for link in _GRIPPER_LINKS
+            link: world.add_frame(f"/next/{link}", show_axes=False)
+            for link in links[len(cell.robot.arm.links) :]
         }
-        for index, part in enumerate((*parts.parts(cell.tool), parts.table(cell))):
-            corners = parts.triangles(part, "fine").reshape(-1, 3)
-            surface = corners, np.arange(len(corners)).reshape(-1, 3)
-            colour = parts.PAINTS.get(part.paint, parts.TABLE_COLOUR)
-            parent = self._links[part.link].name if part.link in self._links else ""
-            world.add_mesh_simple(f"{parent}/{index}", *surface, color=colour, flat_shading=True)
-            if part.link in _GRIPPER_LINKS:
+        table = table_top(cell)
+        world.add_mesh_simple("/table", *_surface(table), color=table.colour, flat_shading=True)
+        for index, part in enumerate(parts.parts(cell.robot)):
+            surface, name = _surface(part.shape), f"/robot/{part.link}/{index}"
+            world.add_mesh_simple(name, *surface, color=part.shape.colour, flat_shading=True)
+            if part.link in self._preview_links:
                 world.add_mesh_simple(
                     f"/next/{part.link}/{index}",
                     *surface,
@@ -116,3 +114,8 @@ class Scene:
         self._server.initial_camera.position = (x + 0.5, y - 0.9, cell.table.height_m + 0.6)
         self._server.initial_camera.look_at = (0.7 * x, 0.7 * y, cell.table.height_m + 0.2)
         self._server.gui.configure_theme(show_logo=False, show_share_button=False)
+
+
+def _surface(shape: Shape) -> tuple[Floats, Ints]:
+    corners = triangles(shape, "fine").reshape(-1, 3)
+    return corners, np.arange(len(corners)).reshape(-1, 3)

@@ -46,7 +46,7 @@ _DRIVERS = Path("/dev/nvidiactl"), Path("/dev/dxg")  # Linux and WSL
 
 
 class Trace(NamedTuple):
-    """What happened in n worlds over some cabinet cycles."""
+    """What happened in n worlds over some cycles."""
 
     scenes: Floats  # (n, cycles, scene.size(cell))
     # (n, 4), what touches an object at the end: the left and the right pad's inner face, a
@@ -70,7 +70,7 @@ class Engine(Protocol):
     def step(
         self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
     ) -> Trace:
-        """Follow joints (n, cycles, 7) and the gripper drive's gap (n, cycles).
+        """Follow joints (n, cycles, joints) and the gripper drive's gap (n, cycles).
 
         A compliant arm also gets the OSC goals that the path answers, as changes of pose (n, 6).
         It gives way to contact, and its next path starts from where it got to.

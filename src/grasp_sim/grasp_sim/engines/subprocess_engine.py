@@ -6,41 +6,69 @@ from functools import cache
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints
-from grasp_core.robot import robotiq
+from grasp_core.cell import Cell
+from grasp_core.robot.robot_model import RobotModel
 from grasp_sim.engines import Trace
 from grasp_sim.processes import in_processes
-from grasp_sim.randomization.dynamics import DYNAMICS, Records
+from grasp_sim.randomization.dynamics import Records, cube_dynamics
 from grasp_sim.world import scene
 
-#: Positions are the arm's joints, the six of the fingers, and each object's pose.
-FINGERS, KNUCKLES, OBJECTS = slice(7, 13), [7, 10], slice(13, None)
+
+class Coordinates:
+    """A simulator's positions: the arm's joints, the gripper's, and then each object's pose.
+
+    `signs` is -1 for each of the gripper's joints that turns the other way than the model's.
+    """
+
+    def __init__(self, robot: RobotModel, signs: Floats | float = 1.0) -> None:
+        self._gripper, self._signs = robot.gripper, signs
+        joints = robot.joint_count + len(robot.gripper.joints)
+        self.arm, self.robot = slice(0, robot.joint_count), slice(0, joints)
+        self.objects = slice(joints, None)  # in the velocities too
+
+    def positions(self, row: Floats) -> Floats:
+        """Those of a scene."""
+        fingers = self._gripper.positions(row[scene.OPENING]) * self._signs
+        return np.concatenate([row[self.arm], fingers, row[scene.OBJECTS]])
+
+    def scene(self, qpos: Floats) -> Floats:
+        gripper, fingers = self._gripper, qpos[self.arm.stop : self.robot.stop] * self._signs
+        opening_m = sum(gripper.opening_m(drive, fingers[drive]) for drive in gripper.drives) / 2
+        return scene.make_scenes(qpos[self.arm], max(opening_m, 0.0), qpos[self.objects])
 
 
 class SubprocessEngine:
     """Keeps every world's state. `run(jobs)` steps some, in whichever process it is called."""
 
-    _DYNAMICS, _OBJECTS = DYNAMICS, 1
+    _record = staticmethod(cube_dynamics)
 
     def __init__(
-        self, run: Callable[[Records], Records], linkage: Floats, count: int, processes: int
+        self,
+        run: Callable[[Records], Records],
+        cell: Cell,
+        coordinates: Coordinates,
+        count: int,
+        processes: int,
     ) -> None:
-        """`linkage` is each finger joint's angle for one of the knuckle, (6,)."""
-        self._run, self._linkage, self._processes = run, linkage, processes
-        state = ("qpos", "f8", 13 + 7 * self._OBJECTS), ("qvel", "f8", 13 + 6 * self._OBJECTS)
-        self._worlds = np.zeros(count, [*state, ("told", "f8", 7), ("dynamics", self._DYNAMICS)])
+        self._run, self._coordinates, self._processes = run, coordinates, processes
+        self._gripper, self._scene_size = cell.robot.gripper, scene.size(cell)
+        joints, objects = coordinates.robot.stop, (self._scene_size - scene.OBJECTS.start) // 7
+        state = ("qpos", "f8", joints + 7 * objects), ("qvel", "f8", joints + 6 * objects)
+        told = "told", "f8", cell.robot.joint_count
+        self._worlds = np.zeros(count, [*state, told, ("dynamics", self._record(cell))])
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
-        self._worlds["qpos"][worlds] = [positions(row, self._linkage) for row in scenes]
+        self._worlds["qpos"][worlds] = [self._coordinates.positions(row) for row in scenes]
         self._worlds["qvel"][worlds], self._worlds["dynamics"][worlds] = 0.0, dynamics
-        self._worlds["told"][worlds] = scenes[:, scene.JOINTS]
+        self._worlds["told"][worlds] = scenes[:, self._coordinates.arm]
 
     def put_object(self, worlds: Ints, scenes: Floats) -> None:
-        self._worlds["qpos"][worlds, OBJECTS] = scenes[:, scene.OBJECTS]
-        self._worlds["qvel"][worlds, OBJECTS] = 0.0
+        self._worlds["qpos"][worlds, self._coordinates.objects] = scenes[:, scene.OBJECTS]
+        self._worlds["qvel"][worlds, self._coordinates.objects] = 0.0
 
     def _carry_out(self, worlds: Ints, actions: Floats, joint_path: Floats) -> Trace:
         """Actions are (n, steps, size), with a step for each cycle of the path or one for all."""
-        jobs = np.zeros(len(worlds), _job(self._worlds.dtype, *actions.shape[1:]))
+        jobs = np.zeros(len(worlds), _job(self._worlds.dtype, self._scene_size, *actions.shape[1:]))
         jobs["world"], jobs["actions"] = self._worlds[worlds], actions
         jobs["unstable"] = ~np.isfinite(jobs["world"]["qpos"]).all(axis=1)
         done = in_processes(self._run, jobs, self._processes)
@@ -48,23 +76,6 @@ class SubprocessEngine:
         self._worlds["told"][worlds] = joint_path[:, -1]
         scenes = done["scenes"].repeat(joint_path.shape[1] // actions.shape[1], axis=1)
         return Trace(scenes, *(done[name] for name in Trace._fields[1:]))
-
-
-def knuckle_angles(gaps_m: Floats) -> Floats:
-    return np.asarray(np.vectorize(lambda gap: robotiq.linkage(gap)[0], [float])(gaps_m))
-
-
-def positions(row: Floats, linkage: Floats) -> Floats:
-    """The positions of a scene."""
-    fingers = robotiq.linkage(row[scene.OPENING])[0] * linkage
-    return np.concatenate([row[scene.JOINTS], fingers, row[scene.OBJECTS]])
-
-
-def scene_of(qpos: Floats) -> Floats:
-    (outward, forward), angles = robotiq.CRANK_M, qpos[KNUCKLES]
-    inward = outward - outward * np.cos(angles) + forward * np.sin(angles)
-    opening = min(max(robotiq.STROKE_M - inward.sum(), 0.0), robotiq.STROKE_M)
-    return np.concatenate([qpos[:7], [opening], qpos[OBJECTS]])
 
 
 def touch(on_pad: bool, side: float, normal: Floats) -> int:
@@ -78,9 +89,8 @@ def touch(on_pad: bool, side: float, normal: Floats) -> int:
 
 
 @cache
-def _job(world: np.dtype[np.void], steps: int, action_size: int) -> np.dtype[np.void]:
+def _job(world: np.dtype[np.void], size: int, steps: int, action_size: int) -> np.dtype[np.void]:
     """One world, its actions, and room for the fields of `Trace`."""
-    size = len(scene_of(np.zeros(world["qpos"].shape)))
     return np.dtype(
         [
             *(("world", world), ("actions", "f8", (steps, action_size))),

@@ -10,7 +10,7 @@ from grasp_core.cell import Cell, Share
 from grasp_core.errors import GraspError
 from grasp_core.files.images import list_images
 from grasp_core.files.settings import CONFIG, Settings, check, find_shipped, read_yaml
-from grasp_description.parts import TRAY_COLOUR
+from grasp_description.tray import TRAY_COLOUR
 
 LATENCY_S = 0.02  # the graph's own, on top of the capture time
 MOST_EXTRA_DELAY_S = 0.1

@@ -8,7 +8,8 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.policy_card import CAMERA_SHIFT_M, CAMERA_TURN_RAD, DELAY_SPREAD_S, ZOOM_SHARE
 from grasp_core.robot.kinematics import displace
-from grasp_description.parts import PAINTS, TRAY_COLOUR
+from grasp_description.parts import PAINTS, palette
+from grasp_description.tray import TRAY_COLOUR
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import LATENCY_S, MOST_EXTRA_DELAY_S, Look
 from grasp_sim.render.textures import COLLAGES, PATTERNS, Textures, unlike
@@ -19,7 +20,7 @@ APPEARANCE = np.dtype(
         ("camera", "f8", (4, 4)),  # optical frame to base
         ("zoom", "f8"),
         ("delay_s", "f8"),
-        ("paints", "f8", (len(PAINTS) + 1, 3)),  # the robot's, then the object's
+        ("paints", "f8", (PAINTS + 1, 3)),  # the robot's, then the object's
         ("texture", "i8", 4),
         ("texture_axes", "f8", (4, 2, 3)),  # surface coordinates and 1, to repeats of the texture
         ("surface_colours", "f8", (4, 2, 3)),
@@ -142,7 +143,7 @@ def _draw_camera(appearances: Records, cell: Cell, look: Look, dice: _Dice, wide
 
 
 def _draw_paints(appearances: Records, cell: Cell, dice: _Dice) -> None:
-    paints = np.array([*PAINTS.values(), cell.object.colour])
+    paints = np.array([*palette(cell.robot), cell.object.colour])
     paints = paints * (0.87 + 0.13 * dice.around(len(paints), 1)) + 0.06 * dice.around(
         len(paints), 1
     )
@@ -183,11 +184,9 @@ def _draw_level(appearances: Records, cell: Cell, level: Level, dice: _Dice) -> 
 
     # Real paint is duller or darker than its name, and a lab's arm may be any colour.
     paints = appearances["paints"]
-    any_colour = (
-        rng.random((count, len(PAINTS), 3)) * np.array(list(PAINTS.values())).max(1)[:, None]
-    )
-    paints[:, :-1] += (any_colour - paints[:, :-1]) * np.abs(paint.around(len(PAINTS), 1)) ** 3
-    paints[:, :-1] += 0.15 * paint.around(len(PAINTS), 1).clip(0) ** 2
+    any_colour = rng.random((count, PAINTS, 3)) * palette(cell.robot).max(1)[:, None]
+    paints[:, :-1] += (any_colour - paints[:, :-1]) * np.abs(paint.around(PAINTS, 1)) ** 3
+    paints[:, :-1] += 0.15 * paint.around(PAINTS, 1).clip(0) ** 2
     paints[:, -1] += 0.45 * paint.around(1).clip(0) ** 2 * (1 - paints[:, -1])
     paints[:, -1] *= 1 - 0.55 * paint.around(1).clip(0)
     appearances["mottle"] = 0.45 * np.abs(paint.around())
@@ -209,7 +208,8 @@ def _as_published(appearances: Records, cell: Cell, dice: _Dice) -> None:
     def blended(colours: Floats, *shape: int) -> Floats:
         return colours + 0.2 * spread * (rng.random((count, *shape, 3)) - colours)
 
-    paints = np.array([*(PAINTS | {"silver": PAINTS["grey"]}).values(), cell.object.colour])
+    paints = np.array([*palette(cell.robot), cell.object.colour])
+    paints[0] = 0.4  # robosuite's arm is grey where the real one is silver
     appearances["paints"] = blended(paints, len(paints))
     appearances["surface_colours"][:, :3] = blended(np.array([[0.7] * 3, [0.8] * 3]), 3, 1)
     appearances["texture"], appearances["texture_axes"] = 1, np.eye(2, 3)

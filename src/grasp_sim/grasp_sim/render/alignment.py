@@ -67,7 +67,7 @@ def align(cell: Cell, frame: Pixels, camera: Camera, joints: Floats, opening_m: 
     if match < _LEAST_MATCH:
         return Alignment(picture, match, None, None)
     apart = np.linalg.norm(points @ warp[:, :2].T + warp[:, 2] - points, axis=1).mean()
-    grip_point, pose = tool_pose(joints, cell.limits().tool)[:3, 3], cell.camera.to_base
+    grip_point, pose = tool_pose(joints, cell.limits().chain)[:3, 3], cell.camera.to_base
     distance_m = (grip_point - pose[:3, 3]) @ pose[:3, 2]
     apart_px, apart_m = apart * camera.width / _WIDTH, apart * distance_m / lens[0]
     return Alignment(picture, match, float(apart_px), float(apart_m))
@@ -81,7 +81,7 @@ def _twin(
     cameras, rng = Cameras(cell, Look(), lens, shape, detail="fine"), np.random.default_rng(0)
     cameras.resample(_WORLD, rng)
     cameras.appearances["light"] = -cell.camera.to_base[:3, 2]  # shadows hide behind the robot
-    scenes = scene.without_object(np.array([[*joints, opening_m, 0, 0, 0, 1, 0, 0, 0]], float))
+    scenes = scene.without_object(scene.make_scenes(joints, opening_m, np.eye(7)[None, 3]))
     shot = _WORLD, scenes, np.full((1, 3), 0.01)
     robot = cameras.render_ground_truth(*shot)[1][0] == CLASSES.index("arm")
     return cameras.render(*shot, rng)[0], robot.astype(np.uint8)

@@ -6,8 +6,10 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
-from grasp_description import parts
 from grasp_description.hulls import CORNERS, hull_triangles
+from grasp_description.parts import mechanism, parts
+from grasp_description.robot_meshes import Detail, triangles, unit_triangles
+from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.render.cpu import raster
 from grasp_sim.world import scene
@@ -20,12 +22,12 @@ _BOX, _WALLS, _LIBRARY = range(3)  # the shapes after the robot's
 
 
 @cache
-def geometry(cell: Cell, detail: parts.Detail) -> raster.Geometry:
-    robot = parts.parts(cell.tool)
-    meshes = [_welded(parts.triangles(part, detail)) for part in robot]
-    meshes.append(_welded(2 * parts.shape_triangles("box", detail)))
+def geometry(cell: Cell, detail: Detail) -> raster.Geometry:
+    robot = parts(cell.robot)
+    meshes = [_welded(triangles(part.shape, detail)) for part in robot]
+    meshes.append(_welded(2 * unit_triangles("box", detail)))
     if cell.tray:
-        meshes.append(_welded(np.vstack([*map(hull_triangles, parts.tray_walls(cell))])))
+        meshes.append(_welded(np.vstack([*map(hull_triangles, tray_walls(cell))])))
         for shape in library(cell).shapes:
             part, face = np.nonzero(shape["faces"].any(axis=2))
             corners = shape["corners"][: shape["parts"]].reshape(-1, 3).astype(float)
@@ -40,12 +42,19 @@ def geometry(cell: Cell, detail: parts.Detail) -> raster.Geometry:
         normals=normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20),
         starts=np.vstack([(0, 0), sizes.cumsum(axis=0)]),
         largest=sizes.max(axis=0),
-        links=np.array([parts.LINKS.index(part.link) for part in robot]),
-        paints=np.array([list(parts.PAINTS).index(part.paint) for part in robot]),
+        links=np.array([part.link for part in robot]),
+        paints=np.array([part.paint for part in robot]),
         spheres=np.column_stack([centres, radii]),
-        mount=cell.tool.frame(0.0),
+        mechanism=mechanism(cell.robot),
         table_height_m=cell.floor_height_m,
     )
+
+
+def without_robot(shapes: raster.Geometry) -> raster.Geometry:
+    """The same shapes, with each of the robot's shrunk to a point."""
+    vertices = shapes.vertices.copy()
+    vertices[: shapes.starts[len(shapes.links), 0]] = 0.0
+    return shapes._replace(vertices=vertices)
 
 
 def things_in(cell: Cell, scenes: Floats, props: Floats, appearances: Records) -> Records:
@@ -67,13 +76,13 @@ def things_in(cell: Cell, scenes: Floats, props: Floats, appearances: Records) -
         appearances["tray"][:, :, None],
     )
     walls["shape"], walls["kind"], walls["scale"], walls["pose"][:, 3] = _WALLS, TABLE, 1, 1
-    half_m, (x, y, yaw) = parts.divider_half_size_m(cell), contents["divider"].T
+    half_m, (x, y, yaw) = divider_half_size_m(cell), contents["divider"].T
     divider["kind"], divider["scale"] = DIVIDER, half_m if cell.tray.divider_height_m else 0.0
     divider["pose"][:, [0, 1, 3, 6]] = np.column_stack([x, y, np.cos(yaw / 2), np.sin(yaw / 2)])
     divider["pose"][:, 2] = cell.floor_height_m + half_m[2]
     return things
 
 
-def _welded(triangles: Floats) -> tuple[Floats, Ints]:
-    points, index = np.unique(triangles.reshape(-1, 3), axis=0, return_inverse=True)
+def _welded(corners: Floats) -> tuple[Floats, Ints]:
+    points, index = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
     return points, index.reshape(-1, 3)

@@ -8,7 +8,7 @@ import numpy as np
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.sensors.observation import full_lens, project
-from grasp_description.parts import PAINTS
+from grasp_description.parts import palette
 from grasp_sim.render.textures import unlike
 
 _CLEARANCE_M = 0.05  # between the pick area and whatever could be taken for the object
@@ -47,7 +47,8 @@ def distractors(appearance: np.void, cell: Cell, lens: Floats) -> list[Thing]:
         rng.random((count, 1)) + rng.normal(0, 0.25, (count, 3)) * rng.random((count, 1))
     ).clip(0, 1)
     colours = unlike(colours, cell.object_colour)
-    lures = np.where(rng.random((count, 1)) < 0.5, cell.object_colour, PAINTS["orange"])
+    most_vivid = max(palette(cell.robot), key=np.ptp)
+    lures = np.where(rng.random((count, 1)) < 0.5, cell.object_colour, most_vivid)
     luring = (is_clear | is_cable) & (rng.random(count) < 0.35)
     colours[luring] = (lures * rng.uniform(0.6, 1, (count, 1)) + 0.15 * rng.random((count, 3)))[
         luring

@@ -12,10 +12,11 @@ from grasp_core.cell import Cell
 from grasp_core.control.action_controller import MAX_SETTLE_S, ActionController, settled
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.limits import Limits
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
+from grasp_core.robot.gripper import GripperReading
+from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import tool_poses
-from grasp_core.robot.robotiq import GripperReading
 from grasp_core.sensors.observation import Observation, View, observe
+from grasp_core.tasks.published import require_published_robot
 from grasp_core.tasks.spec import task_spec
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, load_look
@@ -74,6 +75,8 @@ class Task(ABC):
         self.cell = cell = _as_commanded(cell, stated)
         self.spec = spec = task_spec(stated)
         self.layout = layout or spec.action
+        if self.compliant or self.layout.response == "osc":
+            require_published_robot(stated, "the published controller")
         self.view = view or View.of(stated, spec.image_size)
         self.rng = rng or np.random.default_rng()
         self.all, self.horizon = np.arange(count), horizon or spec.max_decisions()
@@ -89,9 +92,9 @@ class Task(ABC):
         self.control_periods = 0
         self.unstable_count = 0
         self._controller = ActionController(self.limits, self.layout, count)
-        self._true_tool = cell.tool.frame(cell.tool.grip_point_m)
+        self._true_chain = cell.robot.to_grip_point
         self._threads, self._blank = threads, look.gain == (0, 0, 0)
-        self._cycles = round(cell.control_period_s / CABINET_CYCLE_S)
+        self._cycles = round(cell.control_period_s / CYCLE_S)
 
     def reset(self, worlds: Ints) -> None:
         if not len(worlds):
@@ -124,7 +127,7 @@ class Task(ABC):
             images = self.picture(worlds, self.pictured(worlds))
 
         def state(joints: Floats, *reading: Floats) -> Floats:
-            return observe(images, joints, GripperReading(*reading), self.limits.tool)["state"]
+            return observe(images, joints, GripperReading(*reading), self.limits)["state"]
 
         measured = self.worlds.joints[worlds], *self.worlds.fingers.read(worlds)
         return {
@@ -134,7 +137,7 @@ class Task(ABC):
 
     def grip_poses(self, worlds: Ints) -> Floats:
         """The true poses of the grip points, (n, 4, 4)."""
-        poses = partial(tool_poses, tool=self._true_tool)
+        poses = partial(tool_poses, chain=self._true_chain)
         return by_rows(poses, self.worlds.joints[worlds], threads=self._threads, row_us=0.2)
 
     def picture(self, worlds: Ints, scenes: Floats, props: Floats | None = None) -> Pixels:
@@ -204,6 +207,6 @@ class Task(ABC):
 
 def _as_commanded(actual: Cell, stated: Cell) -> Cell:
     """The actual cell, with the home and the control period that the cell file commands."""
-    stated.require_tray(bool(actual.tray), "the simulated world")
+    stated.require_like(actual)
     arm = actual.arm.model_copy(update={"home_rad": stated.arm.home_rad})
     return actual.model_copy(update={"arm": arm, "control_period_s": stated.control_period_s})

@@ -21,8 +21,8 @@ class Lift(Task):
         joints, scenes = self.worlds.joints[worlds], self.worlds.scenes[worlds]
         poses = self.grip_poses(worlds)
         turn = (scene.cube_yaw(scenes) - heading(poses) + _QUARTER / 2) % _QUARTER - _QUARTER / 2
-        wrist = joints[:, 6] - turn  # joint 7 points down
-        turn += np.sign(wrist) * _QUARTER * (np.abs(wrist) > self.limits.joint_rad[6] - 0.1)
+        wrist = self.limits.wrist_rad(joints) - turn  # the gripper points down
+        turn += np.sign(wrist) * _QUARTER * (np.abs(wrist) > self.limits.wrist_room_rad - 0.1)
         return scenes[:, scene.OBJECT_POSITION] - poses[:, :3, 3], turn
 
     def progress(self, worlds: Ints) -> dict[str, Floats]:

@@ -7,8 +7,6 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.control.limits import Limits
-from grasp_core.robot import iiwa
-from grasp_core.robot.robotiq import STROKE_M
 from grasp_core.tasks.success import PUBLISHED_HEIGHT_M
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks.base import Outcome
@@ -33,8 +31,10 @@ class PublishedLift(Lift):
         self._succeeded[worlds] = False
 
     def _limits(self) -> Limits:
+        most_rad = np.append(self.stated.robot.arm.range_rad[1, :6], self._joint_7_rad)
         return self.stated.limits()._replace(
-            joint_rad=np.append(np.radians(iiwa.RANGE_DEG[:6]), self._joint_7_rad),
+            low_rad=-most_rad,
+            high_rad=most_rad,
             step_rad=np.ones(7),
             box_min_m=np.full(3, -2.0),
             box_max_m=np.full(3, 2.0),
@@ -48,7 +48,7 @@ class PublishedLift(Lift):
         drawn["joints"] = self.rng.normal(self.cell.home, _JOINT_NOISE_RAD, (count, 7))
         drawn["mass_kg"] = self.cell.object.density_kg_m3 * 8 * drawn["half_size_m"].prod(axis=1)
         drawn["table_friction"] = drawn["pad_friction"] = 1.0
-        drawn["finger_speed_m_s"] = STROKE_M / _CLOSING_S
+        drawn["finger_speed_m_s"] = self.limits.stroke_m / _CLOSING_S
         return drawn
 
     def _move(self, worlds: Ints, asked: Floats) -> None:

@@ -1,11 +1,11 @@
-"""The 2F-85's drive and its object detection; training and the emulated gripper share this."""
+"""A gripper's drive and its object detection, as a 2F-85's; training and the emulator share it."""
 
 import numpy as np
 
 from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.robot import robotiq_protocol as protocol
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
-from grasp_core.robot.robotiq import STROKE_M, GripperReading
+from grasp_core.robot.gripper import GripperModel, GripperReading
+from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.robotiq_protocol import Detection
 
 #: How far the drive runs ahead of blocked pads before it reaches its force and stalls.
@@ -22,15 +22,16 @@ _STOPPED_OPENING, _STOPPED_CLOSING = (
 class Fingers:
     """A batch of drives. One that stalls locks, and reports the same until it is commanded anew."""
 
-    def __init__(self, count: int) -> None:
-        self.target_m = np.full(count, STROKE_M)
+    def __init__(self, gripper: GripperModel, count: int) -> None:
+        self.gripper = gripper
+        self.target_m = np.full(count, gripper.stroke_m)
         self.speed_m_s = np.zeros(count)
         self.counts = np.full(count, protocol.OPEN_COUNTS)
         self.detection = np.full(count, _AT_TARGET)
-        self._drive_m = np.full(count, STROKE_M)
+        self._drive_m = np.full(count, gripper.stroke_m)
 
     def reset(self, worlds: Ints, speed_m_s: Floats) -> None:
-        self.target_m[worlds] = self._drive_m[worlds] = STROKE_M
+        self.target_m[worlds] = self._drive_m[worlds] = self.gripper.stroke_m
         self.speed_m_s[worlds] = speed_m_s
         self.counts[worlds], self.detection[worlds] = protocol.OPEN_COUNTS, _AT_TARGET
 
@@ -43,11 +44,11 @@ class Fingers:
         self.detection[worlds] = _AT_TARGET
 
     def drive(self, worlds: Ints, cycles: int) -> Floats:
-        """The gap (m) that the drive asks for after each cabinet cycle, (n, cycles)."""
+        """The gap (m) that the drive asks for after each cycle, (n, cycles)."""
         target, start = self.target_m[worlds], self._drive_m[worlds]
         end = np.where(target > 0, target, -SQUEEZE_M)
         speed = self.speed_m_s[worlds] * (self.detection[worlds] == _MOVING)
-        reach = speed[:, None] * CABINET_CYCLE_S * np.arange(1, cycles + 1)
+        reach = speed[:, None] * CYCLE_S * np.arange(1, cycles + 1)
         path = start[:, None] + np.clip((end - start)[:, None], -reach, reach)
         self._drive_m[worlds] = path[:, -1]
         return np.asarray(path)
@@ -58,7 +59,7 @@ class Fingers:
         if not moving.any():
             return
         worlds, opening_m = worlds[moving], opening_m[moving]
-        self.counts[worlds] = counts = protocol.opening_to_counts(opening_m)
+        self.counts[worlds] = counts = protocol.opening_to_counts(opening_m, self.gripper)
         lag = opening_m - self._drive_m[worlds]
         # A drive that has turned back still lags for a moment, but nothing is in its way.
         stalled = lag * np.sign(opening_m - self.target_m[worlds]) >= SQUEEZE_M
@@ -75,8 +76,8 @@ class Fingers:
 
     def read(self, worlds: Ints) -> GripperReading:
         return GripperReading(
-            opening_m=protocol.counts_to_opening(self.counts[worlds]),
-            closing=self.target_m[worlds] < STROKE_M,
+            opening_m=protocol.counts_to_opening(self.counts[worlds], self.gripper),
+            closing=self.target_m[worlds] < self.gripper.stroke_m,
             holding=self.holding(worlds),
             moving=self.detection[worlds] == _MOVING,
         )

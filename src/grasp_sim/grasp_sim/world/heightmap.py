@@ -1,35 +1,44 @@
 """The truth about a tray from straight above: heights, and which grasps they allow."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from grasp_core.arrays import Floats, Pixels, compiled
 from grasp_core.control.limits import lowest_point
-from grasp_core.robot import robotiq
+from grasp_core.robot.gripper import GripperModel
 from grasp_core.robot.kinematics import pointing_down, rotation
 from grasp_core.tasks.tray_grid import ANGLES, STEP_M, TrayGrid
 from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.cpu import raster
-from grasp_sim.render.geometry import geometry, things_in
+from grasp_sim.render.geometry import geometry, things_in, without_robot
 from grasp_sim.world import scene
 
 FINER = 4
 _PIXEL_M, _EYE_M = STEP_M / FINER, 50.0
 _WALL, _DIVIDER, _FIRST_OBJECT, _NOTHING = 0, 1, 2, 255
-_FACE_M, _HALF_PAD_M = robotiq.STROKE_M / 2, robotiq.PAD_M[0] / 2
-_ARC_M = robotiq.CLOSED_TIP_M - robotiq.OPEN_TIP_M
 _OVERLAP_M = 0.012  # of a pad with the object, beyond which more is no better
 _SHARPNESS = 4  # the power of the chance of a lift: the best grasps should stand out
-# What descends, with some room: half its width, from and to along the closing axis, and its
-# height over the closed fingertips. These are the pads, linkages, inner knuckles and palm.
-_SOLIDS = np.array(
-    [
-        (_HALF_PAD_M + 0.003, _FACE_M - 0.002, _FACE_M + robotiq.PAD_M[1] + 0.004, _ARC_M - 0.002),
-        (0.016, 0.055, 0.076, 0.046),
-        (0.02, 0.0, 0.04, 0.055),
-        (0.04, 0.0, 0.045, 0.068),
-    ]
-)
+
+
+class _Jaws(NamedTuple):
+    """The open gripper, as it comes down on a heightmap. Lengths are in m."""
+
+    face: float  # half the stroke
+    half_pad: float
+    arc: float
+    #: What descends, with some room, pads first: half its width, from and to along the closing
+    #: axis, and its height over the closed fingertips.
+    solids: Floats
+
+
+def _jaws(gripper: GripperModel) -> _Jaws:
+    (_, face, _), (half_pad, back, _) = gripper.pad.min_m, gripper.pad.max_m
+    solids = [(half_pad + 0.003, face - 0.002, back + 0.004, gripper.arc_m - 0.002)]
+    for (_, start, _), (half, end, lowest) in gripper.envelope_m:
+        solids.append((half, max(start, 0.0), end, gripper.closed_tip_m - lowest))
+    return _Jaws(face, half_pad, gripper.arc_m, np.array(solids))
 
 
 class Heightmap:
@@ -37,7 +46,10 @@ class Heightmap:
 
     def __init__(self, grid: TrayGrid) -> None:
         self._grid, cell = grid, grid.cell
-        self._geometry, (rows, columns) = geometry(cell, "coarse"), np.multiply(grid.shape, FINER)
+        self._geometry, (rows, columns) = (
+            without_robot(geometry(cell, "coarse")),
+            np.multiply(grid.shape, FINER),
+        )
         appearances, turn = np.zeros(1, APPEARANCE), rotation(0.0, 0.0, grid.yaw_rad)
         appearances["camera"], appearances["zoom"] = turn[:, [1, 0, 2, 3]] * (1, 1, -1, 1), 1.0
         appearances["camera"][0, :3, 3] = *cell.object.area_centre_m, cell.floor_height_m + _EYE_M
@@ -46,6 +58,7 @@ class Heightmap:
         self._buffers = raster.CameraBuffers(lens, appearances, *unused, np.zeros(1, np.float32))
 
         # How far over the floor the closed fingertips stop, for each heading and cell.
+        self._jaws = _jaws(cell.robot.gripper)
         limits, centres = cell.limits(), grid.centres()
         self._tips_m = np.full((ANGLES, *grid.shape), np.inf)
         inside = (2 * np.abs(centres) < cell.object.area_size_m).all(axis=-1)
@@ -61,14 +74,13 @@ class Heightmap:
 
         Each is (n, FINER × rows, FINER × columns).
         """
-        upright, buffers, shape = scenes.copy(), self._buffers, np.multiply(self._grid.shape, FINER)
-        upright[:, scene.JOINTS] = 0.0  # out of the way
+        buffers, shape = self._buffers, np.multiply(self._grid.shape, FINER)
         things = things_in(self._grid.cell, scenes, props, buffers.appearances.repeat(len(scenes)))
         things["kind"] = np.arange(things.shape[1])
         depths_m = np.full((len(scenes), *shape), _EYE_M, np.float32)
         owners, worlds = np.full(depths_m.shape, _NOTHING, np.uint8), np.zeros(len(scenes), int)
         raster.render_ground_truth(
-            worlds, upright, things, self._geometry, buffers, depths_m, owners, _NOTHING
+            worlds, scenes, things, self._geometry, buffers, depths_m, owners, _NOTHING
         )
         return np.where(owners == _WALL, 0, _EYE_M - depths_m), owners
 
@@ -88,12 +100,14 @@ class Heightmap:
         heights_m, owners = self.render_ground_truth(scenes, props)
         centres = self._grid.cell.object.from_centre(scene.object_poses(scenes)[..., :2])
         maps = np.zeros((len(scenes), *self._grid.shape, 2 * ANGLES), np.float32)
-        _judge_all(heights_m, owners, centres + self._grid.half_m, self._tips_m, maps)
+        _judge_all(heights_m, owners, centres + self._grid.half_m, self._tips_m, self._jaws, maps)
         return maps
 
 
 @compiled
-def _judge_all(heights: Floats, owners: Pixels, centres: Floats, tips: Floats, out: Floats) -> None:
+def _judge_all(
+    heights: Floats, owners: Pixels, centres: Floats, tips: Floats, jaws: _Jaws, out: Floats
+) -> None:
     ends = np.empty((2, 3))
     for n in range(len(out)):
         heightmap, owner, centre = heights[n], owners[n], centres[n]
@@ -105,10 +119,10 @@ def _judge_all(heights: Floats, owners: Pixels, centres: Floats, tips: Floats, o
                     tip = tips[angle, row, column]
                     if tip < 1:
                         frame = (row + 0.5) * STEP_M, (column + 0.5) * STEP_M, cos, sin
-                        if _lands(heightmap, frame, tip, tallest):
+                        if _lands(heightmap, frame, tip, tallest, jaws.solids):
                             out[n, row, column, ANGLES + angle] = 1.0
                             continue
-                        grip = _grip(heightmap, owner, centre, frame, tip, ends)
+                        grip = _grip(heightmap, owner, centre, frame, tip, jaws, ends)
                         out[n, row, column, angle + ANGLES * (grip < 0)] = abs(grip)
 
 
@@ -124,10 +138,10 @@ def _pixel(frame: Frame, across: float, along: float, shape: tuple[int, ...]) ->
 
 
 @compiled
-def _lands(heights: Floats, frame: Frame, tip: float, tallest: float) -> bool:
+def _lands(heights: Floats, frame: Frame, tip: float, tallest: float, solids: Floats) -> bool:
     """Whether the open gripper comes down on something."""
-    for solid in range(len(_SOLIDS)):
-        half, start, end, bottom = _SOLIDS[solid]
+    for solid in range(len(solids)):
+        half, start, end, bottom = solids[solid]
         for i in range(5 if tip + bottom < tallest else 0):
             for j in range(4):
                 across, along = half * (i / 2 - 1), start + (end - start) * j / 3
@@ -139,23 +153,29 @@ def _lands(heights: Floats, frame: Frame, tip: float, tallest: float) -> bool:
 
 @compiled
 def _grip(
-    heights: Floats, owners: Pixels, centres: Floats, frame: Frame, tip: float, ends: Floats
+    heights: Floats,
+    owners: Pixels,
+    centres: Floats,
+    frame: Frame,
+    tip: float,
+    jaws: _Jaws,
+    ends: Floats,
 ) -> float:
     """From 0 to 1, by where three points of each pad first meet something; -1 on the divider."""
     owner, lines, overlap, least, top = np.int64(-1), 0, 0.0, 1.0, 0.0
     ends[:] = np.nan
     for line in range(3):
-        across = 0.8 * _HALF_PAD_M * (line - 1)
+        across = 0.8 * jaws.half_pad * (line - 1)
         for side in range(2):
-            for step in range(int(2 * _FACE_M / _PIXEL_M)):
-                along = _FACE_M - step * _PIXEL_M
+            for step in range(int(2 * jaws.face / _PIXEL_M)):
+                along = jaws.face - step * _PIXEL_M
                 at = _pixel(frame, across, (2 * side - 1) * along, heights.shape)
                 if heights[at] > tip + 0.002:
                     if owners[at] == _DIVIDER:
                         return -1.0
                     owner, ends[side, line] = np.int64(owners[at]), along
                     inner = _pixel(frame, across, (2 * side - 1) * (along - 0.005), heights.shape)
-                    reached = tip + _ARC_M * (max(along, 0.0) / _FACE_M) ** 2
+                    reached = tip + jaws.arc * (max(along, 0.0) / jaws.face) ** 2
                     share = min(max((heights[inner] - reached) / _OVERLAP_M, 0.0), 1.0)
                     overlap, least = overlap + share, min(least, share)
                     break
@@ -165,13 +185,13 @@ def _grip(
     if lines < 2 or np.isnan(ends[1, 1]) or not _FIRST_OBJECT <= owner < _NOTHING:
         return 0.0
     first, last = int(np.isnan(ends[1, 0])), 2 - int(np.isnan(ends[1, 2]))
-    span = 0.8 * _HALF_PAD_M * (last - first)
+    span = 0.8 * jaws.half_pad * (last - first)
     one, other = (ends[0, last] - ends[0, first]) / span, (ends[1, last] - ends[1, first]) / span
     wedge, skew, off = (one + other) / 2, (one - other) / 2, (ends[0, 1] - ends[1, 1]) / 2
     centre = centres[owner - _FIRST_OBJECT]
     lever = np.hypot(centre[0] - frame[0], centre[1] - frame[1])
     for step in range(-8, 9):
-        top = max(top, heights[_pixel(frame, 0.0, _FACE_M * step / 8.5, heights.shape)])
+        top = max(top, heights[_pixel(frame, 0.0, jaws.face * step / 8.5, heights.shape)])
     # A logistic fit to which of 9,200 simulated grasps of training objects were lifted.
     logit = 0.3 * (lines - 2) + 3.8 * overlap / (2 * lines) + 0.7 * least - 0.8 * abs(wedge)
     logit -= 1.4 * abs(skew) + 27 * lever + 11 * (ends[0, 1] + ends[1, 1]) + 35 * top

@@ -13,7 +13,7 @@ from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell, with_meshes
 from grasp_core.errors import GraspError, suggest
 from grasp_description.mesh_files import read_meshes
-from grasp_sim.randomization.dynamics import DEVICES, Records, draw_dynamics
+from grasp_sim.randomization.dynamics import Records, device_fields, draw_dynamics
 from grasp_sim.world.scene import IN_A_TRAY
 
 SETS = ("train", "unseen", "test", "household", "own")
@@ -24,14 +24,6 @@ CONTENTS = np.dtype(
         ("shapes", "f8", IN_A_TRAY),  # rows of the library
         ("lengths_m", "f8", IN_A_TRAY),
         ("colours", "f8", (IN_A_TRAY, 2, 3)),
-    ]
-)
-TRAY_DYNAMICS = np.dtype(
-    [
-        *DEVICES,
-        ("contents", CONTENTS),
-        ("masses_kg", "f8", IN_A_TRAY),
-        ("poses", "f8", (IN_A_TRAY, 7)),  # from which they fall
     ]
 )
 _OWN_SHARE = 0.3  # of the training objects, when a cell names meshes
@@ -102,14 +94,24 @@ def draw_colours(rng: np.random.Generator, count: int) -> Floats:
     return np.asarray(0.03 + 0.94 * colours)
 
 
+def tray_dynamics(cell: Cell) -> np.dtype[np.void]:
+    """The record of a tray's world. Its objects fall from their `poses`."""
+    objects = (
+        ("contents", CONTENTS),
+        ("masses_kg", "f8", IN_A_TRAY),
+        ("poses", "f8", (IN_A_TRAY, 7)),
+    )
+    return np.dtype([*device_fields(cell), *objects])
+
+
 def fill_trays(cell: Cell, objects: str, rng: np.random.Generator, count: int) -> Records:
-    """`count` records of TRAY_DYNAMICS."""
+    """`count` records of `tray_dynamics`."""
     available, drawn, devices = (
         library(cell),
-        np.zeros(count, TRAY_DYNAMICS),
+        np.zeros(count, tray_dynamics(cell)),
         draw_dynamics(cell, rng, count),
     )
-    for name, *_ in DEVICES:
+    for name, *_ in device_fields(cell):
         drawn[name] = devices[name]
     contents, area = drawn["contents"], cell.object
     along = rng.uniform(-_DIVIDER_SHARE, _DIVIDER_SHARE, (count, 1))

@@ -1,5 +1,6 @@
 """A scene is one row of numbers: all that moves in a world, at one instant.
 
+It starts with seven joints (rad); an arm of six leaves the last at 0.
 A tray's scene has the position and quaternion of each further object after those of the first.
 """
 
@@ -8,7 +9,6 @@ import numpy as np
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 
-JOINTS = slice(0, 7)  # rad
 OPENING = 7  # m between the pads
 OBJECT_POSITION = slice(8, 11)  # m, base frame
 OBJECT_HEIGHT = 10
@@ -16,6 +16,18 @@ OBJECT_QUATERNION = slice(11, 15)  # w, x, y, z
 OBJECTS = slice(8, None)
 SIZE = 15
 IN_A_TRAY = 5
+
+
+def joints(cell: Cell) -> slice:
+    return slice(0, cell.robot.joint_count)
+
+
+def make_scenes(joints_rad: Floats, opening_m: Floats | float, poses: Floats) -> Floats:
+    """Scenes (..., size) from joints (..., joints) and the objects' poses (..., 7 × objects)."""
+    scenes = np.zeros((*poses.shape[:-1], OBJECTS.start + poses.shape[-1]))
+    scenes[..., : joints_rad.shape[-1]], scenes[..., OPENING] = joints_rad, opening_m
+    scenes[..., OBJECTS] = poses
+    return scenes
 
 
 def size(cell: Cell) -> int:

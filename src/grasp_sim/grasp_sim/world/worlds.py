@@ -9,16 +9,14 @@ from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
 from grasp_core.control.action_controller import fingertip_heights
 from grasp_core.control.limits import Limits
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
-from grasp_core.robot.joint_interpolator import JointInterpolator
-from grasp_core.robot.robotiq import STROKE_M
+from grasp_core.robot.joint_interpolator import CYCLE_S, JointInterpolator
 from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_sim.engines import make_engine
-from grasp_sim.randomization.dynamics import DYNAMICS, Records, draw_dynamics
+from grasp_sim.randomization.dynamics import Records, cube_dynamics, draw_dynamics
 from grasp_sim.threads import by_rows
 from grasp_sim.world import scene
 from grasp_sim.world.fingers import Fingers
-from grasp_sim.world.objects import TRAY_DYNAMICS, as_rows, fill_trays, library
+from grasp_sim.world.objects import as_rows, fill_trays, library, tray_dynamics
 
 _REST_CYCLES, _MOST_RESTS = 10, 15
 _AT_REST = 0.005  # the most that a position (m) or a quaternion changes in those cycles
@@ -40,7 +38,7 @@ class Worlds:
     Methods take `worlds`, indices into the batch, and one row of input for each.
     """
 
-    _DYNAMICS = DYNAMICS
+    _record = staticmethod(cube_dynamics)
 
     def __init__(
         self,
@@ -53,15 +51,17 @@ class Worlds:
     ) -> None:
         self.cell, self._threads = cell, threads
         self.engine = make_engine(engine, cell, count, threads, compliant)
-        self.arm = JointInterpolator(count, cell.arm.cabinet_speed_fraction)
-        self.fingers = Fingers(count)
-        self.dynamics: Records = np.zeros(count, self._DYNAMICS)
+        self.arm = JointInterpolator(
+            count, cell.robot.arm.speed_rad_s * cell.arm.cabinet_speed_fraction
+        )
+        self.fingers = Fingers(cell.robot.gripper, count)
+        self.dynamics: Records = np.zeros(count, self._record(cell))
         self.halt = np.zeros(count, np.int8)
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
         self.unstable = np.zeros(count, bool)
         self._cycles_aloft = np.zeros(count, int)
-        self._past = np.zeros((count, round(memory_s / CABINET_CYCLE_S) + 1, scene.size(cell)))
-        self._joint_limits = np.radians(cell.arm.joint_limits_deg)
+        self._past = np.zeros((count, round(memory_s / CYCLE_S) + 1, scene.size(cell)))
+        self._joint_limits, self._joints = cell.robot.range_rad, scene.joints(cell)
 
     @property
     def scenes(self) -> Floats:
@@ -70,8 +70,8 @@ class Worlds:
 
     @property
     def joints(self) -> Floats:
-        """As measured, (count, 7). `arm` has what the cabinet's servos were told."""
-        return self.scenes[:, scene.JOINTS]
+        """As measured, (count, joints). `arm` has what the servos were told."""
+        return self.scenes[:, self._joints]
 
     @property
     def props(self) -> Floats:
@@ -97,7 +97,7 @@ class Worlds:
     @property
     def aloft_s(self) -> Floats:
         """How long each object has been held high enough."""
-        return np.asarray(self._cycles_aloft * CABINET_CYCLE_S)
+        return np.asarray(self._cycles_aloft * CYCLE_S)
 
     @property
     def lifted(self) -> Bools:
@@ -106,7 +106,7 @@ class Worlds:
 
     def scenes_ago(self, worlds: Ints, seconds: Floats) -> Floats:
         """The scenes up to `memory_s` ago."""
-        cycles = np.rint(seconds / CABINET_CYCLE_S).astype(int)
+        cycles = np.rint(seconds / CYCLE_S).astype(int)
         return np.asarray(self._past[worlds, -1 - cycles])
 
     def with_cube_fallen(self) -> Floats:
@@ -126,8 +126,8 @@ class Worlds:
 
     def reset(self, worlds: Ints, dynamics: Records) -> None:
         """Stand still with the gripper open and the objects where the dynamics have them."""
-        opening = np.full(len(worlds), STROKE_M)
-        scenes = np.column_stack([dynamics["joints"], opening, self._poses(dynamics)])
+        opening_m = self.fingers.gripper.stroke_m
+        scenes = scene.make_scenes(dynamics["joints"], opening_m, self._poses(dynamics))
         self.engine.reset(worlds, dynamics, scenes)
         response = dynamics["acceleration_rad_s2"], dynamics["command_delay"]
         self.arm.reset(worlds, dynamics["joints"], *response)
@@ -137,14 +137,14 @@ class Worlds:
             flags[worlds] = 0
 
     def advance(self, worlds: Ints, joint_targets: Floats, cycles: int) -> None:
-        """Run cabinet cycles toward joint targets (n, 7) and whatever the fingers were told."""
+        """Run cycles toward joint targets (n, joints) and whatever the fingers were told."""
         follow = partial(self.arm.follow, cycles=cycles)
         self.sweep(
             worlds, by_rows(follow, worlds, joint_targets, threads=self._threads, row_us=0.3)
         )
 
     def sweep(self, worlds: Ints, path: Floats, asked: Floats | None = None) -> None:
-        """Follow joints, (n, cycles, 7), with no cabinet between; `asked` is as for an engine."""
+        """Follow joints, (n, cycles, joints), with no interpolator; `asked` is as for an engine."""
         cycles = path.shape[1]
         trace = self.engine.step(worlds, path, self.fingers.drive(worlds, cycles), asked)
         trace.scenes[trace.unstable] = self.scenes[worlds[trace.unstable], None]
@@ -178,7 +178,7 @@ class TrayWorlds(Worlds):
     Each has a tray with five objects of the set `objects`, which fall into it after a reset.
     """
 
-    _DYNAMICS = TRAY_DYNAMICS
+    _record = staticmethod(tray_dynamics)
     objects = "train"
 
     @property
@@ -252,6 +252,7 @@ def _remember(
         for cycle in range(scenes.shape[1]):
             for i in range(past.shape[2] * (kept + cycle >= 0)):
                 past[world, kept + cycle, i] = scenes[row, cycle, i]
-            for joint in range(7):
-                too_far[row] |= abs(paths[row, cycle, joint]) > limits_rad[joint]
+            for joint in range(paths.shape[2]):
+                angle = paths[row, cycle, joint]
+                too_far[row] |= angle < limits_rad[0, joint] or angle > limits_rad[1, joint]
     return too_far

@@ -8,7 +8,7 @@ from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.picking import RETREAT_M, Picker
 from grasp_core.policy import Policy
-from grasp_core.robot.kinematics import pointing_down, solve
+from grasp_core.robot import kinematics
 from grasp_core.tasks.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.common.buffer import Samples
 from grasp_learn.common.callbacks import weakly
@@ -93,7 +93,7 @@ class GraspMapsTrainer(OffPolicyTrainer):
         task.cameras.resample(task.all, rng)
         as_contents(props)["colours"] = draw_colours(rng, len(props))
         for row, maps in zip(self._scenes, self._maps, strict=True):
-            row[scene.JOINTS] = self._vantage(maps)
+            row[scene.joints(task.cell)] = self._vantage(maps)
         extrinsic_errors = true_extrinsic_errors(task, self._grid)
         maps = as_they_appear(self._maps, extrinsic_errors, self._grid)
         images = task.picture(task.all, self._scenes, props)
@@ -107,8 +107,9 @@ class GraspMapsTrainer(OffPolicyTrainer):
     def _vantage(self, maps: Pixels) -> Floats:
         """Joints from which a policy might look at a tray with these grasps."""
         rng, grid, cell, dice = self.rng, self._grid, self.task.cell, self.rng.random()
+        chain = self.task.limits.chain
         if dice < _AT_HOME:
-            return cell.home + rng.uniform(-0.015, 0.015, 7)
+            return cell.home + rng.uniform(-0.015, 0.015, len(cell.home))
         place, heading = cell.object.in_area(rng.uniform(-1, 1, 2)), rng.uniform(0, np.pi)
         height_m = self._hover_m + rng.choice([0.0, RETREAT_M])
         if dice < _AT_HOME + _HOVERING and len(good := np.argwhere(maps[..., :ANGLES] > 100)):
@@ -119,9 +120,12 @@ class GraspMapsTrainer(OffPolicyTrainer):
             heading, height_m = grid.headings[angle] + rng.normal(0, 0.3), self._hover_m
         elif dice > 0.96 and cell.tray:
             place, height_m = np.array(cell.tray.drop_zone_m), self._hover_m + 0.13
-        goal = pointing_down((heading + np.pi / 2) % np.pi - np.pi / 2)
+        at_home = float(kinematics.heading(kinematics.tool_pose(cell.home, chain)))
+        goal = kinematics.pointing_down(
+            at_home + (heading - at_home + np.pi / 2) % np.pi - np.pi / 2
+        )
         goal[:3, 3] = *place, height_m
-        return solve(cell.home, goal, self.task.limits.tool)[0]
+        return kinematics.solve(cell.home, goal, chain)[0]
 
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         maps, extrinsic_error = self._network(batch["flat"])

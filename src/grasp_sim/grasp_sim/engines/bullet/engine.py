@@ -1,4 +1,4 @@
-"""The `bullet` engine: the examiner's physics, with lagging servos and an articulated 2F-85."""
+"""The `bullet` engine: the examiner's physics, with lagging servos and an articulated gripper."""
 
 from functools import cache, partial
 
@@ -7,16 +7,17 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.robot import iiwa
-from grasp_description import parts
+from grasp_core.robot.gripper import GRIPPER_LINK
+from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_description.table import table_top
 from grasp_sim.engines import Trace, subprocess_engine
-from grasp_sim.engines.bullet.model import LINKAGE, Client, Robot
+from grasp_sim.engines.bullet.model import Client, Robot
+from grasp_sim.engines.bullet.servos import Servos
+from grasp_sim.engines.subprocess_engine import Coordinates
 from grasp_sim.randomization.dynamics import Records, box_inertia
 
 _SUBSTEPS = 2
-_STEP_S = iiwa.CABINET_CYCLE_S / _SUBSTEPS
-_SERVO_LAG_S = 0.025
-_KNUCKLE_NM, _LINK_NM = 1.2, 10.0  # the first gives about 20 N at the pads
+_STEP_S = CYCLE_S / _SUBSTEPS
 _FASTEST_M_S = 20.0
 
 
@@ -26,12 +27,13 @@ class BulletEngine(subprocess_engine.SubprocessEngine):
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         if compliant:
             raise GraspError("the bullet engine has only the cell's stiff arm; add --rules cell")
-        super().__init__(partial(_run, self._simulator(), cell), LINKAGE, count, threads)
+        run = partial(_run, self._simulator(), cell)
+        super().__init__(run, cell, Coordinates(cell.robot), count, threads)
 
     def step(
         self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
     ) -> Trace:
-        actions = np.dstack([joint_path, subprocess_engine.knuckle_angles(drive_path)])
+        actions = np.dstack([joint_path, self._gripper.positions(drive_path)])
         return self._carry_out(worlds, actions, joint_path)
 
     def _simulator(self) -> "type[Simulator]":
@@ -47,40 +49,43 @@ class Simulator:
         bullet.setPhysicsEngineParameter(
             fixedTimeStep=_STEP_S, numSolverIterations=60, deterministicOverlappingPairs=1
         )
-        self._robot = robot = Robot(bullet, cell, "coarse")
-        self._pads = [robot.links[f"{side}_finger"] for side in parts.SIDES]
-        top = parts.table(cell)
+        self._robot = robot = Robot(bullet, cell.robot, "coarse")
+        self._servos = Servos(bullet, robot, cell.robot, _STEP_S)
+        self._coordinates = Coordinates(cell.robot)
+        self._pads = [robot.links[finger] for finger in cell.robot.gripper.fingers]
+        top = table_top(cell)
         slab = bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=np.divide(top.scale, 2))
-        raised = np.add(top.offset_m, (0, 0, cell.floor_height_m - cell.table.height_m))
+        raised = np.add(top.pose[:3, 3], (0, 0, cell.floor_height_m - cell.table.height_m))
         self._table = bullet.createMultiBody(0, slab, basePosition=raised)
         self._shapes: dict[tuple[float, ...], int] = {}
         self._tray: list[int] = []
         self._objects: dict[int, int] = {}  # the body of each object that takes part
-        left, right = robot.joints[7::3]
-        axis, origin = (1, 0, 0), (0, 0, 0)
-        gear = bullet.createConstraint(
-            robot.body, left, robot.body, right, bullet.JOINT_GEAR, axis, origin, origin
-        )
-        bullet.changeConstraint(gear, gearRatio=-1, erp=0.5, maxForce=_LINK_NM)
 
     def run(self, job: np.void) -> None:
         bullet, world = self._bullet, job["world"]
         self._enter(world)
         for action, row in zip(job["actions"], job["scenes"], strict=True):
             for _ in range(_SUBSTEPS):
-                self._drive(action)
+                self._servos.drive(action)
                 bullet.stepSimulation()
             self._read(world)
-            row[:] = subprocess_engine.scene_of(world["qpos"])
+            row[:] = self._coordinates.scene(world["qpos"])
             self._note_contacts(job)
-        job["unstable"] = not (np.abs(twists(world)[:, :3]) < _FASTEST_M_S).all()
+        job["unstable"] = not (np.abs(self._twists(world)[:, :3]) < _FASTEST_M_S).all()
+
+    def _poses(self, world: np.void) -> Floats:
+        """A view of each object's position and quaternion, (objects, 7)."""
+        return np.asarray(world["qpos"][self._coordinates.objects].reshape(-1, 7))
+
+    def _twists(self, world: np.void) -> Floats:
+        return np.asarray(world["qvel"][self._coordinates.objects].reshape(-1, 6))
 
     def _enter(self, world: np.void) -> None:
         bullet, drawn = self._bullet, world["dynamics"]
         while self._objects:  # with them go the contacts that the last world left
             bullet.removeBody(self._objects.popitem()[1])
         for number, shape, mass_kg, inertia in self._take_part(world):
-            pose, twist = poses(world)[number], twists(world)[number]
+            pose, twist = self._poses(world)[number], self._twists(world)[number]
             body = bullet.createMultiBody(mass_kg, shape, -1, pose[:3], pose[[4, 5, 6, 3]])
             bullet.resetBaseVelocity(body, twist[:3], twist[3:])
             # Bullet multiplies the two frictions of a pair.
@@ -90,7 +95,9 @@ class Simulator:
             bullet.changeDynamics(body, -1, lateralFriction=drawn["table_friction"])
         for pad in self._pads:
             bullet.changeDynamics(self._robot.body, pad, lateralFriction=drawn["pad_friction"])
-        self._robot.put(world["qpos"][:13], world["qvel"][:13])
+        self._robot.put(
+            world["qpos"][self._coordinates.robot], world["qvel"][self._coordinates.robot]
+        )
 
     def _take_part(self, world: np.void) -> list[tuple[int, int, float, Floats]]:
         """The number, collision shape, mass and inertia of each object to simulate."""
@@ -101,32 +108,19 @@ class Simulator:
             self._shapes[size] = bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=size)
         return [(0, self._shapes[size], drawn["mass_kg"], box_inertia(drawn))]
 
-    def _drive(self, action: Floats) -> None:
-        """Each knuckle has the gripper's force, and the links that it moves follow it stiffly."""
-        bullet, robot = self._bullet, self._robot
-        knuckles = bullet.getJointStates(robot.body, robot.joints[7::3])
-        targets = action[:7].tolist()
-        for angle, speed, *_ in knuckles:
-            targets += [action[7], *[angle + speed * _STEP_S] * 2]
-        bullet.setJointMotorControlArray(
-            robot.body,
-            robot.joints,
-            bullet.POSITION_CONTROL,
-            targetPositions=targets,
-            forces=[*iiwa.TORQUE_NM, *[_KNUCKLE_NM, _LINK_NM, _LINK_NM] * 2],
-            positionGains=[_STEP_S / _SERVO_LAG_S] * 7 + [0.5, 0.7, 0.7] * 2,
-        )
-
     def _read(self, world: np.void) -> None:
         bullet = self._bullet
         angles, speeds, *_ = zip(
             *bullet.getJointStates(self._robot.body, self._robot.joints), strict=True
         )
-        world["qpos"][:13], world["qvel"][:13] = angles, speeds
+        world["qpos"][self._coordinates.robot], world["qvel"][self._coordinates.robot] = (
+            angles,
+            speeds,
+        )
         for number, body in self._objects.items():
             place, (x, y, z, w) = bullet.getBasePositionAndOrientation(body)
-            poses(world)[number] = *place, w, x, y, z
-            twists(world)[number] = sum(bullet.getBaseVelocity(body), ())
+            self._poses(world)[number] = *place, w, x, y, z
+            self._twists(world)[number] = sum(bullet.getBaseVelocity(body), ())
 
     def _note_contacts(self, job: np.void) -> None:
         bullet, robot, force = self._bullet, self._robot, np.zeros(3)
@@ -134,7 +128,7 @@ class Simulator:
         contacts = [each for each in bullet.getContactPoints(robot.body) if each[9] > 0]
         if not contacts:
             return
-        *_, origin, turn = bullet.getLinkState(robot.body, robot.links["gripper"])
+        *_, origin, turn = bullet.getLinkState(robot.body, robot.links[GRIPPER_LINK])
         axes = np.reshape(bullet.getMatrixFromQuaternion(turn), (3, 3))
         for _, _, other, link, _, point, _, normal, _, push, *friction in contacts:
             force += np.dot((push, *friction[::2]), (normal, *friction[1::2]))
@@ -146,15 +140,6 @@ class Simulator:
                     subprocess_engine.touch(link in self._pads, side, -(normal @ axes))
                 ] = True
         job["force_n"] = max(job["force_n"], np.linalg.norm(force))
-
-
-def poses(world: np.void) -> Floats:
-    """A view of each object's position and quaternion, (objects, 7)."""
-    return np.asarray(world["qpos"][subprocess_engine.OBJECTS].reshape(-1, 7))
-
-
-def twists(world: np.void) -> Floats:
-    return np.asarray(world["qvel"][subprocess_engine.OBJECTS].reshape(-1, 6))
 
 
 @cache

@@ -9,17 +9,15 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
-import numpy as np
 import pybullet
 
 from grasp_core.arrays import Floats
-from grasp_core.cell import Cell
-from grasp_description import parts
-from grasp_description.urdf import urdf
+from grasp_core.robot.robot_model import RobotModel
+from grasp_description.parts import links
+from grasp_description.robot_meshes import Detail, stl_file
+from grasp_description.urdf import robot_element
 
-#: The URDF turns every finger joint the same way.
-LINKAGE = np.ones(6)
-_ARM_KG = (5.0, 4.0, 4.0, 3.0, 2.7, 1.7, 1.8, 1.0)
+_LIGHTEST_KG = 0.1
 
 
 class Client:
@@ -39,42 +37,41 @@ class Client:
 class Robot:
     """The arm and gripper, loaded into a PyBullet client."""
 
-    def __init__(self, bullet: Client, cell: Cell, detail: parts.Detail) -> None:
+    def __init__(self, bullet: Client, model: RobotModel, detail: Detail) -> None:
         self._bullet = bullet
         with TemporaryDirectory() as folder:
-            (path := Path(folder, "robot.urdf")).write_text(_physical(cell, detail), "utf-8")
+            (path := Path(folder, "robot.urdf")).write_text(_physical(model, detail), "utf-8")
             flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_MAINTAIN_LINK_ORDER
             self.body = bullet.loadURDF(str(path), useFixedBase=True, flags=flags)
         joints = (bullet.getJointInfo(self.body, i) for i in range(bullet.getNumJoints(self.body)))
         self.links: dict[str, int] = {joint[12].decode(): joint[0] for joint in joints}
-        #: The arm's, then each finger's outer knuckle, inner knuckle and finger.
-        self.joints = [self.links[name] for name in parts.LINKS[1:] if name != "gripper"]
+        #: The arm's, and then the gripper's.
+        self.joints = [self.links[link.name] for link in links(model) if link.joint]
 
-    def put(self, angles: Floats, speeds: Floats) -> None:
-        """Set the 13 joints."""
+    def put(self, positions: Floats, speeds: Floats) -> None:
+        """Set all of `joints`."""
         self._bullet.resetJointStatesMultiDof(
-            self.body, self.joints, angles[:, None].tolist(), speeds[:, None].tolist()
+            self.body, self.joints, positions[:, None].tolist(), speeds[:, None].tolist()
         )
 
 
-def _physical(cell: Cell, detail: parts.Detail) -> str:
-    """The URDF with masses and the gripper's collision shapes, and without the table."""
-    meshes = "package://grasp_description/meshes/fine"
-    robot = ElementTree.fromstring(urdf(cell).replace(meshes, str(parts.MESHES / detail)))
+def _physical(model: RobotModel, detail: Detail) -> str:
+    """The robot's URDF with masses and the gripper's collision shapes."""
+    robot = robot_element(model, lambda mesh: str(stl_file(mesh, detail)))
+    masses_kg, gripper = {link.name: link.mass_kg for link in links(model)}, model.gripper
     for link in robot.findall("link"):
         name, inertial = link.attrib["name"], SubElement(link, "inertial")
-        mass = _ARM_KG[parts.ARM_LINKS.index(name)] if name in parts.ARM_LINKS else 0.1
-        SubElement(inertial, "mass", value=str(mass))
-        spin = dict.fromkeys(("ixx", "iyy", "izz"), str(0.01 * mass))
+        mass_kg = max(masses_kg.get(name, 0.0), _LIGHTEST_KG)
+        SubElement(inertial, "mass", value=str(mass_kg))
+        spin = dict.fromkeys(("ixx", "iyy", "izz"), str(0.01 * mass_kg))
         SubElement(inertial, "inertia", spin, ixy="0", ixz="0", iyz="0")
-        for visual in link.findall("visual"):
-            if name == "world":
-                link.remove(visual)
-            elif name not in parts.ARM_LINKS and not (
-                name.endswith("_finger") and visual.find("geometry/mesh") is not None
-            ):  # a finger's hull would bulge past its pad
+        if any(name == each.name for each in gripper.links):
+            visuals = link.findall("visual")
+            # A finger's hull would bulge past its pad, which is its last shape.
+            for visual in visuals[-1:] if name in gripper.fingers else visuals:
                 link.append(solid := copy.deepcopy(visual))
                 solid.tag = "collision"
     for limit in robot.iter("limit"):  # halts are judged above the engine
-        limit.attrib |= {"lower": "-4", "upper": "4"}
+        limit.attrib |= {"lower": "-20", "upper": "20"}
+    ElementTree.indent(robot)  # Bullet breaks lines that are over 1024 characters long
     return ElementTree.tostring(robot, encoding="unicode")

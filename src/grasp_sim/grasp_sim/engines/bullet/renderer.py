@@ -11,12 +11,13 @@ from PIL import Image
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Cell
 from grasp_core.files.images import read_image
+from grasp_core.robot.gripper import GRIPPER_LINK
 from grasp_core.sensors.observation import project, rays
-from grasp_description import parts
 from grasp_description.hulls import hull_triangles, shape_triangles
-from grasp_sim.engines import subprocess_engine
+from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.bullet import room as bullet_room
-from grasp_sim.engines.bullet.model import LINKAGE, Client, Robot
+from grasp_sim.engines.bullet.model import Client, Robot
+from grasp_sim.engines.subprocess_engine import Coordinates
 from grasp_sim.randomization.looks import Look, Room, list_photos
 from grasp_sim.world import scene
 from grasp_sim.world.objects import as_contents, library
@@ -39,7 +40,8 @@ class SceneRenderer:
     def __init__(self, cell: Cell, look: Look) -> None:
         self._cell, self._room = cell, look.room or Room()
         self._bullet = bullet = Client()
-        self._robot, self._outline = Robot(bullet, cell, "fine"), Robot(bullet, cell, "coarse")
+        self._robot, self._outline = (Robot(bullet, cell.robot, d) for d in ("fine", "coarse"))
+        self._coordinates = Coordinates(cell.robot)
         room, rng, top = self._room, np.random.default_rng(0), cell.table.height_m
         (x0, y0), (x1, y1) = cell.table.min_m, cell.table.max_m
         table = bullet_room.material(room.table, room.table_colour)
@@ -129,11 +131,13 @@ class SceneRenderer:
         )
 
     def _pose(self, row: Floats, props: Floats) -> None:
-        bullet, robot, qpos = self._bullet, self._robot, subprocess_engine.positions(row, LINKAGE)
+        bullet, robot, qpos = self._bullet, self._robot, self._coordinates.positions(row)
         self._dress(for_shadows=False)
         for each in (robot, self._outline):
-            each.put(qpos[:13], np.zeros(13))
-        held = bullet.getLinkState(robot.body, robot.links["gripper"], computeForwardKinematics=1)
+            each.put(joints := qpos[self._coordinates.robot], np.zeros_like(joints))
+        held = bullet.getLinkState(
+            robot.body, robot.links[GRIPPER_LINK], computeForwardKinematics=1
+        )
         bullet.resetBasePositionAndOrientation(self._lead, *held[4:6])
         if self._cell.tray:
             self._fill_tray(scene.object_poses(row), as_contents(props[None])[0])
@@ -156,9 +160,9 @@ class SceneRenderer:
             [cell.object.corners()[:0:-1], np.full(3, cell.floor_height_m + 2e-4)]
         )
         self._surfaces.append(self._add_surface(corners, floor))
-        walls = np.vstack([*map(hull_triangles, parts.tray_walls(cell))])
+        walls = np.vstack([*map(hull_triangles, tray_walls(cell))])
         self._add(bullet.GEOM_MESH, room.tray_colour, **_faceted(walls))
-        half_m = parts.divider_half_size_m(cell)
+        half_m = divider_half_size_m(cell)
         self._divider = self._add(bullet.GEOM_BOX, room.tray_colour, halfExtents=half_m)
         self._divider_m = cell.floor_height_m + (half_m[2] if half_m[2] > 0.001 else -1.0)
         self._prints = [

@@ -8,22 +8,20 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.robot.kinematics import tool_pose
-from grasp_description import parts
-from grasp_sim.engines import subprocess_engine
-from grasp_sim.engines.bullet.engine import BulletEngine, Simulator, poses, twists
+from grasp_description.tray import divider_half_size_m, tray_walls
+from grasp_sim.engines.bullet.engine import BulletEngine, Simulator
 from grasp_sim.randomization.dynamics import Records
-from grasp_sim.world.objects import TRAY_DYNAMICS, library
-from grasp_sim.world.scene import IN_A_TRAY
+from grasp_sim.world.objects import library, tray_dynamics
 
 _AT_REST = np.repeat([0.004, 0.1], 3)  # m/s and rad/s
-_REACH_M = 0.09, 0.03  # of the gripper in a control period, sideways and below the grip point
+_REACH_M = 0.03  # of the gripper in a control period, below the grip point
 _INERTIA_SCALE = 3  # as the URDFs of pybullet_data's objects have it
 
 
 class BulletTrayEngine(BulletEngine):
     """The examiner's `Engine`, for a tray."""
 
-    _DYNAMICS, _OBJECTS = TRAY_DYNAMICS, IN_A_TRAY
+    _record = staticmethod(tray_dynamics)
 
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         super().reset(worlds, dynamics, scenes)
@@ -31,7 +29,7 @@ class BulletTrayEngine(BulletEngine):
 
     def put_object(self, worlds: Ints, scenes: Floats) -> None:
         super().put_object(worlds, scenes)
-        self._worlds["qvel"][worlds, subprocess_engine.OBJECTS.start + 2 :: 6] = (
+        self._worlds["qvel"][worlds, self._coordinates.objects.start + 2 :: 6] = (
             -2 * _AT_REST[2]
         )  # they fall
 
@@ -42,10 +40,11 @@ class BulletTrayEngine(BulletEngine):
 class _TraySimulator(Simulator):
     def __init__(self, cell: Cell) -> None:
         super().__init__(cell)
-        bullet, half_m = self._bullet, parts.divider_half_size_m(cell)
-        self._library, self._tool = library(cell).shapes, cell.limits().tool
+        bullet, half_m = self._bullet, divider_half_size_m(cell)
+        self._library, self._chain = library(cell).shapes, cell.limits().chain
+        self._gripper_radius_m = cell.robot.gripper.radius_m + 0.012
         solids = [bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=half_m)]
-        for wall in parts.tray_walls(cell):
+        for wall in tray_walls(cell):
             solids.append(bullet.createCollisionShape(bullet.GEOM_MESH, vertices=wall.tolist()))
         self._tray = [bullet.createMultiBody(0, solid) for solid in solids]
         self._divider_m = cell.floor_height_m + half_m[2]
@@ -56,11 +55,11 @@ class _TraySimulator(Simulator):
         turn = 0, 0, np.sin(yaw / 2), np.cos(yaw / 2)
         self._bullet.resetBasePositionAndOrientation(self._tray[0], (x, y, self._divider_m), turn)
         rows, lengths_m = contents["shapes"].astype(int), contents["lengths_m"]
-        places, radii_m = poses(world)[:, :3], self._library["radius"][rows] * lengths_m
-        away = tool_pose(world["qpos"][:7].copy(), self._tool)[:3, 3] - places
-        moving = (np.abs(twists(world)) > _AT_REST).any(axis=1)
-        near = np.hypot(away[:, 0], away[:, 1]) < radii_m + _REACH_M[0]
-        near &= away[:, 2] < radii_m + _REACH_M[1]
+        places, radii_m = self._poses(world)[:, :3], self._library["radius"][rows] * lengths_m
+        away = tool_pose(world["qpos"][self._coordinates.arm].copy(), self._chain)[:3, 3] - places
+        moving = (np.abs(self._twists(world)) > _AT_REST).any(axis=1)
+        near = np.hypot(away[:, 0], away[:, 1]) < radii_m + self._gripper_radius_m
+        near &= away[:, 2] < radii_m + _REACH_M
         gaps_m = np.linalg.norm(places[:, None] - places, axis=2) - radii_m - radii_m[:, None]
         stirred = moving | near
         for _ in range(2):  # what they may touch, and what that may lean on

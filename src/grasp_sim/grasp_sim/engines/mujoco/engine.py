@@ -7,14 +7,13 @@ import numpy as np
 
 from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
-from grasp_core.robot.kinematics import solve, tool_pose
-from grasp_core.robot.robotiq import STROKE_M
+from grasp_core.gl import mujoco
+from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_core.robot.kinematics import Chain, solve, tool_pose
 from grasp_sim.engines import Trace
 from grasp_sim.engines.mujoco import model as layout
-from grasp_sim.engines.mujoco.model import GIVE, PAD_PAIRS, cube_xml
+from grasp_sim.engines.mujoco.model import PAD_PAIRS, cube_spec
 from grasp_sim.engines.mujoco.rollouts import AnyRollouts, Rollouts
-from grasp_sim.gl import mujoco
 from grasp_sim.randomization.dynamics import Records, box_inertia
 from grasp_sim.threads import by_rows
 from grasp_sim.world import scene
@@ -29,7 +28,9 @@ class MujocoEngine:
 
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         model = self._compile(cell, compliant)
-        self._compliant, self._mount = compliant, cell.tool.frame(0.0)
+        self._compliant, self._chain = compliant, cell.robot.to_gripper
+        self._arm, self._stroke_m = scene.joints(cell), cell.robot.gripper.stroke_m
+        self._give = self._arm.stop
         self._rollouts, self._scene_size = self._ROLLOUTS(model, count, threads), scene.size(cell)
         self._by_rows = partial(by_rows, threads=threads, row_us=0.15)
         # Each row is time, qpos and qvel.
@@ -41,7 +42,7 @@ class MujocoEngine:
     def reset(self, worlds: Ints, dynamics: Records, scenes: Floats) -> None:
         self._rollouts.refit(worlds, dynamics, self._refit)
         self._states[worlds] = 0.0
-        self._states[:, self._qpos][worlds, :7] = scenes[:, scene.JOINTS]
+        self._states[:, self._qpos][worlds, self._arm] = scenes[:, self._arm]
         self.put_object(worlds, scenes)
 
     def put_object(self, worlds: Ints, scenes: Floats) -> None:
@@ -55,20 +56,20 @@ class MujocoEngine:
         start = self._states[worlds]
         start[:, 0] = 1.0  # MuJoCo's own reset of a diverged world then shows in the time
         controls = self._by_rows(
-            partial(_controls, self._qvel.start), start, joint_path, drive_path
+            partial(_controls, self._qvel.start, self._stroke_m), start, joint_path, drive_path
         )
         states, sensors = self._rollouts.roll(worlds, start, controls)
         self._states[worlds] = end = states[:, -1]
-        qpos, scenes = states[..., self._qpos], np.empty((count, cycles, self._scene_size))
-        sum_up = partial(_sum_up, self._objects.start)
+        qpos, scenes = states[..., self._qpos], np.zeros((count, cycles, self._scene_size))
+        sum_up = partial(_sum_up, self._objects.start, self._stroke_m)
         force_n, on_table = self._by_rows(sum_up, joint_path, qpos, sensors, scenes).T
         if self._compliant:
             joints = _given_way(
-                joint_path[:, -1].copy(), qpos[:, -1, GIVE].astype(float), self._mount
+                joint_path[:, -1].copy(), qpos[:, -1, self._give].astype(float), self._chain
             )
-            scenes[:, -1, scene.JOINTS] = self._states[:, self._qpos][worlds, :7] = joints
-            self._states[:, self._qpos][worlds, GIVE] = 0.0
-        on_time = np.abs(end[:, 0] - 1.0 - cycles * CABINET_CYCLE_S) < 1e-5
+            scenes[:, -1, self._arm] = self._states[:, self._qpos][worlds, self._arm] = joints
+            self._states[:, self._qpos][worlds, self._give] = 0.0
+        on_time = np.abs(end[:, 0] - 1.0 - cycles * CYCLE_S) < 1e-5
         twists = end[:, self._qvel][:, self._objects].reshape(count, self._scene_size // 7 - 1, 6)
         sane = (np.abs(twists[..., :3]) < _FASTEST_M_S).all(axis=(1, 2))
         touches, on_tray = self._contacts(sensors[:, -1].astype(float))
@@ -82,7 +83,7 @@ class MujocoEngine:
         )
 
     def _compile(self, cell: Cell, compliant: bool) -> Any:
-        model = mujoco.MjModel.from_xml_string(cube_xml(cell, compliant))
+        model = cube_spec(cell, compliant).compile()
         self._cube_body, self._cube_geom = model.body("cube").id, model.geom("cube").id
         self._table_pair = model.pair("table").id
         self._pad_pairs = [model.pair(name).id for name in PAD_PAIRS]
@@ -112,32 +113,39 @@ class MujocoEngine:
 
 
 @compiled
-def _controls(speeds_at: int, states: Floats, joint_path: Floats, drive_path: Floats) -> Floats:
-    """The accelerations that keep the arm on its path, and each finger's goal, (n, cycles, 8)."""
-    controls = np.empty((*drive_path.shape, 8))
+def _controls(
+    speeds_at: int, stroke_m: float, states: Floats, joint_path: Floats, drive_path: Floats
+) -> Floats:
+    """The accelerations that keep the arm on its path, and then each finger's goal."""
+    controls = np.empty((*drive_path.shape, joint_path.shape[2] + 1))
     for row in range(len(states)):
-        for i in range(7):
+        for i in range(joint_path.shape[2]):
             joint, speed = states[row, 1 + i], states[row, speeds_at + i]
             for cycle in range(drive_path.shape[1]):
-                needed = (joint_path[row, cycle, i] - joint) / CABINET_CYCLE_S
-                controls[row, cycle, i] = (needed - speed) / CABINET_CYCLE_S
+                needed = (joint_path[row, cycle, i] - joint) / CYCLE_S
+                controls[row, cycle, i] = (needed - speed) / CYCLE_S
                 joint, speed = joint_path[row, cycle, i], needed
         for cycle in range(drive_path.shape[1]):
-            controls[row, cycle, 7] = (STROKE_M - drive_path[row, cycle]) / 2
+            controls[row, cycle, -1] = (stroke_m - drive_path[row, cycle]) / 2
     return controls
 
 
 @compiled
 def _sum_up(
-    objects_at: int, joint_path: Floats, qpos: Floats, sensors: Floats, scenes: Floats
+    objects_at: int,
+    stroke_m: float,
+    joint_path: Floats,
+    qpos: Floats,
+    sensors: Floats,
+    scenes: Floats,
 ) -> Floats:
     """Fill `scenes`, and return the largest force and count of contacts with the table, (n, 2)."""
     most = np.zeros((len(scenes), 2))
     for row, cycle in np.ndindex(scenes.shape[:2]):
-        for i in range(7):
+        for i in range(joint_path.shape[2]):
             scenes[row, cycle, i] = joint_path[row, cycle, i]
         travel_m = qpos[row, cycle, objects_at - 2] + qpos[row, cycle, objects_at - 1]
-        scenes[row, cycle, scene.OPENING] = min(max(STROKE_M - travel_m, 0.0), STROKE_M)
+        scenes[row, cycle, scene.OPENING] = min(max(stroke_m - travel_m, 0.0), stroke_m)
         for i in range(qpos.shape[2] - objects_at):
             scenes[row, cycle, scene.OPENING + 1 + i] = qpos[row, cycle, objects_at + i]
         squares = 0.0
@@ -149,13 +157,13 @@ def _sum_up(
 
 
 @compiled
-def _given_way(joints: Floats, give_m: Floats, mount: Floats) -> Floats:
-    """The joints, (n, 7), that move each gripper by its give along its own axis."""
+def _given_way(joints: Floats, give_m: Floats, to_gripper: Chain) -> Floats:
+    """The rows of joints that move each gripper by its give along its own axis."""
     for i in range(len(joints)):
         if 1e-4 < abs(give_m[i]) < 0.1:
-            pose = tool_pose(joints[i], mount)
+            pose = tool_pose(joints[i], to_gripper)
             pose[:3, 3] += give_m[i] * pose[:3, 2]
-            moved, found = solve(joints[i], pose, mount)
+            moved, found = solve(joints[i], pose, to_gripper)
             if found:
                 joints[i] = moved
     return joints

@@ -1,136 +1,173 @@
-"""The MuJoCo model of a cell: only what takes part in contact."""
+"""The MuJoCo model of a cell: only what takes part in contact.
+
+qpos holds the arm's joints, a compliant arm's give, the fingers' reach, their inward travel, and
+then the objects.
+"""
+
+from itertools import product
+from typing import Any
 
 import numpy as np
 
+from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control import osc
-from grasp_core.robot import iiwa, robotiq
+from grasp_core.gl import mujoco
+from grasp_core.robot.gripper import Box, GripperModel
+from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_core.robot.robot_model import RobotModel
 from grasp_sim.world.fingers import SQUEEZE_M
 
 # The real arm is stiff: so much inertia that no contact deflects it, driven by acceleration.
 ARM_INERTIA = 1e5
-_FINGER_STIFFNESS = robotiq.MIN_FORCE_N / (SQUEEZE_M / 2)
-_STIFF = 'solref="0.02 1" solimp="0.995 0.999 0.001"'
-
 # The published controller acts on the grip point as a spring and damper on about this mass.
 _GIVING_KG = 6.0
+_SOLREF, _SOLIMP = (0.02, 1.0), (0.995, 0.999, 0.001, 0.5, 2.0)
 
-# qpos holds the arm, a compliant arm's give, the fingers' reach, their inward travel, the objects.
-GIVE = 7
 # Columns of the sensor data; each pad has a count and a normal that points at what it touches.
 FORCE, ON_TABLE, ON_OBJECT, PADS, AXES = 0, 3, 4, slice(5, 13), slice(13, 19)
-PAD_PAIRS, OTHER_GEOMS = ("left_pad", "right_pad"), ("left_linkage", "right_linkage", "palm")
+PAD_PAIRS, OTHER_GEOMS = ("left_pad", "right_pad"), ("left_knuckle", "right_knuckle", "palm")
+
+#: One side of a contact sensor: a kind of object and its name.
+Side = tuple[Any, str]
+GEOM, BODY = mujoco.mjtObj.mjOBJ_GEOM, mujoco.mjtObj.mjOBJ_BODY
+WHOLE_GRIPPER: Side = mujoco.mjtObj.mjOBJ_XBODY, "gripper"
+_ANYTHING: Side = mujoco.mjtObj.mjOBJ_UNKNOWN, ""
+_COUNT, _NORMAL = 1 << 0, 1 << 5  # a contact sensor's data
+_FIRST, _STRONGEST = 0, 2  # which contact it reports
+_SLIDE = mujoco.mjtJoint.mjJNT_SLIDE
 
 
-def cube_xml(cell: Cell, compliant: bool) -> str:
+def cube_spec(cell: Cell, compliant: bool) -> Any:
     """The cube is larger than randomisation ever makes it, so that its bounds hold."""
-    pairs = "".join(
-        f'<pair name="{geom}" geom1="{geom}" geom2="cube"/>'
-        for geom in ("table", *PAD_PAIRS, *OTHER_GEOMS)
-    )
-    half = cell.object.size_m * 0.55
-    cube = f"""
-  <option><flag island="disable"/></option>
-  <size memory="256K"/>
-  <worldbody>
-    <body name="cube"><freejoint/><geom name="cube" size="{half} {half} {half}"/></body>
-  </worldbody>
-  <contact>{pairs}</contact>"""
-    return model_xml(cell, compliant, cube, 'geom2="cube"')
+    spec = robot_spec(cell, compliant)
+    spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
+    spec.memory = 256 << 10
+    cube = spec.worldbody.add_body(name="cube")
+    cube.add_freejoint()
+    cube.add_geom(name="cube", size=[0.55 * cell.object.size_m] * 3)
+    for geom in ("table", *PAD_PAIRS, *OTHER_GEOMS):
+        spec.add_pair(name=geom, geomname1=geom, geomname2="cube")
+    add_gripper_sensors(spec, GEOM, (GEOM, "cube"))
+    return spec
 
 
-def model_xml(cell: Cell, compliant: bool, objects: str, sensed: str, tiled: bool = False) -> str:
-    """MJCF that ends in `objects`; `sensed` narrows what the gripper's contact sensors count.
+def robot_spec(cell: Cell, compliant: bool, tiled: bool = False) -> Any:
+    """An `MjSpec` of the table and the robot.
 
     A mesh makes one contact with a geom, so `tiled` pads are bodies of four geoms.
 
     Objects rest on a plane, which is cheap; the fingers meet a slab of the table's true size.
     """
-    travel = np.linspace(0, robotiq.STROKE_M / 2, 32)
-    reach = [robotiq.linkage(robotiq.STROKE_M - 2 * inward)[1] for inward in travel]
-    arc = " ".join(map(str, np.polynomial.polynomial.polyfit(travel, reach, 4)))
-    links = "".join(
-        f'<body pos="0 0 {height}"><inertial pos="0 0 0" mass="0.01" diaginertia="1 1 1"/>'
-        f'<joint name="{name}" axis="{x} {y} {z}" armature="{ARM_INERTIA}"/>'
-        for name, height, (x, y, z) in zip(
-            iiwa.JOINT_NAMES, iiwa.JOINT_HEIGHT_M, iiwa.JOINT_AXES, strict=True
+    spec = mujoco.MjSpec()
+    spec.option.timestep, spec.option.jacobian = CYCLE_S, mujoco.mjtJacobian.mjJAC_DENSE
+    spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
+    geom, pair = spec.default.geom, spec.default.pair
+    for stiff in (geom, pair, spec.default.equality):
+        stiff.solref, stiff.solimp = _SOLREF, _SOLIMP
+    geom.type, geom.contype, geom.conaffinity, geom.density = mujoco.mjtGeom.mjGEOM_BOX, 0, 0, 10
+    pair.friction = 0.5, 0.5, 0.005, 0.0001, 0.0001
+
+    (x0, y0), (x1, y1), top_m = cell.table.min_m, cell.table.max_m, cell.floor_height_m
+    plane = mujoco.mjtGeom.mjGEOM_PLANE
+    spec.worldbody.add_geom(name="table", type=plane, size=(0, 0, 1), pos=(0, 0, top_m))
+    spec.worldbody.add_geom(
+        name="slab",
+        size=((x1 - x0) / 2, (y1 - y0) / 2, 0.1),
+        pos=((x0 + x1) / 2, (y0 + y1) / 2, top_m - 0.1),
+    )
+    gripper = _add_arm(spec, cell.robot).add_body(name="gripper", **_placed(cell.robot.mount))
+    gripper.add_site(name="wrist")
+    if compliant:
+        stiffness, damping = _GIVING_KG * osc.STIFFNESS, _GIVING_KG * osc.DAMPING
+        gripper.add_joint(type=_SLIDE, armature=_GIVING_KG, stiffness=stiffness, damping=damping)
+    _add_fingers(spec, gripper, cell.robot.gripper, tiled)
+    for pad in PAD_PAIRS:
+        spec.add_pair(geomname1="slab", geomname2=pad)
+    return spec
+
+
+def add_gripper_sensors(spec: Any, pad_kind: Any, objects: Side = _ANYTHING) -> None:
+    """The columns that this module names. With many objects each has its strongest contact."""
+    sensors, wrist = mujoco.mjtSensor, {"objtype": mujoco.mjtObj.mjOBJ_SITE, "objname": "wrist"}
+    which = _STRONGEST if objects == _ANYTHING else _FIRST
+    spec.add_sensor(type=sensors.mjSENS_FORCE, **wrist)
+    add_contact_sensor(spec, WHOLE_GRIPPER, (GEOM, "slab"))
+    add_contact_sensor(spec, WHOLE_GRIPPER, objects, which=which)
+    for pad in PAD_PAIRS:
+        add_contact_sensor(spec, (pad_kind, pad), objects, _COUNT | _NORMAL, which)
+    spec.add_sensor(type=sensors.mjSENS_FRAMEYAXIS, **wrist)
+    spec.add_sensor(type=sensors.mjSENS_FRAMEZAXIS, **wrist)
+
+
+def add_contact_sensor(
+    spec: Any, one: Side, other: Side, data: int = _COUNT, which: int = _FIRST
+) -> None:
+    sides = {"objtype": one[0], "objname": one[1], "reftype": other[0], "refname": other[1]}
+    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=(data, which, 1), **sides)
+
+
+def _placed(pose: Floats) -> dict[str, Floats]:
+    mujoco.mju_mat2Quat(turn := np.empty(4), pose[:3, :3].flatten())
+    return {"pos": pose[:3, 3], "quat": turn}
+
+
+def _add_arm(spec: Any, robot: RobotModel) -> Any:
+    """Returns its last body."""
+    body = spec.worldbody
+    for number, (link, joint) in enumerate(zip(robot.arm.links[1:], robot.arm.joints, strict=True)):
+        body = add_massive_body(body, 0.01, 1.0, **_placed(link.origin))
+        body.add_joint(name=f"arm_{number}", axis=joint.axis, armature=ARM_INERTIA)
+        motor = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target=f"arm_{number}")
+        motor.gear[0] = ARM_INERTIA
+    return body
+
+
+def add_massive_body(parent: Any, mass_kg: float, inertia_kg_m2: float, **options: Any) -> Any:
+    """A body whose mass is at its origin, whatever geoms it gets."""
+    inertial = {"mass": mass_kg, "inertia": [inertia_kg_m2] * 3, "ipos": (0, 0, 0)}
+    return parent.add_body(explicitinertial=True, **inertial, **options)
+
+
+def _add_fingers(spec: Any, palm: Any, gripper: GripperModel, tiled: bool) -> None:
+    """Whatever the linkage, its pads slide inward, and along z by a polynomial of that."""
+    _add_box(palm, gripper.file.palm, 1, "palm")
+    carriage = add_massive_body(palm, 0.001, 1e-6)
+    carriage.add_joint(name="reach", type=_SLIDE, armature=2)
+    half_stroke_m, drive = gripper.stroke_m / 2, spec.add_tendon(name="drive")
+    for side, sign in (("left", 1), ("right", -1)):
+        finger, travel_m = carriage.add_body(), (-0.001, half_stroke_m)
+        finger.add_joint(
+            name=side, type=_SLIDE, axis=(0, -sign, 0), range=travel_m, armature=1, damping=120
         )
+        drive.wrap_joint(side, 0.5)
+        _add_box(finger, gripper.pad, sign, f"{side}_pad")
+        _add_box(finger, gripper.file.knuckle, sign, f"{side}_knuckle")
+        if tiled:
+            pad = finger.add_body(name=f"{side}_pad")
+            for tile in _tiles(gripper.pad):
+                _add_box(pad, tile, sign)
+
+    inward_m = np.linspace(0, half_stroke_m, 32)
+    reach_m = gripper.reach_m(gripper.stroke_m - 2 * inward_m)
+    arc = np.polynomial.polynomial.polyfit(inward_m, reach_m, 4)
+    for joint, polynomial in (("right", np.eye(5)[1]), ("reach", arc)):
+        tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint, name2="left")
+        tie.data[:5] = polynomial
+    both_n = 2 * gripper.file.force_n
+    motor = spec.add_actuator(
+        trntype=mujoco.mjtTrn.mjTRN_TENDON, target="drive", forcerange=(-both_n, both_n)
     )
-    motors = "".join(f'<motor joint="{name}" gear="{ARM_INERTIA}"/>' for name in iiwa.JOINT_NAMES)
-    (x0, y0), (x1, y1) = cell.table.min_m, cell.table.max_m
-    give = (
-        f'<joint type="slide" axis="0 0 1" armature="{_GIVING_KG}" '
-        f'stiffness="{_GIVING_KG * osc.STIFFNESS}" damping="{_GIVING_KG * osc.DAMPING}"/>'
-    )
-    pad = "body1" if tiled else "geom1"
-    return f"""
-<mujoco>
-  <option timestep="{iiwa.CABINET_CYCLE_S}" jacobian="dense">
-    <flag midphase="disable"/>
-  </option>
-  <default>
-    <geom type="box" contype="0" conaffinity="0" density="10" {_STIFF}/>
-    <pair {_STIFF} friction="0.5 0.5 0.005 0.0001 0.0001"/>
-    <equality {_STIFF}/>
-  </default>
-  <worldbody>
-    <geom name="table" type="plane" size="0 0 1" pos="0 0 {cell.floor_height_m}"/>
-    <geom name="slab" size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.1"
-          pos="{(x0 + x1) / 2} {(y0 + y1) / 2} {cell.floor_height_m - 0.1}"/>
-    {links}
-    <body name="gripper" pos="0 0 {cell.tool.frame(0.0)[2, 3]}" euler="0 0 {cell.tool.yaw_deg}">
-      <site name="wrist"/>{give if compliant else ""}
-      <geom name="palm" size="0.0375 0.042 0.045" pos="0 0 0.045"/>
-      <body>
-        <inertial pos="0 0 0" mass="0.001" diaginertia="1e-6 1e-6 1e-6"/>
-        <joint name="reach" type="slide" axis="0 0 1" armature="2"/>
-        {_finger("left", 1, tiled)}{_finger("right", -1, tiled)}
-      </body>
-    </body>
-    {"</body>" * 7}
-  </worldbody>
-  <contact>
-    <pair geom1="slab" geom2="left_pad"/><pair geom1="slab" geom2="right_pad"/>
-  </contact>
-  <equality>
-    <joint joint1="right" joint2="left"/>
-    <joint joint1="reach" joint2="left" polycoef="{arc}"/>
-  </equality>
-  <tendon>
-    <fixed name="drive"><joint joint="left" coef="0.5"/><joint joint="right" coef="0.5"/></fixed>
-  </tendon>
-  <actuator>
-    {motors}
-    <position tendon="drive" kp="{2 * _FINGER_STIFFNESS}"
-              forcerange="{-2 * robotiq.MIN_FORCE_N} {2 * robotiq.MIN_FORCE_N}"/>
-  </actuator>
-  <sensor>
-    <force site="wrist"/>
-    <contact subtree1="gripper" geom2="slab"/>
-    <contact subtree1="gripper" {sensed}/>
-    <contact {pad}="left_pad" {sensed} data="found normal"/>
-    <contact {pad}="right_pad" {sensed} data="found normal"/>
-    <frameyaxis objtype="site" objname="wrist"/>
-    <framezaxis objtype="site" objname="wrist"/>
-  </sensor>{objects}
-</mujoco>"""
+    motor.set_to_position(kp=both_n / (SQUEEZE_M / 2))
 
 
-def _finger(side: str, sign: int, tiled: bool) -> str:
-    width, thickness, length = np.array(robotiq.PAD_M) / 2
-    face, tip = robotiq.STROKE_M / 2, robotiq.OPEN_TIP_M
-    tiles = "".join(
-        f'<geom size="{width / 2} {thickness} {half}" pos="{x} {sign * (face + thickness)} {z}"/>'
-        for x in (-width / 2, width / 2)
-        for half, z in ((length / 3, tip - length / 3), (2 * length / 3, tip - 4 * length / 3))
-    )
-    return f"""
-        <body>
-          <joint name="{side}" type="slide" axis="0 {-sign} 0" range="-0.001 {face}"
-                 armature="1" damping="120"/>
-          <geom name="{side}_pad" size="{width} {thickness} {length}"
-                pos="0 {sign * (face + thickness)} {tip - length}"/>
-          <geom name="{side}_linkage" size="0.0135 0.014 0.012"
-                pos="0 {sign * (face + 0.017)} {tip - 2 * length - 0.012}"/>
-          {f'<body name="{side}_pad">{tiles}</body>' if tiled else ""}
-        </body>"""
+def _add_box(body: Any, box: Box, y_sign: int, name: str = "") -> None:
+    body.add_geom(name=name, size=box.half_size_m, pos=box.centre_m * (1, y_sign, 1))
+
+
+def _tiles(pad: Box) -> list[Box]:
+    """Two by two, of which those at the tip are half as long as the others."""
+    (x0, y0, z0), (x1, y1, z1) = pad.min_m, pad.max_m
+    seam = z1 - (z1 - z0) / 3
+    spans = product(((x0, 0), (0, x1)), ((seam, z1), (z0, seam)))
+    return [Box(min_m=(xs[0], y0, zs[0]), max_m=(xs[1], y1, zs[1])) for xs, zs in spans]

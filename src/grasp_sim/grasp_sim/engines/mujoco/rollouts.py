@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from grasp_core.arrays import Floats, Ints
-from grasp_sim.gl import mujoco, rollout
+from grasp_core.gl import mujoco, rollout
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.threads import in_slices
 

@@ -6,12 +6,22 @@ import numpy as np
 
 from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
-from grasp_description import parts
+from grasp_core.gl import mujoco
 from grasp_description.hulls import CORNERS, PARTS
+from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.mujoco.engine import MujocoEngine
-from grasp_sim.engines.mujoco.model import ON_OBJECT, OTHER_GEOMS, PAD_PAIRS, model_xml
+from grasp_sim.engines.mujoco.model import (
+    BODY,
+    ON_OBJECT,
+    OTHER_GEOMS,
+    PAD_PAIRS,
+    WHOLE_GRIPPER,
+    add_contact_sensor,
+    add_gripper_sensors,
+    add_massive_body,
+    robot_spec,
+)
 from grasp_sim.engines.mujoco.rollouts import AnyRollouts, SleepingRollouts
-from grasp_sim.gl import mujoco
 from grasp_sim.world.objects import library
 from grasp_sim.world.scene import IN_A_TRAY
 
@@ -34,9 +44,7 @@ class MujocoTrayEngine(MujocoEngine):
         self._shapes = library(cell).shapes
 
     def _compile(self, cell: Cell, compliant: bool) -> Any:
-        model = mujoco.MjModel.from_xml_string(
-            model_xml(cell, compliant, _tray_xml(cell), 'reduce="maxforce"', tiled=True)
-        )
+        model = _tray_spec(cell, compliant).compile()
         bodies = [model.body(name).id for name in PAD_PAIRS]
         self._pads = np.flatnonzero(np.isin(model.geom_bodyid, bodies))
         self._divider, self._bodies = model.geom("divider").id, slice(-IN_A_TRAY, None)
@@ -87,37 +95,33 @@ class MujocoTrayEngine(MujocoEngine):
         return touches, on_tray.any(axis=1)
 
 
-def _tray_xml(cell: Cell) -> str:
+def _tray_spec(cell: Cell, compliant: bool) -> Any:
+    spec, solid = robot_spec(cell, compliant, tiled=True), _GRIPPER | _OBJECT
+    option, spec.memory = spec.option, 4 << 20
+    option.sleep_tolerance, option.tolerance = _ASLEEP_M_S, _TOLERANCE
+    option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 3
+    option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+    option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MULTICCD)
+
     ball = np.random.default_rng(0).normal(size=(CORNERS, 3))
     ball *= 0.05 / np.linalg.norm(ball, axis=1, keepdims=True)
-    meshes = [*[ball] * (IN_A_TRAY * PARTS), *parts.tray_walls(cell)]
-    assets = "".join(
-        f'<mesh name="m{number}" vertex="{" ".join(map(str, mesh.ravel()))}"/>'
-        for number, mesh in enumerate(meshes)
-    )
-    solid = f'conaffinity="{_GRIPPER | _OBJECT}"'
-    geoms = [f'<geom type="mesh" mesh="m{number}" {solid}' for number in range(len(meshes))]
-    bodies = "".join(
-        f'<body pos="0 {first} 3"><freejoint/><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>'
-        + "".join(f'{geom} contype="{_OBJECT}"/>' for geom in geoms[first : first + PARTS])
-        + "</body>"
-        for first in range(0, IN_A_TRAY * PARTS, PARTS)
-    )
-    x, y, z = parts.divider_half_size_m(cell)
-    return f"""
-  <option sleep_tolerance="{_ASLEEP_M_S}" cone="elliptic" impratio="3" tolerance="{_TOLERANCE}">
-    <flag sleep="enable" multiccd="disable"/>
-  </option>
-  <size memory="4M"/>
-  <asset>{assets}</asset>
-  <worldbody>
-    <body name="tray">
-      {"/>".join(geoms[-4:])}/>
-      <geom name="divider" size="{x} {y} {z}" pos="0 0 {cell.floor_height_m + z}" {solid}/>
-    </body>{bodies}
-  </worldbody>
-  <sensor>
-    <contact body1="left_pad" body2="tray"/>
-    <contact body1="right_pad" body2="tray"/>
-    <contact subtree1="gripper" body2="tray"/>
-  </sensor>"""
+    meshes = [
+        spec.add_mesh(name=f"m{number}", uservert=corners.ravel()).name
+        for number, corners in enumerate([*[ball] * (IN_A_TRAY * PARTS), *tray_walls(cell)])
+    ]
+    convex = {"type": mujoco.mjtGeom.mjGEOM_MESH, "conaffinity": solid}
+    tray, half_m = spec.worldbody.add_body(name="tray"), divider_half_size_m(cell)
+    for wall in meshes[IN_A_TRAY * PARTS :]:
+        tray.add_geom(meshname=wall, **convex)
+    place_m = 0, 0, cell.floor_height_m + half_m[2]
+    tray.add_geom(name="divider", size=half_m, pos=place_m, conaffinity=solid)
+    for first in range(0, IN_A_TRAY * PARTS, PARTS):
+        body = add_massive_body(spec.worldbody, 1.0, 1.0, pos=(0, first, 3))
+        body.add_freejoint()
+        for part in meshes[first : first + PARTS]:
+            body.add_geom(meshname=part, contype=_OBJECT, **convex)
+
+    add_gripper_sensors(spec, BODY)
+    for side in (*((BODY, pad) for pad in PAD_PAIRS), WHOLE_GRIPPER):
+        add_contact_sensor(spec, side, (BODY, "tray"))
+    return spec

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
+from grasp_core.gl import mujoco
 from grasp_description.parts import PAINTS
-from grasp_sim.engines.robosuite.model import LINKAGE, CellLift
-from grasp_sim.engines.subprocess_engine import positions
-from grasp_sim.gl import mujoco
+from grasp_sim.engines.robosuite.model import FINGER_SIGNS, CellLift
+from grasp_sim.engines.subprocess_engine import Coordinates
 from grasp_sim.processes import in_processes
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
@@ -25,7 +25,7 @@ from grasp_sim.world import scene
 
 _TEXELS = 512
 _FINE_BELOW = 200  # smaller images are drawn at twice their size and reduced
-_GRIPPER_PAINTS = {"fingertip": "pad", "outer_knuckle": "grey", "gripper": "black"}
+_GRIPPER_PAINTS = {"fingertip": 4, "outer_knuckle": 2, "gripper": 3}  # in the robot's palette
 _SHOT = np.dtype(
     [
         ("appearance", APPEARANCE),
@@ -64,6 +64,7 @@ def _draw(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> Pix
 class _SceneRenderer:
     def __init__(self, cell: Cell, look: Look, shape: tuple[int, int]) -> None:
         self._shape, self._textures = shape, Textures(look, cell.object.colour)
+        self._coordinates = Coordinates(cell.robot, FINGER_SIGNS)
         (x0, y0), (x1, y1), top = cell.table.min_m, cell.table.max_m, cell.table.height_m
         # The table, wall and floor: the centre and half size in their coordinates, and the plane's.
         self._surfaces = np.array(
@@ -130,7 +131,7 @@ class _SceneRenderer:
         )
         model.geom("cube_g0_vis").size, data.qpos = (
             shot["half_size_m"],
-            positions(shot["scene"], LINKAGE),
+            self._coordinates.positions(shot["scene"]),
         )
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)
@@ -190,7 +191,7 @@ _scene_renderer = cache(_SceneRenderer)
 def _paint(geom: str) -> int | None:
     """The row of an appearance's paints for a geom of that name."""
     if geom.startswith("cube"):
-        return len(PAINTS)
-    names = (paint for part, paint in _GRIPPER_PAINTS.items() if part in geom)
-    paint = next(names, geom.rpartition("_")[2])
-    return list(PAINTS).index(paint) if paint in PAINTS else None
+        return PAINTS
+    if "_paint" in geom:
+        return int(geom.rpartition("_paint")[2])
+    return next((paint for part, paint in _GRIPPER_PAINTS.items() if part in geom), None)

@@ -7,10 +7,12 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.control import osc
-from grasp_core.robot.iiwa import CABINET_CYCLE_S
+from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_core.tasks.published import require_published_robot
 from grasp_sim.engines import Trace, subprocess_engine
 from grasp_sim.engines.robosuite import model as layout
 from grasp_sim.engines.robosuite.model import GRIPPER, CellLift, Controller
+from grasp_sim.engines.subprocess_engine import Coordinates
 from grasp_sim.randomization.dynamics import Records, box_inertia
 
 _FULL_ACTION = np.repeat([osc.MOVE_M, osc.TURN_RAD], 3)
@@ -21,16 +23,18 @@ class RobosuiteEngine(subprocess_engine.SubprocessEngine):
 
     def __init__(self, cell: Cell, count: int, threads: int, compliant: bool) -> None:
         controller: Controller = "OSC_POSE" if compliant else "JOINT_POSITION"
-        super().__init__(partial(_run, cell, controller), layout.LINKAGE, count, threads)
+        require_published_robot(cell, "the robosuite engine")
+        coordinates = Coordinates(cell.robot, layout.FINGER_SIGNS)
+        super().__init__(partial(_run, cell, controller), cell, coordinates, count, threads)
 
     def step(
         self, worlds: Ints, joint_path: Floats, drive_path: Floats, asked: Floats | None = None
     ) -> Trace:
-        knuckles = subprocess_engine.knuckle_angles(drive_path)
+        knuckles = self._gripper.positions(drive_path)[..., self._gripper.driven]
         if asked is None:
             # A critically damped servo trails a ramp by 2 / bandwidth, so aim that far ahead.
             steps = np.diff(joint_path, axis=1, prepend=self._worlds["told"][worlds, None])
-            arm = joint_path + steps * (2 / layout.JOINT_BANDWIDTH / CABINET_CYCLE_S - 0.5)
+            arm = joint_path + steps * (2 / layout.JOINT_BANDWIDTH / CYCLE_S - 0.5)
         else:
             arm, knuckles = asked[:, None] / _FULL_ACTION, knuckles[:, -1:]
         actions = np.dstack([arm, 2 * knuckles / layout.KNUCKLE_RAD - 1])
@@ -52,7 +56,7 @@ def _run(cell: Cell, controller: Controller, jobs: Records) -> Records:
         _enter(env, world)
         for action, row in zip(job["actions"], job["scenes"], strict=True):
             env.step(action)
-            row[:] = subprocess_engine.scene_of(data.qpos)
+            row[:] = env.coordinates.scene(data.qpos)
             force_n = np.linalg.norm(data.sensor(GRIPPER + "force_ee").data)
             job["force_n"] = max(job["force_n"], force_n)
             _note_contacts(env, job)

@@ -7,15 +7,18 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from grasp_core import gl
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control import osc
 from grasp_core.errors import GraspError
-from grasp_core.robot import iiwa
+from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_core.robot.kinematics import link_frames
 from grasp_core.tasks.success import PUBLISHED_HEIGHT_M
-from grasp_description import parts
-from grasp_sim import gl
-from grasp_sim.engines.subprocess_engine import positions
+from grasp_description.parts import parts
+from grasp_description.robot_meshes import triangles
+from grasp_description.table import table_top
+from grasp_sim.engines.subprocess_engine import Coordinates
 
 if gl.headless_backend() == "disable":
     raise GraspError("robosuite needs a GL library; install libosmesa6")
@@ -43,7 +46,7 @@ KNUCKLE_RAD = 0.9  # the drive's range, with room to squeeze when closed
 GRIPPER = "gripper0_right_"
 _ROBOT = "robot0_"
 # Each finger joint's angle for one of the knuckle, in the order of qpos.
-LINKAGE = np.array([1.0, -1, 1, 1, -1, 1])
+FINGER_SIGNS = np.array([1.0, -1, 1, 1, -1, 1])
 
 
 @register_robot_class("FixedBaseRobot")
@@ -72,7 +75,7 @@ class Parallel85(Robotiq85Gripper):  # type: ignore[misc]
     def __init__(self, idn: int | str = 0) -> None:
         super().__init__(idn)
         self.tendon.clear()
-        for joint, ratio in zip(self.joints[1:], LINKAGE[1:], strict=True):
+        for joint, ratio in zip(self.joints[1:], FINGER_SIGNS[1:], strict=True):
             tie = {"joint1": joint, "joint2": self.joints[0], "polycoef": f"0 {ratio} 0 0 0"}
             SubElement(self.equality, "joint", tie, solref="0.004 1", solimp="0.99 0.999 0.001")
         for joint in self.worldbody.iter("joint"):
@@ -92,6 +95,7 @@ class CellLift(Lift):  # type: ignore[misc]
 
     def __init__(self, cell: Cell, controller: Controller = "OSC_POSE") -> None:
         self.cell, by_pose = cell, controller == "OSC_POSE"
+        self.coordinates = Coordinates(cell.robot, FINGER_SIGNS)
         reach = [osc.MOVE_M] * 3 + [osc.TURN_RAD] * 3
         arm: dict[str, Any] = (
             {"kp": osc.STIFFNESS, "output_max": reach, "output_min": np.negative(reach)}
@@ -103,7 +107,7 @@ class CellLift(Lift):  # type: ignore[misc]
             robots="Iiwa14",
             gripper_types="Parallel85",
             controller_configs={"type": "BASIC", "body_parts": {"right": arm}},
-            control_freq=1 / (cell.control_period_s if by_pose else iiwa.CABINET_CYCLE_S),
+            control_freq=1 / (cell.control_period_s if by_pose else CYCLE_S),
             reward_shaping=True,
             use_camera_obs=False,
             has_offscreen_renderer=False,
@@ -117,7 +121,7 @@ class CellLift(Lift):  # type: ignore[misc]
     def show(self, row: Floats, half_size_m: Floats) -> None:
         """Put everything at rest where a scene has it."""
         self.sim.model.geom_size[self.cube_geoms] = half_size_m
-        self.sim.data.qpos[:], self.sim.data.qvel[:] = positions(row, LINKAGE), 0.0
+        self.sim.data.qpos[:], self.sim.data.qvel[:] = self.coordinates.positions(row), 0.0
         self.sim.forward()
 
     def _setup_references(self) -> None:
@@ -137,9 +141,9 @@ class CellLift(Lift):  # type: ignore[misc]
         self.robots[0].init_qpos = cell.home
         robot.set_base_xpos(np.zeros(3))
         _fit_arm(robot.worldbody, robot.asset, cell)
-        top = parts.table(cell)
+        top = table_top(cell)
         arena = TableArena(
-            top.scale, table_offset=(*top.offset_m[:2], cell.table.height_m), has_legs=False
+            top.scale, table_offset=(*top.pose[:2, 3], cell.table.height_m), has_legs=False
         )
         for backdrop in [*arena.worldbody.findall("geom"), *arena.worldbody.findall("light")]:
             arena.worldbody.remove(backdrop)
@@ -158,29 +162,28 @@ class CellLift(Lift):  # type: ignore[misc]
 
 def _fit_arm(root: Element, assets: Element, cell: Cell) -> None:
     """Give the arm the cell's tool and the iiwa 14's looks. Its links do not collide."""
-    pose, frames = np.eye(4), {}
-    for number, link in enumerate(parts.ARM_LINKS):
-        body = _find(root, "body", _ROBOT + (link if number else "fixed_base_link"))
+    pose, frames = np.eye(4), []
+    for number, ours in enumerate(link_frames(np.zeros(7), cell.robot.to_gripper)[:-1]):
+        body = _find(root, "body", _ROBOT + (f"link_{number}" if number else "fixed_base_link"))
         local = np.eye(4)
         local[:3, 3] = numbers(body.get("pos"))
         local[:3, :3] = Rotation.from_quat(
             numbers(body.get("quat", "1 0 0 0")), scalar_first=True
         ).as_matrix()
-        pose, ours = pose @ local, np.eye(4)
-        ours[2, 3] = iiwa.JOINT_HEIGHT_M[:number].sum()
-        frames[link] = body, np.linalg.inv(pose) @ ours
+        pose = pose @ local
+        frames.append((body, np.linalg.inv(pose) @ ours))
         for geom in body.findall("geom"):
             geom.attrib |= {"contype": "0", "conaffinity": "0", "group": "3"}
-    for number, part in enumerate(parts.parts(cell.tool)):
-        if part.link in frames:
-            (body, frame), name = frames[part.link], f"part{number}_{part.paint}"
-            corners = parts.triangles(part, "fine").reshape(-1, 3)
+    for number, part in enumerate(parts(cell.robot)):
+        if part.link < len(frames):
+            (body, frame), name = frames[part.link], f"part{number}_paint{part.paint}"
+            corners = triangles(part.shape, "fine").reshape(-1, 3)
             mesh = {"vertex": words(corners.ravel()), "face": words(np.arange(len(corners)))}
             SubElement(assets, "mesh", mesh, name=name, inertia="shell")
             shown = {"type": "mesh", "contype": "0", "conaffinity": "0", "group": "1"}
             SubElement(body, "geom", shown | _placed(frame), name=name, mesh=name)
     hand = _find(root, "body", _ROBOT + "right_hand")
-    hand.attrib |= _placed(frames["link_7"][1] @ cell.tool.frame(0.0))
+    hand.attrib |= _placed(frames[-1][1] @ cell.robot.mount)
     _find(root, "body", GRIPPER + "eef").set("pos", f"0 0 {cell.tool.grip_point_m}")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from grasp_sim.gl import mujoco  # isort: skip
+from grasp_core.gl import mujoco  # isort: skip
 import mujoco_warp
 import torch
 import warp

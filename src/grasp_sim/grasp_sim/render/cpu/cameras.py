@@ -7,7 +7,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Ints, Pixels, compiled
 from grasp_core.cell import Cell
-from grasp_description import parts
+from grasp_description.robot_meshes import Detail
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
 from grasp_sim.randomization.visual import APPEARANCE, as_canonical, sample_appearances
@@ -34,7 +34,7 @@ class Cameras:
         shape: tuple[int, int],
         count: int = 1,
         threads: int = 1,
-        detail: parts.Detail = "coarse",
+        detail: Detail = "coarse",
     ) -> None:
         self._cell, self._look, self._shape, self._threads = cell, look, shape, threads
         self._geometry, self._textures = geometry(cell, detail), Textures(look, cell.object_colour)

@@ -10,7 +10,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Ints, Pixels, compiled
 from grasp_core.robot.kinematics import rotation
-from grasp_description.parts import link_poses
+from grasp_description.parts import Mechanism, link_poses
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.render.shading import (
     NEAR_M,
@@ -46,7 +46,7 @@ class Geometry(NamedTuple):
     links: Ints  # for each of the robot's shapes
     paints: Ints  # likewise
     spheres: Floats  # (shapes, 4), bounding centre and radius
-    mount: Floats  # the gripper's frame in link 7
+    mechanism: Mechanism
     table_height_m: float
 
 
@@ -108,7 +108,7 @@ def shape_poses(scenes: Floats, things: Records, geometry: Geometry) -> Floats:
     robot = len(geometry.links)
     poses = np.empty((len(scenes), robot + things.shape[1], 4, 4))
     for row, state in enumerate(scenes):
-        links = link_poses(state[:7], state[scene.OPENING], geometry.mount)
+        links = link_poses(state[: scene.OPENING], state[scene.OPENING], geometry.mechanism)
         for number in range(poses.shape[1]):
             is_link = number < robot
             pose = (

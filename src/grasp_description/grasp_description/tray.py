@@ -1,0 +1,31 @@
+"""The walls and the divider of a cell's tray."""
+
+import numpy as np
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+
+TRAY_COLOUR = (0.45, 0.5, 0.58)
+_RIM_M, _DIVIDER_M = 0.008, 0.01
+
+
+def tray_walls(cell: Cell) -> list[Floats]:
+    """The 8 corners of each of the four walls, in the base frame; none without a tray."""
+    if not (tray := cell.tray):
+        return []
+    rings = [
+        np.column_stack([cell.object.corners(out_m), np.full(4, height_m)])
+        for lean_m, height_m in (
+            (0.0, cell.floor_height_m),
+            (tray.wall_lean_m, cell.floor_height_m + tray.wall_height_m),
+        )
+        for out_m in (lean_m, lean_m + _RIM_M)
+    ]
+    return [np.array([ring[i] for ring in rings for i in (side - 1, side)]) for side in range(4)]
+
+
+def divider_half_size_m(cell: Cell) -> Floats:
+    """It spans the tray along the pick area's x, and its ends sink into the walls."""
+    assert cell.tray
+    across_m = cell.object.area_size_m[0] + cell.tray.wall_lean_m
+    return np.array([across_m / 2, _DIVIDER_M / 2, max(cell.tray.divider_height_m / 2, 1e-4)])
