@@ -6,6 +6,9 @@ python3-charset-normalizer-pip:
 python3-cyclonedds-pip:
   '*':
     pip: {packages: [cyclonedds]}
+python3-fast-simplification-pip:
+  '*':
+    pip: {packages: [fast-simplification]}
 python3-imageio-ffmpeg-pip:
   '*':
     pip: {packages: [imageio-ffmpeg]}

@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numba-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-opencv-headless-pip</exec_depend>

@@ -8,9 +8,12 @@
   <license>MIT</license>
 
   <exec_depend>grasp_core</exec_depend>
+  <exec_depend>python3-collada</exec_depend>
+  <exec_depend>python3-fast-simplification-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-platformdirs</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-trimesh-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -21,7 +21,7 @@ from grasp_description.urdf import urdf
 from grasp_ros.start import TERMINATION_LOG
 from grasp_sim.engines import find_engine
 from grasp_sim.randomization.looks import load_look
-from grasp_sim.world.objects import for_objects
+from grasp_sim.world.worlds import with_objects
 
 RESTART_DELAY_S = 2.0
 _RVIZ_LAYOUT = str((CONFIG / "grasp.rviz").resolve())
@@ -61,7 +61,7 @@ class Graph:
                 "be emulated; add gripper:=emulated"
             )
         if emulating:
-            for_objects(actual, options.objects)
+            with_objects(actual, options.objects)
         if options.board:
             Board.parse(options.board)
         find_engine(options.world, load_look(options.look))

@@ -10,7 +10,6 @@ from grasp_core.cell import find_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings, check
 from grasp_core.policy_card import NO_POLICY, load_card
-from grasp_core.tasks.spec import task_spec
 
 Device = Literal["real", "emulated"]
 GraphName = Literal["sim_only", "real"]
@@ -64,7 +63,7 @@ class Options(Settings):
     def cell_file(self) -> Path:
         if self.cell or self.policy == NO_POLICY:
             return find_cell(self.cell)
-        return task_spec(load_card(self.policy).cell).shipped_cell
+        return find_cell(load_card(self.policy).cell.task.shipped_cell)
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:

@@ -74,7 +74,7 @@ def test_eval_says_when_the_policy_does_not_fit_the_cell(grasp, capsys):
 
 @pytest.mark.parametrize("rise_m", [0.009, 0.03], ids=["fits", "does not fit"])
 def test_eval_turns_depth_into_height_by_the_policys_own_camera_pose(rise_m, monkeypatch):
-    monkeypatch.setattr("grasp_core.tasks.spec.BinSpec.patience", 0)  # one decision an episode
+    monkeypatch.setattr("grasp_core.tasks.bin.BinSpec.patience", 0)  # one decision an episode
     policy, cell, medians_m = Policy.load("bin"), load_cell(BIN_CELL), []
 
     def watch(look, task, worlds, seen):
@@ -185,7 +185,7 @@ def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeyp
 
     real_evaluate = transfer.evaluate
     monkeypatch.setattr(transfer, "evaluate", evaluate)
-    monkeypatch.setattr("grasp_core.tasks.spec.LiftSpec.patience", 0)  # one decision an episode
+    monkeypatch.setattr("grasp_core.tasks.lift.LiftSpec.patience", 0)  # one decision an episode
     line = "transfer --out table --episodes 1 --set samples=8 --set worlds=8 --set image_size=36"
     assert main(line.split()) == 130 and main([*line.split(), "--seed=1"]) == 1
     methods = grasp(line)["methods"]
@@ -224,7 +224,7 @@ def test_a_benchmark_tells_the_bare_libraries_from_the_rest():
         ("train lift-quik", "did you mean 'lift-quick'"),
         ("train lift --engine wrap --out run", "no engine 'wrap'"),
         ("act lift --image a.png --joints 0,50,0,-75,0,50,0", "radians"),
-        ("act lift --image a.png --joints 0,1", "seven numbers"),
+        ("act lift --image a.png --joints 0,1", "7 numbers"),
         (f"act lift --image a.png --joints {HOME}", "cannot read a.png"),
         ("up sim_only shaddow:=true", "did you mean 'shadow'"),
         ("up sim_only look:=blak", "did you mean 'black'"),

@@ -209,7 +209,7 @@ def test_a_run_resumes_from_anywhere_but_only_as_it_began(tmp_path, monkeypatch,
 
 
 def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):
-    monkeypatch.setattr("grasp_core.tasks.spec.BinSpec.horizon", 3)
+    monkeypatch.setattr("grasp_core.tasks.bin.BinSpec.horizon", 3)
     bench = rehearsal("bin")
     attempt, _ = bench.attempt(find_policy("bin"))
     assert attempt.outcome == "timeout" and bench.task.worlds.fingers.read(0).holding

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from grasp_core.arrays import Floats
-from grasp_core.control.limits import Limits, Walls
+from grasp_core.control.limits import Limits
 from grasp_core.errors import GraspError, errors_of, suggest
 from grasp_core.files.folders import with_home
 from grasp_core.files.settings import CONFIG, Settings, check, read_yaml
@@ -16,15 +16,16 @@ from grasp_core.robot.arm import Driver
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.model_folder import Kind, shipped_models
 from grasp_core.robot.robot_model import RobotModel, robot_model
+from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.feasibility import flaws
-from grasp_core.tasks.success import CARRY_HEIGHT_M
+from grasp_core.tasks.lift import LiftSpec
+from grasp_core.tasks.spec import TaskSpec
 
 DEFAULT_CELL, BIN_CELL = CONFIG / "cell.yaml", CONFIG / "bin_cell.yaml"
 SHIPPED_CELLS = {"iiwa14": DEFAULT_CELL, "tray": BIN_CELL} | {
     path.stem: path for path in sorted(CONFIG.glob("cells/*.yaml"))
 }
-_CUBE_KEYS = ("size_m", "colour")
-_DROP_CLEARANCE_M = 0.08  # between the rim and the drop zone
+TASKS: dict[str, type[TaskSpec]] = {each.name: each for each in (LiftSpec, BinSpec)}
 _DEXTEROUS_SHARE = 0.38  # of the arm's best manipulability
 
 Metres = Annotated[float, Field(ge=-10, le=10)]
@@ -211,10 +212,7 @@ class Cell(Settings):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if self.tray:
-            self._check_tray(self.tray)
-        elif missing := [key for key in _CUBE_KEYS if key not in self.object.model_fields_set]:
-            raise ValueError(f"object.{missing[0]}: is missing")
+        self.task.check_keys()
         corners = self.object.corners()
         for name, box in (("workspace", self.workspace), ("table", self.table)):
             if (corners < box.min_m[:2]).any() or (corners > box.max_m[:2]).any():
@@ -227,21 +225,10 @@ class Cell(Settings):
             raise ValueError("arm.speed_fraction is above arm.cabinet_speed_fraction")
         return self
 
-    def _check_tray(self, tray: Tray) -> None:
-        space, drop = self.workspace, np.array(tray.drop_zone_m)
-        if not all(0.15 <= side <= 0.6 for side in self.object.area_size_m):
-            raise ValueError("object.area_size_m is the tray's floor; its sides are 0.15 to 0.6 m")
-        if not ((space.min_m[:2] < drop) & (drop < space.max_m[:2])).all():
-            raise ValueError("tray.drop_zone_m is outside the workspace")
-        rim_m = np.array(self.object.area_size_m) / 2 + tray.wall_lean_m
-        if (np.abs(self.object.from_centre(drop)) < rim_m + _DROP_CLEARANCE_M).all():
-            raise ValueError(f"tray.drop_zone_m must be {_DROP_CLEARANCE_M} m beyond the rim")
-        if space.max_m[2] < (
-            least := self.floor_height_m + CARRY_HEIGHT_M + tray.wall_height_m + 0.04
-        ):
-            raise ValueError(f"workspace.max_m must reach {least:.3f} m to carry over the rim")
-        if space.slow_height_m < tray.divider_height_m:
-            raise ValueError("workspace.slow_height_m must be at least tray.divider_height_m")
+    @property
+    def task(self) -> TaskSpec:
+        """What is to be done in this cell."""
+        return BinSpec(self) if self.tray else LiftSpec(self)
 
     @property
     def robot(self) -> RobotModel:
@@ -250,7 +237,7 @@ class Cell(Settings):
     @property
     def floor_height_m(self) -> float:
         """Of what the objects lie on."""
-        return self.table.height_m + (self.tray.floor_m if self.tray else 0.0)
+        return self.task.floor_height_m
 
     @property
     def lowest_tips_m(self) -> float:
@@ -259,22 +246,17 @@ class Cell(Settings):
         return max(self.workspace.floor_margin_m, by_the_box_m)
 
     @property
-    def object_colour(self) -> tuple[float, float, float]:
-        """What backgrounds are kept unlike; grey, which is no hue, for a tray's objects."""
-        return (0.5, 0.5, 0.5) if self.tray else self.object.colour
-
-    @property
     def home(self) -> Floats:
         """The start joints (rad)."""
         return np.array(self.arm.home_rad)
 
-    def require_tray(self, wanted: bool, needed_by: str) -> None:
-        if bool(self.tray) != wanted:
-            raise GraspError(f"{needed_by} needs a cell with{'' if wanted else 'out'} a tray")
+    def require_task(self, name: str, needed_by: str) -> None:
+        if self.task.name != name:
+            raise GraspError(f"{needed_by} needs a cell {TASKS[name].setting}")
 
     def require_like(self, actual: "Cell") -> None:
         """Refuse a simulated world that this cell file could not describe, however roughly."""
-        self.require_tray(bool(actual.tray), "the simulated world")
+        self.require_task(actual.task.name, "the simulated world")
         if not self.robot.arm.moves_like(actual.robot.arm, within_m=0.1):
             raise GraspError(
                 f"the simulated world has the {actual.robot.arm.title}, "
@@ -305,18 +287,8 @@ class Cell(Settings):
             slow_step_m=space.slow_speed_m_s * period_s,
             tilt_rad=float(np.radians(space.max_tilt_deg)),
             period_s=self.control_period_s,
-            walls=self._walls(),
+            walls=self.task.walls,
         )
-
-    def _walls(self) -> Walls:
-        if not (tray := self.tray):
-            return Walls()
-        # A steep wall counts as a slope down from its rim, so that the limit has no step.
-        run_m, area = max(tray.wall_lean_m, tray.wall_height_m / 2), self.object
-        foot_m = np.array(area.area_size_m) / 2 + tray.wall_lean_m - run_m
-        cos, sin = _turn(area.area_yaw_deg)[:, 0].tolist()
-        slope = tray.wall_height_m / run_m
-        return Walls(tray.wall_height_m, slope, *area.area_centre_m, cos, sin, *foot_m.tolist())
 
 
 def _turn(degrees: float) -> Floats:
@@ -329,7 +301,7 @@ def find_cell(name: str | Path | None = None) -> Path:
     if isinstance(name, str) and name in SHIPPED_CELLS:
         return SHIPPED_CELLS[name]
     path = with_home(name or DEFAULT_CELL)
-    if not (path.suffix or path.exists()):
+    if not (path.suffix or len(path.parts) > 1 or path.exists()):
         raise GraspError(
             f"no cell '{name}': it is neither a file nor a shipped name; "
             + suggest(str(name), SHIPPED_CELLS)

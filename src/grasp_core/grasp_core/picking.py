@@ -14,6 +14,7 @@ from grasp_core.control.limits import lowest_point
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import heading, tool_pose
 from grasp_core.sensors.observation import CLOSING, HOLDING, state_poses
+from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.success import CARRY_HEIGHT_M
 from grasp_core.tasks.tray_grid import (
     ANGLES,
@@ -103,8 +104,7 @@ class Picker:
 
     def toward(self, grasps: Grasps, state: Floats) -> Floats:
         """The next actions on the way to these grasps."""
-        poses, tray = state_poses(state), self.grid.cell.tray
-        assert tray
+        poses, tray = state_poses(state), BinSpec(self.grid.cell).tray
         place, height_m, unseen = poses[:, :2, 3], poses[:, 2, 3], grasps.scores < _LEAST_SCORE
         way_m = np.where(unseen[:, None], tray.drop_zone_m, grasps.places_m) - place
         turn = self._turn(grasps, heading(poses)) * ~unseen

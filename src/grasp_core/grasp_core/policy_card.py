@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from grasp_core.cell import Cell, own_models, with_models
+from grasp_core.cell import TASKS, Cell, own_models, with_models
 from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError, errors_of
 from grasp_core.files.settings import Settings, check, find_shipped, read_json
@@ -14,9 +14,7 @@ from grasp_core.robot.kinematics import difference
 from grasp_core.robot.model_folder import keep_model, kept_or_own
 from grasp_core.sensors.lens import shows
 from grasp_core.sensors.observation import STATE_NAMES, Observed, View
-from grasp_core.tasks.published import require_published_robot
-from grasp_core.tasks.spec import task_spec
-from grasp_core.tasks.success import SIZE_SHARE, Rules
+from grasp_core.tasks.published import Rules, require_published_robot
 
 FORMAT = 1
 NO_POLICY = "none"
@@ -27,9 +25,6 @@ CAMERA_SHIFT_M = 0.01
 CAMERA_TURN_RAD = 0.01
 ZOOM_SHARE = 0.015
 DELAY_SPREAD_S = 0.06
-# How far the height floor may differ; for a cube, as a share of the part that the pads reach.
-_FLOOR_SHIFT_M = {"maps": 0.005, "q": 0.002}
-_GRIP_SHARE = 0.2
 
 
 class NetworkShape(Settings):
@@ -81,13 +76,9 @@ class PolicyCard(Settings):
         if self.network.kind == "published" and (sensor != "rgb" or self.generator):
             raise ValueError("depth and generators need network.kind keypoints")
         kind, action = self.network.kind, self.action
-        self.cell.require_tray(kind in ("maps", "q"), f"network.kind {kind}")
-        if self.cell.tray and (action.axes, action.step_mode, action.grip_steps) != (
-            4,
-            "settle",
-            1,
-        ):
-            raise ValueError("a tray needs action.axes 4, step_mode settle and grip_steps 1")
+        task = next(each for each in TASKS.values() if kind in each.network_kinds)
+        self.cell.require_task(task.name, f"network.kind {kind}")
+        self.cell.task.check_action(action)
         if action.terminate != (kind == "q"):
             raise ValueError("action.terminate goes with network.kind q, and only with it")
         return self
@@ -106,10 +97,9 @@ class PolicyCard(Settings):
     def require_fit(self, cell: Cell) -> None:
         """Refuse a cell that differs from the trained one by more than training varied it."""
         old, new = self.cell, cell
-        if bool(old.tray) != bool(new.tray):
+        if old.task.name != new.task.name:
             raise GraspError(
-                f"the policy was trained {'with' if old.tray else 'without'} a tray, "
-                f"and this cell has {'none' if old.tray else 'one'}"
+                f"the policy was trained {old.task.setting}, and this cell is {new.task.setting}"
             )
         if self.view.sensor != "rgb" and new.camera.stream_topic:
             raise GraspError(
@@ -119,7 +109,6 @@ class PolicyCard(Settings):
         tools = [each.robot.to_grip_point.origins[-1] for each in (old, new)]
         fingers = [each.robot.mount for each in (old, new)]
         same_arm = old.robot.arm.moves_like(new.robot.arm)
-        area = np.abs(new.object.corners() - old.object.corners())
         late_s = abs(new.camera.capture_2d_s - old.camera.capture_2d_s)
         fits = {
             "control_period_s": new.control_period_s == old.control_period_s,
@@ -135,40 +124,13 @@ class PolicyCard(Settings):
             and np.allclose(fingers[0], fingers[1], 0, 0.002),
             "table.height_m": abs(new.table.height_m - old.table.height_m) <= 0.003,
             "arm.home_rad": not same_arm or np.abs(new.home - old.home).max() <= 0.015,
-            "workspace.floor_margin_m and min_m": self._reaches_its_grip_height(new),
-        }
-        if old.tray and new.tray:  # the policy finds its bearings by the tray
-            sizes = [(t.floor_m, t.wall_height_m, t.wall_lean_m) for t in (old.tray, new.tray)]
-            fits["the tray's sizes"] = np.allclose(sizes[0], sizes[1], atol=0.003)
-            fits["the object's pick area"] = area.max() <= 0.003
-            higher_m = new.tray.divider_height_m - old.tray.divider_height_m
-            fits["tray.divider_height_m"] = higher_m <= 0.003
-        else:
-            fits["object.size_m"] = abs(new.object.size_m / old.object.size_m - 1) <= SIZE_SHARE
-            fits["object.colour"] = np.allclose(new.object.colour, old.object.colour, atol=0.15)
-            fits["the object's pick area"] = area.max() <= 0.01 or _inside(new, old)
+        } | old.task.fits(new, self.network.kind)
         if misfits := [key for key, fit in fits.items() if not fit]:
             raise GraspError(
                 f"the policy was trained for another cell: {', '.join(misfits)} differ by more "
                 "than training covered. Train for this one: "
-                f"grasp train {task_spec(old).name} --cell FILE --out DIR"
+                f"grasp train {old.task.name} --cell FILE --out DIR"
             )
-
-    def _reaches_its_grip_height(self, cell: Cell) -> bool:
-        """A network has learnt where to close the fingers, or which grasps hold at that height."""
-        trained_m = self.cell.lowest_tips_m
-        if self.cell.tray:
-            most_m = _FLOOR_SHIFT_M[self.network.kind]
-        else:
-            most_m = _GRIP_SHARE * (self.cell.object.size_m - trained_m)
-        return abs(cell.lowest_tips_m - trained_m) <= max(most_m, 0.0) + 1e-9
-
-
-def _inside(new: Cell, old: Cell) -> bool:
-    """Whether the new pick area lies within the old."""
-    origin, *ends = old.object.in_area(np.array([[0.0, 0], [1, 0], [0, 1]]), margin_m=0.001)
-    shares = np.linalg.solve(np.transpose(ends - origin), (new.object.corners() - origin).T)
-    return bool(np.abs(shares).max() <= 1)
 
 
 def find_policy(policy: str | Path) -> Path:
@@ -185,8 +147,8 @@ def card_to_run(policy: str, cell: Cell) -> PolicyCard:
     width, height = cell.camera.width, cell.camera.height
     side = min(width, height) // 2
     view = View(left=(width - side) // 2, top=(height - side) // 2, side=side, size=84)
-    spec = task_spec(cell)
-    shape = NetworkShape.model_validate({"kind": spec.network_kind})
+    spec = cell.task
+    shape = NetworkShape.model_validate({"kind": spec.network_kinds[0]})
     return PolicyCard(network=shape, view=view, action=spec.action, cell=cell)
 
 

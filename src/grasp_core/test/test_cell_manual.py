@@ -11,7 +11,7 @@ BOUNDS = "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"
 
 def test_every_key_has_a_row_with_its_bounds():
     rows = dict(
-        re.findall(r"^\| `([\w.]+)` \| ([^|]*) \|", MANUAL.read_text().split("## Cells")[0], re.M)
+        re.findall(r"^\| `([\w.]+)` \| ([^|]*) \|", MANUAL.read_text().split("\n## ")[1], re.M)
     )
     schema = Cell.model_json_schema()
     keys = {"control_period_s": schema["properties"]["control_period_s"]}

@@ -37,13 +37,14 @@ def outline(points: Floats, triangles: int, tolerance: float = 1e-4) -> ConvexHu
 
 def make_shape(clouds: Sequence[Floats]) -> np.void:
     """A record of SHAPE, at its own length, from the points of each convex part."""
+    from trimesh.triangles import mass_properties  # slow to import, and rarely needed
+
     unit = np.ptp(np.vstack(clouds), axis=0).max()
     hulls = [outline(cloud / unit, FACES, 2e-3) for cloud in _fewest(list(clouds))]
     triangles = [_outward(hull) for hull in hulls]
-    volume, centre, inertia = _mass(
-        np.vstack([h.points[t] for h, t in zip(hulls, triangles, strict=True)])
-    )
-    moments, axes = np.linalg.eigh(inertia)
+    solid = mass_properties(np.vstack([h.points[t] for h, t in zip(hulls, triangles, strict=True)]))
+    volume, centre = solid["volume"], solid["center_mass"]
+    moments, axes = np.linalg.eigh(solid["inertia"] / volume)
     axes[:, 2] *= np.linalg.det(axes)
     clouds = [(hull.points - centre) @ axes for hull in hulls]
     longest = np.ptp(np.vstack(clouds), axis=0).max()
@@ -90,13 +91,3 @@ def _outward(hull: ConvexHull) -> np.typing.NDArray[np.int32]:
     a, b, c = hull.points[hull.simplices].transpose(1, 0, 2)
     inward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(axis=1) < 0
     return np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
-
-
-def _mass(triangles: Floats) -> tuple[float, Floats, Floats]:
-    """Volume, centre, and inertia about it for a mass of 1, summed over signed tetrahedra."""
-    volumes, sums = np.linalg.det(triangles) / 6, triangles.sum(axis=1)
-    shares = volumes / volumes.sum()
-    centre = shares @ sums / 4
-    second = np.einsum("n,nki,nkj->ij", shares, triangles, triangles) + sums.T * shares @ sums
-    spread = second / 20 - np.outer(centre, centre)
-    return float(volumes.sum()), centre, np.trace(spread) * np.eye(3) - spread

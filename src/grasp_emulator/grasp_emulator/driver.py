@@ -21,7 +21,7 @@ from grasp_emulator.optics import MountedBoard
 from grasp_interfaces.srv import Expose
 from grasp_ros.node import GraphNode
 from grasp_sim.randomization.looks import load_look
-from grasp_sim.world.objects import for_objects
+from grasp_sim.world.worlds import with_objects
 
 _WORLD_SETTINGS = ("cell", "actual_cell", "policy", "look", "world", "board", "objects")
 _ANSWER_S = 1.0
@@ -60,7 +60,7 @@ class CameraDriver(GraphNode):
         view = card_to_run(given["policy"], cell := load_cell(given["cell"])).view
         if given["actual_cell"]:
             cell = load_cell(given["actual_cell"])
-        cell = for_objects(cell, given["objects"])
+        cell = with_objects(cell, given["objects"])
         if "camera_gone" in first.faults and not cell.camera.stream_topic:
             raise GraspError("no cameras found")
         board = MountedBoard(Board.parse(given["board"]), cell) if given["board"] else None

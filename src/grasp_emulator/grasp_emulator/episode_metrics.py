@@ -26,9 +26,7 @@ class EpisodeMetrics:
 
     def update(self, world: Worlds, seconds: float) -> None:
         now, (left, right, bottom, outside) = world.scenes[0], world.touches[0].tolist()
-        # A lift outlasts a contact that flickers in the second grip, but not a fall or a halt.
-        still_up = self.lifted and world.objects_aloft[0] > 0 and not world.halt[0]
-        self.lifted = bool(still_up or world.lifted[0])
+        self.lifted = bool(world.lifted[0])
         self.objects_lifted = int(world.objects_aloft[0]) if self.lifted else 0
         self.left_table |= bool(left and right and world.rise_m[0] > _LEFT_TABLE_M)
         self.bottom_contact |= bottom

@@ -16,7 +16,7 @@ from grasp_interfaces.msg import Truth
 from grasp_interfaces.srv import Expose, PlaceObject, SetFault
 from grasp_ros import topics
 from grasp_ros.node import GraphNode
-from grasp_sim.world.objects import for_objects
+from grasp_sim.world.worlds import with_objects
 
 
 class Emulator(GraphNode):
@@ -42,7 +42,7 @@ class Emulator(GraphNode):
         if actual := self.setting("actual_cell", "", "The cell as it really is, if that differs"):
             cell = load_cell(actual)
         objects = self.setting("objects", "unseen", "The set that fills a tray")
-        cell = for_objects(cell, objects)
+        cell = with_objects(cell, objects)
 
         self._joint_names = cell.robot.joint_names
         self._all_emulated = arm and camera and bool(port)

@@ -20,13 +20,12 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.robot.joint_interpolator import CYCLE_S
-from grasp_core.tasks.spec import task_spec
 from grasp_emulator.cabinet import Cabinet
 from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
-from grasp_sim.world.worlds import Halt, TrayWorlds, worlds_of
+from grasp_sim.world.worlds import Halt, worlds_of
 
 _WORLD = np.zeros(1, int)
 _MOST_CYCLES = 10  # caught up at once; after a longer stall the world just runs late
@@ -50,15 +49,12 @@ class Plant:
 
     def __init__(self, wiring: Wiring) -> None:
         self._cell = cell = wiring.cell
-        self._places_object = task_spec(cell).places_object
         self._cabinet = self._slave = None
         if wiring.cabinet_domain is not None:  # first, because it takes a second to be discovered
             self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
         self._follows_real_arm = wiring.follows_real_arm
-        self._world = worlds_of(cell)(cell, 1, wiring.engine)
-        if isinstance(self._world, TrayWorlds):
-            self._world.objects = wiring.objects
-        self._target, self._faults = cell.home, Faults()
+        self._world = worlds_of(cell)(cell, 1, wiring.engine, objects=wiring.objects)
+        self._faults = Faults()
         self._world.arm.joints[0] = cell.home
         self.place(0, [])
         self._advance(1)  # compiles
@@ -93,7 +89,7 @@ class Plant:
         world = self._world
         return asdict(self._metrics) | {
             "scene": world.scenes[0].copy(),
-            "half_size_m" if self._places_object else "contents": world.props[0].copy(),
+            world.props_field: world.props[0].copy(),
             "halt": Halt(world.halt[0]).name.lower() if world.halt[0] else "",
         }
 
@@ -106,7 +102,7 @@ class Plant:
         """A new target. One that the cabinet cannot accept ends its application."""
         low_rad, high_rad = self._cell.robot.range_rad
         if ((low_rad <= target) & (target <= high_rad)).all():
-            self._target = target
+            self._world.targets[0] = target
         else:
             self._world.halt[0] = Halt.JOINT_LIMIT
 
@@ -114,7 +110,7 @@ class Plant:
         """Keep up with a real arm."""
         if np.abs(joints - self._world.arm.joints[0]).max() > _FOLLOW_RAD:
             self._put_arm(joints)
-        self._target = joints
+        self._world.targets[0] = joints
 
     def follow_gripper(self, closing: bool) -> None:
         self._world.fingers.command(
@@ -124,17 +120,14 @@ class Plant:
     def place(self, seed: int, place: list[float]) -> dict[str, Any]:
         """New objects and new physics. The arm stays where it is unless it has halted."""
         world = self._world
-        dynamics = world.sample_dynamics(np.random.default_rng([seed, 2]), 1)
+        at = (place[0], place[1], place[2]) if place else None
+        dynamics = world.sample_dynamics(np.random.default_rng([seed, 2]), 1, at)
         restart = world.halt[0] and not self._follows_real_arm
-        dynamics["joints"] = self._target = (
-            self._cell.home if restart else world.arm.joints[0].copy()
-        )
-        if place and self._places_object:
-            dynamics["place"] = place
+        dynamics["joints"] = self._cell.home if restart else world.arm.joints[0]
         if self._follows_real_arm:
             dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
         world.reset(_WORLD, dynamics)
-        self._metrics, self._placed = EpisodeMetrics(), world.scenes.copy()
+        self._metrics = EpisodeMetrics()
         return self.truth()
 
     def measure_anew(self) -> None:
@@ -144,8 +137,7 @@ class Plant:
         if name == "arm_at" and active:
             self._put_arm(np.array(values))
         elif name == "drop" and active:
-            fallen = self._world.with_cube_fallen() if self._places_object else self._placed
-            self._world.engine.put_object(_WORLD, fallen)
+            self._world.engine.put_object(_WORLD, self._world.fallen())
         elif active:
             self._faults[name] = values
         else:
@@ -158,7 +150,7 @@ class Plant:
 
     def _put_arm(self, joints: Floats) -> None:
         dynamics = self._world.dynamics.copy()
-        dynamics["joints"] = self._target = joints
+        dynamics["joints"] = joints
         self._world.reset(_WORLD, dynamics)
 
     def _cycle(self, cycles: int) -> None:
@@ -171,10 +163,11 @@ class Plant:
 
     def _advance(self, cycles: int) -> None:
         world = self._world
-        if (world.halt[0] and not self._follows_real_arm) or "arm_blocked" in self._faults:
-            self._target = world.arm.joints[0].copy()
-            world.arm.stop(_WORLD)
-        world.advance(_WORLD, self._target[None], cycles)
+        if "arm_blocked" in self._faults:
+            world.brake(_WORLD)
+        if self._follows_real_arm:  # a real arm goes on, whatever the simulated one meets
+            world.halt[0] = Halt.NONE
+        world.advance(_WORLD, cycles)
         if world.unstable[0]:
             self._put_arm(world.joints[0].copy())
         self._metrics.update(world, cycles * CYCLE_S)

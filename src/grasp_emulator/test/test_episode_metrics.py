@@ -5,8 +5,8 @@ import numpy as np
 from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.robot.kinematics import pointing_down, solve
 from grasp_emulator.episode_metrics import EpisodeMetrics
-from grasp_sim.world.objects import library
-from grasp_sim.world.worlds import TrayWorlds
+from grasp_sim.tasks.bin.objects import library
+from grasp_sim.tasks.bin.worlds import TrayWorlds
 
 CELL, ONE = load_cell(BIN_CELL), np.zeros(1, int)
 
@@ -24,7 +24,8 @@ def test_two_bars_count_at_the_carrying_height_and_until_they_fall():
     def stay_at(fingertips_m, seconds):
         target = joints_at(fingertips_m)[None]
         for _ in range(round(seconds / 0.05)):
-            world.advance(ONE, target, 10)
+            world.targets[ONE] = target
+            world.advance(ONE, 10)
             measures.update(world, 0.05)
         return measures.lifted, measures.objects_lifted
 

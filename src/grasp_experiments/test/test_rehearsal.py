@@ -27,7 +27,7 @@ def lift(bench, seed=0):
 
 def drop(bench):
     worlds = bench.task.worlds
-    worlds.engine.put_object(WORLD, worlds.with_cube_fallen())
+    worlds.engine.put_object(WORLD, worlds.fallen())
 
 
 @pytest.mark.parametrize("ticks", range(14))

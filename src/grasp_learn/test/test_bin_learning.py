@@ -5,6 +5,7 @@ import torch
 from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
+from grasp_core.policy_card import load_card
 from grasp_core.tasks.tray_grid import ANGLES, TrayGrid
 from grasp_learn.algorithms.grasp_maps.trainer import GraspMapsTrainer
 from grasp_learn.algorithms.qtopt.replay_buffer import ENDED, TRUNCATED, ReplayBuffer
@@ -47,13 +48,13 @@ def test_a_full_replay_pairs_each_state_with_its_true_successor(tmp_path):
         names = 100 * np.arange(4) + step
         ahead = rng.choice([4, ENDED, TRUNCATED], 4, p=[0.6, 0.2, 0.2])
         replay.add({"flat": names, "state": names, "ahead": ahead})
-    replay.save(tmp_path, "layout")
-    for each in (replay, ReplayBuffer.load(tmp_path, "layout")):
+    replay.save(tmp_path, card := load_card("bin"))
+    for each in (replay, ReplayBuffer.load(tmp_path, card)):
         batch = each.sample(400, rng)
         assert len(each) == 50 and (batch["ahead"] > 0).sum() > 100 and (batch["ahead"] >= 0).all()
         assert torch.equal(batch["next_flat"], batch["flat"] + (batch["ahead"] > 0))
     with pytest.raises(GraspError, match="another cell"):
-        ReplayBuffer.load(tmp_path, "other")
+        ReplayBuffer.load(tmp_path, load_card("lift"))
 
 
 def test_targets_take_the_smaller_of_two_lagged_values():

@@ -9,7 +9,7 @@ from grasp_learn.common.seeds import evaluation_rng, training_rng
 from grasp_learn.evaluation.evaluate import evaluate, run_episodes
 from grasp_learn.runs.recipe import load_recipe
 from grasp_learn.runs.runner import train
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
 
 CELL = load_cell()

@@ -5,9 +5,9 @@ import pytest
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
-from grasp_core.tasks.success import Rules
+from grasp_core.tasks.published import Rules
 from grasp_sim.tasks.factory import make_task
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.lift.teacher import teach
 
 
 @pytest.mark.parametrize(("engine", "count"), [("mujoco", 32), ("bullet", 3)])

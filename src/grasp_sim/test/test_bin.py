@@ -12,11 +12,11 @@ from grasp_core.picking import Grasps, Picker
 from grasp_core.policy import Policy
 from grasp_core.robot.kinematics import pointing_down, solve
 from grasp_core.tasks.tray_grid import ANGLES, REACH_M, TrayGrid
-from grasp_sim.render.geometry import CLASSES
-from grasp_sim.tasks.bin import Bin
+from grasp_sim.render.things import CLASSES
+from grasp_sim.tasks.bin.heightmap import Heightmap
+from grasp_sim.tasks.bin.objects import library
+from grasp_sim.tasks.bin.task import Bin
 from grasp_sim.world import scene
-from grasp_sim.world.heightmap import Heightmap
-from grasp_sim.world.objects import library
 from grasp_sim.world.worlds import Halt
 
 CELL = load_cell(BIN_CELL)
@@ -210,7 +210,7 @@ def test_a_labs_meshes_join_training_and_can_be_scored_alone(tmp_path, monkeypat
         (lambda: gymnasium.make("grasp/Lift-v0", cell=BIN_CELL), "without a tray"),
         (lambda: gymnasium.make("grasp/Bin-v0", objects="houshold"), "did you mean 'household'"),
         (lambda: gymnasium.make("grasp/Bin-v0", objects="own"), "tray.meshes"),
-        (lambda: gymnasium.make("grasp/Bin-v0", engine="robosuite"), "has no tray"),
+        (lambda: gymnasium.make("grasp/Bin-v0", engine="robosuite"), "has no cell with a tray"),
         (lambda: gymnasium.make("grasp/Bin-v0", step_mode="stream"), "settle"),
         (lambda: changed(tray={"drop_zone_m": [0.6, 0.22]}), "beyond the rim"),
         (lambda: changed(workspace={"max_m": [0.75, 0.36, 0.24]}), "to carry over the rim"),

@@ -14,7 +14,7 @@ from grasp_core.sensors.observation import View, full_lens
 from grasp_description.urdf import urdf
 from grasp_sim.randomization.looks import Look
 from grasp_sim.render.cpu.cameras import Cameras
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
 
 CELL = load_cell()

@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 from grasp_core.errors import GraspError
 from grasp_sim.sb3 import BinVecEnv, LiftVecEnv
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.lift.teacher import teach
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,8 +7,8 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.sensors.observation import project
 from grasp_sim.randomization.looks import Look, Room, examiner_looks
-from grasp_sim.tasks import teacher
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift import teacher
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
 from grasp_sim.world.worlds import Halt
 
@@ -35,9 +35,11 @@ def test_the_teacher_lifts():
 def test_the_servos_lag_and_the_table_halts_the_arm():
     state, world = started(1).worlds, np.zeros(1, int)
     low = np.array([[0.5, 1.1, 0, -1.3, 0, 0.74, 0]])
-    state.advance(world, low, 30)
+    state.targets[world] = low
+    state.advance(world, 30)
     assert 0.002 < state.arm.joints[0, 0] - state.joints[0, 0] < 0.02
-    state.advance(world, low, 150)
+    state.targets[world] = low
+    state.advance(world, 150)
     assert state.halt[0] == Halt.TABLE
 
 

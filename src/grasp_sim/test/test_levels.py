@@ -9,9 +9,9 @@ from grasp_core.errors import GraspError
 from grasp_core.sensors.observation import HEIGHT_STEP_M, LOWEST_HEIGHT_M, View, project
 from grasp_sim.randomization.looks import load_look
 from grasp_sim.randomization.visual import sample_appearances
-from grasp_sim.render.geometry import CLASSES
 from grasp_sim.render.textures import Textures
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.render.things import CLASSES
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
 
 CELL = load_cell()

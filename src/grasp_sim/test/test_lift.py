@@ -5,10 +5,11 @@ from grasp_core.cell import load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.robot.kinematics import tool_poses
 from grasp_sim.randomization.dynamics import draw_dynamics
-from grasp_sim.tasks.lift import Lift
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.lift.task import Lift
+from grasp_sim.tasks.lift.teacher import teach
+from grasp_sim.tasks.lift.worlds import CubeWorlds
 from grasp_sim.world import scene
-from grasp_sim.world.worlds import Halt, Worlds
+from grasp_sim.world.worlds import Halt
 
 CELL = load_cell()
 ONE = np.zeros(1, int)
@@ -49,7 +50,7 @@ def test_a_lift_counts_only_after_a_second_aloft():
     task, aloft = make(), 0
     while not task.step(ONE, teach(task, ONE)).lifted[0]:
         aloft += task.worlds.rise_m[0] >= 0.05
-    assert aloft == 10
+    assert 10 <= aloft <= 14  # the second grip follows
 
 
 def test_a_settled_decision_covers_its_whole_move():
@@ -75,17 +76,19 @@ def test_a_fingertip_pressed_on_the_cube_is_a_halt():
 def test_unguarded_targets_halt_the_arm(joint, change, halt):
     worlds = make(place=(0.6, 0.15, 0.0)).worlds
     for _ in range(60):
-        worlds.advance(ONE, (CELL.home + change * np.eye(7)[joint])[None], 10)
+        worlds.targets[ONE] = CELL.home + change * np.eye(7)[joint]
+        worlds.advance(ONE, 10)
     assert worlds.halt[0] == halt
 
 
 def test_the_fingers_close_at_the_cells_speed_and_an_empty_grip_holds_nothing():
-    worlds = Worlds(CELL, 1)
+    worlds = CubeWorlds(CELL, 1)
     worlds.reset(ONE, draw_dynamics(CELL, np.random.default_rng(0), 1, spread=0))
     worlds.fingers.command(ONE, np.zeros(1))
     gaps = []
     for _ in range(10):
-        worlds.advance(ONE, CELL.home[None], 10)
+        worlds.targets[ONE] = CELL.home
+        worlds.advance(ONE, 10)
         gaps.append(worlds.scenes[0, scene.OPENING])
     assert (gaps[1] - gaps[5]) / 0.4 == pytest.approx(0.12, rel=0.02)
     assert [value.item() for value in worlds.fingers.read(ONE)] == [0, True, False, False]
@@ -97,11 +100,13 @@ def test_a_drop_shows_only_on_a_second_grip():
     finish(task)
     holding = worlds.fingers.read(ONE)
     worlds.engine.put_object(ONE, on_table)
-    worlds.advance(ONE, worlds.arm.joints.copy(), 50)
+    worlds.targets[ONE] = worlds.arm.joints.copy()
+    worlds.advance(ONE, 50)
     assert holding.holding[0] and worlds.fingers.read(ONE) == holding and not worlds.gripped[0]
     worlds.fingers.command(ONE, np.zeros(1), again=True)
     for _ in range(8):
-        worlds.advance(ONE, worlds.arm.joints.copy(), 10)
+        worlds.targets[ONE] = worlds.arm.joints.copy()
+        worlds.advance(ONE, 10)
     assert not worlds.fingers.read(ONE).holding[0]
 
 
@@ -128,9 +133,10 @@ def test_the_image_is_late_and_the_state_is_not():
 
 def test_a_cube_that_nothing_touches_stays_at_rest():
     """With a loose solver one in fifty hopped by centimetres."""
-    worlds, every = Worlds(CELL, 200), np.arange(200)
+    worlds, every = CubeWorlds(CELL, 200), np.arange(200)
     worlds.reset(every, worlds.sample_dynamics(np.random.default_rng(0), 200))
     for period in range(60):
         nod = 0.1 * (period // 6 % 2) * np.eye(7)[1]
-        worlds.advance(every, np.tile(CELL.home - nod, (200, 1)), 10)
+        worlds.targets[every] = np.tile(CELL.home - nod, (200, 1))
+        worlds.advance(every, 10)
         assert worlds.rise_m.max() < 1e-4

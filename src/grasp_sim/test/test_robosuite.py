@@ -12,12 +12,12 @@ from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
 from grasp_core.robot.kinematics import difference, tool_poses
 from grasp_core.sensors.observation import View
-from grasp_core.tasks.success import Rules
+from grasp_core.tasks.published import Rules
 from grasp_sim.engines.robosuite.engine import environment
 from grasp_sim.processes import in_processes
 from grasp_sim.tasks.factory import make_task
-from grasp_sim.tasks.lift import Lift
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.lift.task import Lift
+from grasp_sim.tasks.lift.teacher import teach
 
 CELL = load_cell()
 OSC = ActionLayout(move_m=0.05, turn_rad=0.5, response="osc", grip_steps=4, step_mode="settle")

@@ -7,9 +7,9 @@ from grasp_core.cell import BIN_CELL, check_cell, load_cell
 from grasp_core.files.settings import merged
 from grasp_core.picking import Grasps
 from grasp_core.policy import Policy
-from grasp_sim.tasks.bin import Bin
-from grasp_sim.tasks.lift import Lift
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.bin.task import Bin
+from grasp_sim.tasks.lift.task import Lift
+from grasp_sim.tasks.lift.teacher import teach
 
 
 def changed(path, changes):
@@ -48,7 +48,7 @@ def test_the_bin_policy_closes_at_the_running_floor(workspace):
     policy.card.require_fit(cell)
     policy, rng = policy.in_cell(cell), np.random.default_rng(0)
     card = policy.card
-    task = Bin(cell, 6, "unseen", view=card.view, layout=card.action, threads=1, rng=rng)
+    task = Bin(cell, 6, objects="unseen", view=card.view, layout=card.action, threads=1, rng=rng)
     assert lifts(task, lambda worlds: policy.act(task.observe(worlds))) >= 4
 
 

@@ -8,7 +8,7 @@ from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import merged
 from grasp_core.sensors.observation import HEIGHT_STEP_M, View
-from grasp_core.tasks.success import Rules
+from grasp_core.tasks.published import Rules
 from grasp_sim.tasks.factory import make_task
 
 CELL = load_cell()

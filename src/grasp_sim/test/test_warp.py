@@ -10,11 +10,12 @@ from grasp_sim import engines
 from grasp_sim.engines.warp import engine as warp_engine
 from grasp_sim.randomization.looks import load_look
 from grasp_sim.render.cameras import make_cameras
-from grasp_sim.tasks.bin import Bin
-from grasp_sim.tasks.lift import Lift
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.bin.task import Bin
+from grasp_sim.tasks.bin.worlds import TrayWorlds
+from grasp_sim.tasks.lift.task import Lift
+from grasp_sim.tasks.lift.teacher import teach
 from grasp_sim.world import scene
-from grasp_sim.world.worlds import Halt, TrayWorlds
+from grasp_sim.world.worlds import Halt
 
 BOTH = ("mujoco", "warp")
 CELL = load_cell()
@@ -57,7 +58,8 @@ def test_warp_gives_each_tray_its_own_objects_and_divider():
     dynamics["poses"] = at_rest
     worlds = TrayWorlds(cell, 2, "warp")
     worlds.reset(task.all, dynamics)
-    worlds.advance(task.all, worlds.arm.joints, 15)  # time enough to fall 11 cm
+    worlds.targets[task.all] = worlds.arm.joints
+    worlds.advance(task.all, 15)  # time enough to fall 11 cm
     dividers_m = worlds.engine._rollouts._data.geom_xpos.numpy()[:, worlds.engine._divider, :2]
     assert dividers_m == pytest.approx(dynamics["contents"]["divider"][:, :2])
     assert not worlds.unstable.any()

@@ -5,7 +5,7 @@ from grasp_core.cell import load_cell
 from grasp_core.policy import Policy
 from grasp_interfaces.msg import GripperState, TwinState
 from grasp_ros import topics
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 from policy_server.node import decide
 
 

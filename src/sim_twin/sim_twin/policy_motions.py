@@ -1,6 +1,6 @@
-"""The twin's motions under a policy: taking its decisions, and confirming its lifts."""
+"""The twin's motions under a policy: it checks each decision, and carries it out."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -10,10 +10,18 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.control.action_controller import MAX_SETTLE_S, settled
 from grasp_core.control.actions import ActionLayout
-from grasp_core.tasks.episodes import EpisodeTracker, lift_counts
-from grasp_core.tasks.success import LIFT_HOLD_S
+from grasp_core.robot.gripper import GripperReading
+from grasp_core.tasks.episodes import (
+    DECIDING,
+    DROPPED,
+    ENDINGS,
+    HOLDING,
+    MOVING,
+    Decisions,
+    EpisodeRunner,
+)
 from sim_twin.robot import Decision, FaultError, Grip, Robot
-from sim_twin.scripted_motions import ARM, ScriptedMotions
+from sim_twin.scripted_motions import ARM, LOST_OBJECT, ScriptedMotions
 
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
 
@@ -33,23 +41,26 @@ class PolicyMotions(ScriptedMotions):
     ) -> None:
         super().__init__(cell, layout, speed_scale, robot)
         self._late_s = max(capture_s, cell.control_period_s) + _LATE_S
-        self._max_decisions = self._task.max_decisions(speed_scale)
+        self.max_decisions = self._task.max_decisions(speed_scale)
+        self._runner = EpisodeRunner(
+            self._task,
+            self._controller,
+            settle=False,
+            max_decisions=self.max_decisions,
+            speed_scale=speed_scale,
+        )
         self._decided_at = self._newest_image_at = -np.inf
         #: Whether it is waiting for a decision.
         self.waiting = False
 
     @property
-    def carried_high(self) -> bool:
-        high_m = self._task.lift_height_m(self.grip_height_m)
-        return self._robot.gripper.holding and self.height_m >= high_m
+    def confirming(self) -> bool:
+        """Whether it is making sure of a lift."""
+        return bool(self._runner.stages[0] >= HOLDING)
 
-    def new_episode(self) -> EpisodeTracker:
-        return EpisodeTracker(self._max_decisions, self._task.patience)
-
-    def lift_counts(self, decision: Decision, episode: EpisodeTracker) -> bool:
-        return bool(
-            lift_counts(self._layout.terminate, decision.terminate, episode.is_last(ARM))[0]
-        )
+    def begin_episode(self, settle: bool) -> None:
+        self._runner.reset(ARM)
+        self._runner.settle = settle
 
     def next_decision(self, settle: bool) -> Generator[None, None, Decision]:
         """A checked decision; with `settle`, from an image that was triggered after this call."""
@@ -74,9 +85,9 @@ class PolicyMotions(ScriptedMotions):
         controller, joints = deepcopy(self._controller), self._robot.joints[None]
         controller.aim(ARM, joints, decision.change[None])
         gap_m = float(controller.grip(ARM, np.array([decision.close]))[0])
-        gripper, grip = self._robot.gripper, ""
-        if self._changes_grip(gap_m):
-            grip = "close" if gap_m < self._limits.stroke_m and gap_m <= self._gap_m else "open"
+        gripper, grip, asked_m = self._robot.gripper, "", self._runner.gaps_m[0]
+        if self._changes_grip(gap_m, asked_m):
+            grip = "close" if gap_m < self._limits.stroke_m and gap_m <= asked_m else "open"
             gripper = gripper._replace(
                 closing=gap_m < self._limits.stroke_m, holding=False, moving=True
             )
@@ -86,49 +97,46 @@ class PolicyMotions(ScriptedMotions):
                 break
         return NextStep(joints[0], grip)
 
-    def carry_out(self, decision: Decision, settle: bool) -> Iterator[None]:
-        robot = self._robot
-        self._controller.aim(ARM, robot.joints[None], decision.change[None])
-        gap_m = float(self._controller.grip(ARM, np.array([decision.close]))[0])
-        if self._changes_grip(gap_m):
+    def carry_out(self, decision: Decision) -> Generator[None, None, str]:
+        """Move, and confirm any lift. Returns how the episode has ended, or "" if it goes on."""
+        robot, runner, asked_m = self._robot, self._runner, self._runner.gaps_m[0]
+        rows = (
+            np.array([each])
+            for each in (decision.change, decision.close, decision.terminate, decision.no_object)
+        )
+        runner.decide(ARM, robot.joints[None], Decisions(*rows))
+        if self._changes_grip(gap_m := float(runner.gaps_m[0]), asked_m):
             robot.grip(Grip.CLOSE if gap_m < self._limits.stroke_m else Grip.OPEN, gap_m)
-        self._gap_m = gap_m
-        if not settle:
-            robot.send_target(self._next_target(), decision)
-            return
-        deadline = robot.now + MAX_SETTLE_S * self._slowness
         cause: Decision | None = decision
-        while robot.now < deadline:
-            before, target = robot.joints, self._next_target()
-            yield from self._send(target, cause)
-            cause = None
-            if (
-                settled(target[None], robot.joints[None], before[None])[0]
-                and not robot.gripper.moving
-            ):
-                return
+        while (stage := runner.stages[0]) != DECIDING:
+            if stage == MOVING:
+                target = runner.targets(ARM, *self._measured())[0]
+                if runner.settle:
+                    yield from self._send(target, cause)
+                else:  # the period passes while the next decision is waited for
+                    robot.send_target(target, cause)
+                cause = None
+            elif stage == HOLDING:
+                yield from self._until(lambda: False, self._cell.control_period_s)
+            else:
+                yield from self.grip(Grip.AGAIN)
+            runner.review(ARM, *self._measured())
+        if runner.endings[0] == DROPPED:
+            raise FaultError(*LOST_OBJECT)
+        return ENDINGS[int(runner.endings[0])]
 
     def show(self, decision: Decision) -> None:
         """Publish the target that a decision would give, leaving the gripper alone."""
         self._controller.aim(ARM, self._robot.joints[None], decision.change[None])
-        self._robot.send_target(self._next_target(), decision)
+        self._robot.send_target(self._controller.step(ARM, *self._measured())[0], decision)
 
-    def confirm_lift(self) -> Generator[None, None, bool]:
-        """Hold still, then grip again: the gripper's status alone does not show a drop.
+    def _measured(self) -> tuple[Floats, GripperReading]:
+        robot = self._robot
+        return robot.joints[None], GripperReading(*(np.array([each]) for each in robot.gripper))
 
-        A dropped cube is a fault. What falls back into a tray may be tried again.
-        """
-        yield from self._until(lambda: False, LIFT_HOLD_S)
-        if self._task.places_object:
-            yield from self._require_cube()
-        else:  # an odd shape may turn in the grip, so the gap says nothing
-            yield from self.grip(Grip.AGAIN)
-        return bool(self._robot.gripper.holding)
-
-    def _changes_grip(self, gap_m: float) -> bool:
-        return bool(
-            gap_m != self._gap_m or (gap_m < self._limits.stroke_m) != self._robot.gripper.closing
-        )
+    def _changes_grip(self, gap_m: float, asked_m: float) -> bool:
+        closes = gap_m < self._limits.stroke_m
+        return bool(gap_m != asked_m or closes != self._robot.gripper.closing)
 
     def _check(self, decision: Decision) -> None:
         most = np.repeat([self._layout.move_m, self._layout.turn_rad], 3) * 1.001
@@ -142,8 +150,3 @@ class PolicyMotions(ScriptedMotions):
             self._newest_image_at = decision.taken_at
             return
         raise FaultError("policy", f"an action {flaw}", "check what publishes policy/action")
-
-    def _next_target(self) -> Floats:
-        return np.asarray(
-            self._controller.step(ARM, self._robot.joints[None], self._robot.gripper)[0]
-        )

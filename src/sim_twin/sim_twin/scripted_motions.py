@@ -25,7 +25,6 @@ from grasp_core.robot.kinematics import (
     solve_along_line,
     tool_pose,
 )
-from grasp_core.tasks.spec import task_spec
 from grasp_core.tasks.success import LIFT_HEIGHT_M
 from sim_twin.robot import Decision, FaultError, Grip, Robot
 
@@ -33,6 +32,7 @@ ARM = np.zeros(1, int)
 _HOME_RAD = 0.002
 _WIDE_SHARE = 0.9  # of the stroke
 _JOG = "jog it nearer to home with the pendant"
+LOST_OBJECT = Problem("gripper", "the object was dropped", "put it back in the pick area")
 _UNFINISHED = Problem("gripper", "it did not finish its move", "check its LED")
 
 
@@ -43,10 +43,9 @@ class ScriptedMotions:
         self._cell, self._layout, self._robot = cell, layout, robot
         self._limits = cell.limits(speed_scale)
         self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share)
-        self._task = task_spec(cell)
+        self._task = cell.task
         self._slowness = self._task.slowness(speed_scale)
         self._controller = ActionController(self._limits, layout)
-        self._gap_m = self._limits.stroke_m  # that the policy last asked for
         # Compile now, not in mid-motion.
         self._controller.aim(ARM, cell.home[None], np.zeros((1, 6)))
         self._controller.step(ARM, cell.home[None], cell.robot.gripper.wide_open)
@@ -100,7 +99,6 @@ class ScriptedMotions:
             yield from self._lower()
         yield from self._open_wide()
         self._controller.reset(ARM)
-        self._gap_m = self._limits.stroke_m
         if not self._is_home(_HOME_RAD) and self.height_m < clear_m - 0.005:
             yield from self._go_to_height(clear_m)
         yield from self._open_wide()  # an object beside a finger may have been in its way
@@ -146,7 +144,8 @@ class ScriptedMotions:
             return "only a cube can be picked up blind"
         if not task.may_release_at(np.array(place[:2])):
             return "the place is neither in the pick area nor a tray's drop zone"
-        broken = self._why_unreachable(self._above(place))
+        joints, found = solve_along_line(self._cell.home, self._above(place), self._limits.chain)
+        broken = self._controller.limits.broken_by(joints) if found else "out of reach"
         return broken and f"that pose is {broken}"
 
     def put_down(self, place: Place) -> Iterator[None]:
@@ -179,8 +178,9 @@ class ScriptedMotions:
         """Grip again: the gripper's status alone does not show a drop."""
         gripped_m = self._robot.gripper.opening_m
         yield from self.grip(Grip.AGAIN)
-        if not self._robot.gripper.holding or self._robot.gripper.opening_m < gripped_m / 2:
-            raise FaultError("gripper", "the object was dropped", "put it back in the pick area")
+        gripper = self._robot.gripper
+        if not (gripper.holding and self._task.still_holds(gripped_m, gripper.opening_m)):
+            raise FaultError(*LOST_OBJECT)
 
     def _lower(self) -> Iterator[None]:
         """To the least height at which the closed fingers clear whatever lies under them.
@@ -202,18 +202,10 @@ class ScriptedMotions:
         return bool(np.abs(self._robot.joints - self._cell.home).max() < within_rad)
 
     def _above(self, place: Place) -> Floats:
-        """The pose over a place at which the gripper, and what it holds, clear everything.
-
-        Half a turn on, the fingers stand the same; that is taken if the wrist needs it.
-        """
-        poses = [pointing_down(place[2] + turn_rad) for turn_rad in (0.0, np.pi)]
-        for pose in poses:
-            pose[:3, 3] = place[0], place[1], self._task.travel_height_m + self._limits.tip_m
-        return min(poses, key=lambda pose: bool(self._why_unreachable(pose)))
-
-    def _why_unreachable(self, pose: Floats) -> str:
-        joints, found = solve_along_line(self._cell.home, pose, self._limits.chain)
-        return self._controller.limits.broken_by(joints) if found else "out of reach"
+        """The pose over a place at which the gripper, and what it holds, clear everything."""
+        pose = pointing_down(place[2])
+        pose[:3, 3] = place[0], place[1], self._task.travel_height_m + self._limits.tip_m
+        return pose
 
     def _cross_to(self, place: Place) -> Iterator[None]:
         goal, here = self._above(place), tool_pose(self._robot.joints, self._limits.chain)

@@ -11,7 +11,6 @@ from grasp_core.robot.kinematics import Place
 from sim_twin.health import SILENT_S, Health, as_it_stands
 from sim_twin.policy_motions import NextStep, PolicyMotions
 from sim_twin.robot import Decision, FaultError, Grip, Robot
-from sim_twin.scripted_motions import ARM
 
 _STALLED = Problem(
     "software", "sim_twin fell silent for a moment", "stop other heavy programs, then reset"
@@ -75,7 +74,9 @@ class Supervisor:
 
     @property
     def reason(self) -> str:
-        return str(self.fault or self.problem() or self._reason)
+        confirming = self.phase == Phase.RUNNING and self._motions.confirming
+        doing = "confirming the lift" if confirming else self._reason
+        return str(self.fault or self.problem() or doing)
 
     @property
     def ready(self) -> bool:
@@ -270,7 +271,8 @@ class Supervisor:
         settle = mode.settle or mode.single_step
         if not mode.shadow:
             yield from self._get_home()
-        episode, first_at, outcome = motions.new_episode(), None, ""
+        motions.begin_episode(settle)
+        first_at, outcome = None, ""
         while not outcome:
             self.phase = Phase.RUNNING
             self._reason = "shadow mode: nothing moves" if mode.shadow else "the policy drives"
@@ -279,18 +281,10 @@ class Supervisor:
                 yield from self._wait_for_step(decision)
             first_at = first_at or self._robot.now
             self.rate_hz = self.decisions / max(self._robot.now - first_at, 1e-3)
-            episode.count(ARM, decision.no_object)
             self.decisions += 1
             if mode.shadow:
                 motions.show(decision)
-                continue
-            yield from motions.carry_out(decision, settle)
-            lifted = False
-            if motions.carried_high:
-                self._reason = "confirming the lift"
-                lifted = (yield from motions.confirm_lift()) and motions.lift_counts(
-                    decision, episode
-                )
-            outcome = str(episode.outcomes(ARM, lifted, decision.terminate)[0])
+            else:
+                outcome = yield from motions.carry_out(decision)
         self._end(outcome)
-        self.phase, self._reason = Phase.HOLDING, _ENDINGS[outcome].format(episode.max_decisions)
+        self.phase, self._reason = Phase.HOLDING, _ENDINGS[outcome].format(motions.max_decisions)

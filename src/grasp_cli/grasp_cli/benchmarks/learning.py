@@ -36,7 +36,11 @@ def measure(bench: Bench) -> Iterator[Row]:
         if recipe.method in ("ppo", "sac") and not find_spec("stable_baselines3"):
             continue
         cell = recipe.load_cell(None)
-        training = partial(_rounds, recipe, cell if cell.tray else recipe.changed(bench.cell))
+        training = partial(
+            _rounds,
+            recipe,
+            recipe.changed(bench.cell) if cell.task.name == bench.cell.task.name else cell,
+        )
         yield timed_loop(f"train {name}", "sample", training, bench.seconds)
     for name in ("lift", "bin"):
         policy = Policy.load(name)  # the first time also imports parts of torch

@@ -16,7 +16,7 @@ from grasp_core.picking import Picker
 from grasp_core.tasks.tray_grid import TrayGrid
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_sim.engines import EXAMINER
-from grasp_sim.tasks.teacher import teach
+from grasp_sim.tasks.lift.teacher import teach
 
 WORLDS = 256
 _FEW_WORLDS = 4

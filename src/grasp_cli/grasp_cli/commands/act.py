@@ -20,17 +20,17 @@ _PANEL_PX = 420
 
 
 def run(arguments: Namespace) -> Result:
+    policy = Policy.load(arguments.policy)
+    card = policy.card
+    cell = load_cell(arguments.cell) if arguments.cell else card.cell
+    card.require_fit(cell)
+    policy, joints = policy.in_cell(cell), read_joints(arguments.joints, cell.robot.arm)
     photo = read_image(arguments.image)
     if photo.any() and (photo == photo[..., :1]).all():
         raise GraspError(
             f"{arguments.image} has no colour, so it is a depth or grey image; "
             "give the camera's colour photo"
         )
-    policy = Policy.load(arguments.policy)
-    card = policy.card
-    cell = load_cell(arguments.cell) if arguments.cell else card.cell
-    card.require_fit(cell)
-    policy, joints = policy.in_cell(cell), read_joints(arguments.joints, cell.robot.arm)
     if card.view.sensor != "rgb" and not card.network.without_depth:
         raise GraspError(
             "this policy needs depth, which a photo lacks; use the graph's shadow mode"

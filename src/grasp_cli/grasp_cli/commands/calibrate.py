@@ -22,7 +22,6 @@ from grasp_core.files.folders import dated_folder, require_unused
 from grasp_core.files.settings import check
 from grasp_core.policy_card import NO_POLICY, load_card
 from grasp_core.sensors.observation import View
-from grasp_core.tasks.spec import task_spec
 
 _WAYS = (
     "give one source of poses: --robot-poses FILE --board-poses FILE --format FORMAT; "
@@ -58,7 +57,7 @@ def run(arguments: Namespace) -> Result:
     if not arguments.eye_in_hand:
         cell = load_cell(cell_file)
         moved = cell.model_copy(update={"camera": _at(camera, found.camera_pose)})
-        lines += _consequences(cell, moved, arguments.policy or task_spec(cell).name, metrics)
+        lines += _consequences(cell, moved, arguments.policy or cell.task.name, metrics)
         if arguments.write:
             View.of(moved)  # a camera that cannot see the pick area is not this cell's
             metrics["backup"] = str(write_camera(cell_file, moved.camera))

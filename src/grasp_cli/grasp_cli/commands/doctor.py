@@ -13,7 +13,6 @@ from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.findings import Finding
 from grasp_core.sensors.observation import View
-from grasp_core.tasks.spec import task_spec
 
 _FOR_TRAINING = ("torch", "mujoco", "numba", "cv2")
 _DRAW = """
@@ -86,7 +85,7 @@ def _cell_and_policy(cell: Cell, arguments: Namespace) -> Iterator[Finding]:
         fix = "check both on the cabinet, then set the arm's two *_confirmed keys"
         found = "a real arm stays still until its collision stop and load data are confirmed"
         yield Finding("cabinet", "note", found, fix)
-    name = arguments.policy or task_spec(cell).name
+    name = arguments.policy or cell.task.name
     if name == "none" or not find_spec("torch"):
         return
     from grasp_core.policy import Policy

@@ -11,13 +11,14 @@ from grasp_core.errors import GraspError
 from grasp_core.files.folders import draft_of
 from grasp_core.policy import Policy
 from grasp_core.sensors.observation import Observation
-from grasp_core.tasks.success import Rules, describe_lifts
+from grasp_core.tasks.published import Rules
+from grasp_core.tasks.success import describe_lifts
 from grasp_learn.common.gpu import learner_device
 from grasp_learn.evaluation.evaluate import evaluate
 from grasp_sim.engines import default_engine
 from grasp_sim.render.video import VideoWriter
 from grasp_sim.tasks.base import Task
-from grasp_sim.world.objects import for_objects
+from grasp_sim.world.worlds import with_objects
 
 _FILMED = 5  # episodes of each look
 
@@ -28,7 +29,7 @@ def run(arguments: Namespace) -> Result:
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     if arguments.video and arguments.video.exists():
         raise GraspError(f"{arguments.video} exists; choose another --video")
-    if not cell.tray and (arguments.objects or arguments.random):
+    if cell.task.places_object and (arguments.objects or arguments.random):
         raise GraspError("--objects and --random are for a policy that picks from a tray")
     objects = arguments.objects or "unseen"
     shots: dict[tuple[str, int], list[Any]] = defaultdict(list)
@@ -73,7 +74,7 @@ def run(arguments: Namespace) -> Result:
     if metrics["unstable"]:
         lines.append(f"{metrics['unstable']} simulations went unstable and count as failures.")
     if arguments.video:
-        video_writer = VideoWriter(for_objects(cell, objects))
+        video_writer = VideoWriter(with_objects(cell, objects))
         frames = (video_writer.frame(*shot) for each in shots.values() for shot in each)
         with draft_of(arguments.video) as draft:
             video_writer.write(draft, frames)

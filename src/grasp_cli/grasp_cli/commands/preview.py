@@ -16,9 +16,9 @@ from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_learn.evaluation.evaluate import task_for, usual_looks
 from grasp_learn.runs.recipe import load_recipe
 from grasp_sim.engines import EXAMINER
-from grasp_sim.tasks import teacher
 from grasp_sim.tasks.base import Task
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift import teacher
+from grasp_sim.tasks.lift.task import Lift
 
 _COLUMNS = 8
 _DECISIONS, _BIN_DECISIONS = 40, 4  # about as many as a lift takes

@@ -4,9 +4,8 @@ from argparse import Namespace
 from typing import Any
 
 from grasp_cli.commands import Result
-from grasp_core.cell import load_cell
+from grasp_core.cell import TASKS, load_cell
 from grasp_core.files.folders import dated_folder, replacing
-from grasp_core.tasks.spec import TASKS
 from grasp_learn.evaluation.transfer import WORLDS, fill_table
 
 _HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks", "Examiner"
@@ -15,7 +14,7 @@ _HEADER = "Method", "Samples", "Training time", "Its own look", "Held-out looks"
 def run(arguments: Namespace) -> Result:
     cell = load_cell(arguments.cell or TASKS[arguments.task or "lift"].shipped_cell)
     if arguments.task:
-        cell.require_tray(arguments.task == "bin", f"the {arguments.task} task")
+        cell.require_task(arguments.task, f"the {arguments.task} task")
     out = arguments.out or dated_folder("transfer")
     print(f"If this is stopped, run it again with --out {out} to go on.", flush=True)
     table = fill_table(out, cell, arguments.seed, arguments.episodes, arguments.set)

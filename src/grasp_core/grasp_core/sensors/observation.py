@@ -13,6 +13,7 @@ from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings
 from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.kinematics import tool_poses
+from grasp_core.tasks.published import FIELD_OF_VIEW_DEG
 
 STATE_NAMES = (
     *("x", "y", "z"),
@@ -21,9 +22,6 @@ STATE_NAMES = (
     *("opening", "closing", "holding"),
 )
 CLOSING, HOLDING = STATE_NAMES.index("closing"), STATE_NAMES.index("holding")
-_BEYOND_PADS_M = 0.0175
-_VIEW_HEIGHT_M = 0.14
-_BEYOND_RIM_M = 0.01
 
 _LINEAR = np.arange(256) / 255
 _SRGB = np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4) - 0.055, 12.92 * _LINEAR)
@@ -33,7 +31,6 @@ Crop = Literal["pick_area", "centre", "published"]
 Sensor = Literal["rgb", "rgbd", "depth"]
 # Depth reaches a policy as height over the table: 0 in a hole, else 1 and up in these steps.
 HEIGHT_STEP_M, LOWEST_HEIGHT_M = 0.0015, -0.06
-_PUBLISHED_FIELD_DEG = 36.0
 
 
 class Observation(TypedDict):
@@ -91,15 +88,13 @@ class View(Settings):
                 "check camera.position_m, camera.rotation and object.area_centre_m"
             )
         if crop == "pick_area":
-            margin_m, top_m = cell.robot.gripper.stroke_m / 2 + _BEYOND_PADS_M, _VIEW_HEIGHT_M
-            if cell.tray:
-                margin_m, top_m = cell.tray.wall_lean_m + _BEYOND_RIM_M, cell.tray.wall_height_m
+            margin_m, top_m = cell.task.view_m
             pixels = np.vstack([_area_pixels(cell, margin_m, h) for h in (0, top_m)])
             low, high = np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)
             # A whole number of camera pixels to each policy pixel keeps the resize fast.
             side, centre = min(side, size * max(round(max(high - low) / size), 1)), (low + high) / 2
         elif crop == "published":
-            spanning = round(2 * camera.fy * np.tan(np.radians(_PUBLISHED_FIELD_DEG / 2)))
+            spanning = round(2 * camera.fy * np.tan(np.radians(FIELD_OF_VIEW_DEG / 2)))
             side, centre = min(side, spanning), full_lens(camera)[2:]
         left, top = np.rint(np.clip(centre - side / 2, 0, frame - side)).astype(int).tolist()
         return cls(left=left, top=top, side=side, size=size, sensor=sensor)

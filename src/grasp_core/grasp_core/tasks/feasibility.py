@@ -7,7 +7,6 @@ import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.robot.kinematics import heading, pointing_down, solve_along_line, tool_pose
-from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
 
 if TYPE_CHECKING:
     from grasp_core.cell import Cell
@@ -68,9 +67,7 @@ def _grip_height_m(cell: "Cell") -> float:
 
 def _lift_height_m(cell: "Cell") -> float:
     """Of the grip point, in the base frame, with an object lifted."""
-    if cell.tray:
-        return cell.floor_height_m + CARRY_HEIGHT_M + cell.tray.wall_height_m + cell.limits().tip_m
-    return _grip_height_m(cell) + LIFT_HEIGHT_M
+    return cell.task.carry_height_m + cell.robot.tip_m
 
 
 def _reach(cell: "Cell") -> Iterator[str]:
@@ -85,8 +82,9 @@ def _reach(cell: "Cell") -> Iterator[str]:
                     f"object.area_centre_m and area_size_m: the pick area's point "
                     f"({x:.2f}, {y:.2f}) is {cause}"
                 )
-    if cell.tray and (cause := _why_unreachable(cell, np.array([*cell.tray.drop_zone_m, high_m]))):
-        yield f"tray.drop_zone_m is {cause}"
+    for key, zone_m in cell.task.drop_zones.items():
+        if cause := _why_unreachable(cell, np.array([*zone_m, high_m])):
+            yield f"{key} is {cause}"
 
 
 def _why_unreachable(cell: "Cell", point_m: Floats) -> str:

@@ -9,11 +9,6 @@ goes by the arm's height and a second grip; a trial counts a lift where it and t
 """
 
 from math import sqrt
-from typing import Literal
-
-from pydantic import Field
-
-from grasp_core.files.settings import Settings
 
 LIFT_HEIGHT_M = 0.05
 LIFT_HOLD_S = 1.0
@@ -21,15 +16,6 @@ LIFT_HOLD_S = 1.0
 CARRY_HEIGHT_M = 0.16
 #: How far the cube's size may differ from the cell file's, and how far training varies it.
 SIZE_SHARE = 0.05
-#: The published success: both pads touch the cube, and its centre is this far over the table.
-PUBLISHED_HEIGHT_M = 0.04
-
-
-class Rules(Settings):
-    """The cell's limits and what counts as lifted here, or the published task's."""
-
-    name: Literal["cell", "published"] = "cell"
-    joint_7_rad: float = Field(3.054, ge=0.5, le=3.055)  # its limit under the published rules
 
 
 def wilson_interval(successes: int, episodes: int) -> tuple[float, float]:

@@ -19,7 +19,7 @@ from grasp_core.sensors.observation import STATE_NAMES
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.loop import FaultedError
 from grasp_sim.tasks.factory import make_task
-from grasp_sim.world.worlds import Halt, TrayWorlds
+from grasp_sim.world.worlds import Halt
 from sim_twin.health import SILENT_S, WATCHED
 from sim_twin.policy_motions import PolicyMotions
 from sim_twin.robot import Decision, Grip, Robot
@@ -77,16 +77,10 @@ class Rehearsal:
     def call_operator(self, reason: str, seed: int, place: Place) -> None:
         card, cell, worlds = self._card, self.cell, self.task.worlds
         self.task.rng = rng = np.random.default_rng(seed)
-        dynamics = worlds.sample_dynamics(rng, 1)
-        if self.task.spec.places_object:
-            dynamics["place"] = rng.normal(place, (_BY_HAND_M, _BY_HAND_M, 0.05))
-        worlds.reset(_WORLD, dynamics)
-        if isinstance(worlds, TrayWorlds):
-            worlds.come_to_rest(_WORLD)
-        self._target, self._robot = (
-            worlds.joints[0].copy(),
-            Robot(cell.robot, self._on_target, self._on_grip),
-        )
+        x, y, yaw = rng.normal(place, (_BY_HAND_M, _BY_HAND_M, 0.05))
+        worlds.reset(_WORLD, worlds.sample_dynamics(rng, 1, (x, y, yaw)))
+        worlds.come_to_rest(_WORLD)
+        self._robot = Robot(cell.robot, self._on_target, self._on_grip)
         motions = PolicyMotions(
             cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot
         )
@@ -114,7 +108,7 @@ class Rehearsal:
 
     def _pass_time(self) -> None:
         worlds, robot = self.task.worlds, self._robot
-        worlds.advance(_WORLD, self._target[None], self._tick_cycles)
+        worlds.advance(_WORLD, self._tick_cycles)
         robot.now += self._tick_cycles * CYCLE_S
         robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now
         reading = GripperReading(*(each.item() for each in worlds.fingers.read(_WORLD)))
@@ -127,7 +121,7 @@ class Rehearsal:
             self.twin.health.report(node, problem)
 
     def _on_target(self, target: Floats, _cause: Decision | None) -> None:
-        self._target = target
+        self.task.worlds.targets[0] = target
 
     def _on_grip(self, command: Grip, _at: float, opening_m: float) -> None:
         gap_m = (

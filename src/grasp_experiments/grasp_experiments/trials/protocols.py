@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from grasp_core.cell import Cell
+from grasp_core.cell import TASKS, Cell
 
 Protocol = Literal["random", "grid", "clear"]
 GRID_EPISODES = 20
@@ -14,8 +14,9 @@ MOST_MISSES = 3
 
 
 def require_protocol(cell: Cell, protocol: Protocol) -> None:
-    if protocol != "random":
-        cell.require_tray(protocol == "clear", f"the {protocol} protocol")
+    if protocol not in cell.task.protocols:
+        task = next(each for each in TASKS.values() if protocol in each.protocols)
+        cell.require_task(task.name, f"the {protocol} protocol")
 
 
 def placement(

@@ -12,7 +12,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import load_card
 from grasp_core.robot.kinematics import heading, tool_pose
-from grasp_core.tasks.spec import task_spec
+from grasp_core.tasks.bin import BinSpec
 from grasp_experiments.trials.conditions import Conditions, file_digests, policy_digest
 from grasp_experiments.trials.log import Record, TrialLog
 from grasp_experiments.trials.protocols import MOST_MISSES, placement, require_protocol
@@ -45,7 +45,7 @@ class Trial:
         self._times: dict[str, dict[float, float]] = {}
         self._steps_holding: set[int] = set()
         self._joints = self.cell.home
-        self._places_object = task_spec(self.cell).places_object
+        self._places_object = self.cell.task.places_object
         if not self._places_object:
             client.node.listen(
                 topics.TWIN_STATE, lambda state: setattr(self, "_joints", np.array(state.joints))
@@ -135,8 +135,7 @@ class Trial:
 
     def _clear_on(self, record: Record) -> Record:
         """Drop what was lifted. When the tray is done with, count what is left in it."""
-        client, tray = self._client, self.cell.tray
-        assert tray
+        client, tray = self._client, BinSpec(self.cell).tray
         self._misses = 0 if record.lifted else self._misses + 1
         if record.lifted:
             self._scorer.before_dropping()

@@ -10,7 +10,7 @@ import numpy as np
 
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
-from grasp_core.tasks.spec import task_spec
+from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.success import LIFT_HEIGHT_M
 from grasp_experiments.interrupts import signals_handled_by
 from grasp_experiments.trials.conditions import ScoredBy
@@ -52,7 +52,7 @@ class EmulatorScorer:
 
     def place(self, seed: int, place: tuple[float, float, float]) -> None:
         self._client.place_object(seed, place)
-        self._client.wait(lambda: task_spec(self._cell).places_object, _FALL_S)
+        self._client.wait(lambda: self._cell.task.places_object, _FALL_S)
 
     def go_on(self) -> None:
         self._client.place_object(0, keep=True)
@@ -60,9 +60,8 @@ class EmulatorScorer:
     def left_in_tray(self) -> int:
         self._client.wait(lambda: False, _FALL_S)
         truth: Any = self._client.truth
-        area, lean_m = self._cell.object, self._cell.tray.wall_lean_m if self._cell.tray else 0.0
-        places_m = area.from_centre(scene.object_poses(np.array(truth.scene))[:, :2])
-        return int((np.abs(places_m) < np.divide(area.area_size_m, 2) + lean_m).all(axis=1).sum())
+        places_m = scene.object_poses(np.array(truth.scene))[:, :2]
+        return int(BinSpec(self._cell).is_inside(places_m).sum())
 
     def score(self, lift_reported: bool) -> dict[str, Any]:
         """Fields of a trial's record. Only a lift that `sim_twin` has reported can count."""
@@ -108,7 +107,7 @@ class OperatorScorer:
             self._client.place_object(seed, place)
         task = f"Put the cube at x = {100 * x:.1f} cm, y = {100 * y:.1f} cm, "
         task += f"turned {np.degrees(yaw):.0f}°."
-        if not task_spec(self._cell).places_object:
+        if not self._cell.task.places_object:
             task = "Empty the drop zone, move the divider, and put five objects in the tray."
         self._ask_to_go_on(f"{task} Stand clear and press Enter: the arm starts.")
 
@@ -133,7 +132,7 @@ class OperatorScorer:
 
     def _objects_held(self) -> int:
         height = f"{100 * LIFT_HEIGHT_M:g} cm or more"
-        if not task_spec(self._cell).places_object:
+        if not self._cell.task.places_object:
             return self._count(f"How many objects hang in the gripper, {height} over the floor?")
         return int(self._confirm(f"Is the cube still in the gripper, {height} over the table?"))
 

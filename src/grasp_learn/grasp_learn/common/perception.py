@@ -15,7 +15,7 @@ from grasp_core.sensors.observation import observe, project
 from grasp_learn.common.settings import SupervisedSettings
 from grasp_learn.common.supervised import SupervisedLearner
 from grasp_policy.networks.keypoints import OFFSET_UNIT_M, KeypointNetwork, Prediction, cell_centres
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
 
 # The rough size of each state value's changes, as in STATE_NAMES.

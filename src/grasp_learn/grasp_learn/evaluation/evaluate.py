@@ -15,8 +15,9 @@ from grasp_core.picking import Picker
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
 from grasp_core.sensors.observation import Observation
-from grasp_core.tasks.episodes import EpisodeTracker
-from grasp_core.tasks.success import Rules, wilson_interval
+from grasp_core.tasks.episodes import NO_OBJECT
+from grasp_core.tasks.published import Rules
+from grasp_core.tasks.success import wilson_interval
 from grasp_core.tasks.tray_grid import TrayGrid
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_learn.common.seeds import evaluation_rng
@@ -24,7 +25,7 @@ from grasp_sim.engines import EXAMINER
 from grasp_sim.randomization.looks import examiner_looks
 from grasp_sim.tasks.base import Task
 from grasp_sim.tasks.factory import make_task
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world.worlds import Halt
 
 _BATCH = 250
@@ -91,22 +92,19 @@ def run_episodes(
     """One whole episode in each world, from where they stand, as records of EPISODE."""
     episodes, worlds = np.zeros(len(task.all), EPISODE), task.all
     episodes["yaw_error_rad"] = np.nan
-    tracker = EpisodeTracker(task.horizon, task.spec.patience, len(worlds))
     while len(worlds):
         observation = task.observe(worlds)
         if watch:
             watch(task, worlds, observation)
         actions, no_object = act(observation)
-        tracker.count(worlds, no_object)
         closes = worlds[(actions[:, -1] > 0) & ~task.worlds.fingers.read(worlds).closing]
         episodes["grips"][closes] += 1
         if isinstance(task, Lift):
             episodes["yaw_error_rad"][closes] = np.abs(task.misalignment(closes)[1])
-        outcome = task.step(worlds, actions)
+        outcome = task.step(worlds, actions, no_object)
         episodes["lifted"][worlds] = outcome.lifted
-        endings = tracker.outcomes(worlds, outcome.lifted, task.layout.ends(actions))
-        episodes["saw_no_object"][worlds] = endings == "no_object"
-        worlds = worlds[(endings == "") & ~outcome.over]  # a halt or failed physics ends one too
+        worlds = worlds[~outcome.over]
+    episodes["saw_no_object"] = task.runner.endings == NO_OBJECT
     episodes["halt"], episodes["unstable"] = task.worlds.halt, task.worlds.unstable
     episodes["decisions"] = task.decisions
     return episodes
@@ -133,7 +131,7 @@ def evaluate(
     `watch` sees every step of each look's first batch.
     """
     cell = cell or policy.card.cell
-    if bool(cell.tray) != bool(policy.card.cell.tray):
+    if cell.task.name != policy.card.cell.task.name:
         policy.card.require_fit(cell)
     changes = {"cell": _stated_cell(policy.card, cell), "rules": rules or policy.card.rules}
     card, by_look, batches = policy.card.model_copy(update=changes), {}, 0

@@ -12,7 +12,6 @@ from grasp_core.errors import GraspError
 from grasp_core.files.folders import creating, replacing
 from grasp_core.files.settings import Settings, check, read_json
 from grasp_core.policy import Policy
-from grasp_core.tasks.spec import task_spec
 from grasp_core.tasks.success import describe_lifts
 from grasp_learn.evaluation.evaluate import evaluate
 from grasp_learn.runs import runner
@@ -54,7 +53,7 @@ def fill_table(
     out: Path, cell: Cell, seed: int, episodes: int, overrides: Sequence[str] = ()
 ) -> Table:
     """Do what the folder still lacks, for the cell's task."""
-    budget, methods = METHODS[task_spec(cell).name]
+    budget, methods = METHODS[cell.task.name]
     recipes = {name: load_recipe(budget, [*overrides, *own]) for name, own in methods.items()}
     if cell.camera.stream_topic:  # such a camera has no depth
         recipes = {name: recipe for name, recipe in recipes.items() if recipe.sensor == "rgb"}

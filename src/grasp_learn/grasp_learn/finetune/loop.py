@@ -12,7 +12,6 @@ from grasp_core.files.settings import check
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import Place, heading, tool_pose
-from grasp_core.tasks.spec import task_spec
 from grasp_learn.common.off_policy import OffPolicyTrainer
 from grasp_learn.common.trainer import find_trainer
 from grasp_learn.finetune.attempts import Attempt
@@ -21,7 +20,7 @@ from grasp_learn.finetune.self_supervised import beside_cube
 from grasp_learn.runs.held_out import require_training_look
 from grasp_learn.runs.recipe import Recipe
 from grasp_sim.engines import default_engine
-from grasp_sim.world.objects import for_objects
+from grasp_sim.world.worlds import with_objects
 
 #: For each kind of network: the method, and the simulated samples between two sets of attempts.
 _METHODS = {"keypoints": ("distil", 12_000), "maps": ("maps", 1_500), "q": ("qtopt", 3_000)}
@@ -54,7 +53,7 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
         raise GraspError("a policy of the published network or rules cannot be fine-tuned")
     recipe = check(Recipe, card.training.get("recipe", {}), "the policy's recipe")
     require_training_look(recipe.look)
-    for_objects(card.cell, "train")
+    with_objects(card.cell, "train")
     on_policy = {"scripted_share": 0.0, "offline": "", "generator_share": 0.0}
     changes = {
         "method": _METHODS[card.network.kind][0],
@@ -77,7 +76,7 @@ class Finetuning:
         self._cell = cell = cell_client.cell
         self._policy, self._places_object = (
             self._policy.in_cell(cell),
-            task_spec(cell).places_object,
+            cell.task.places_object,
         )
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().chain)))

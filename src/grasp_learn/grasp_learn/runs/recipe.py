@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from grasp_core.cell import BIN_CELL, Cell, check_cell, load_cell
+from grasp_core.cell import TASKS, Cell, check_cell, load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
 from grasp_core.files.folders import absolute
@@ -21,8 +21,8 @@ from grasp_core.files.settings import (
 )
 from grasp_core.policy_card import GeneratorShape, NetworkShape, PolicyCard, load_card
 from grasp_core.sensors.observation import Crop, Observed, Sensor, View
-from grasp_core.tasks.spec import LiftSpec
-from grasp_core.tasks.success import Rules
+from grasp_core.tasks.lift import LiftSpec
+from grasp_core.tasks.published import Rules
 from grasp_learn.algorithms import TRAINERS
 from grasp_learn.algorithms.ppo.settings import PpoSettings
 from grasp_learn.algorithms.qtopt.settings import QtOptSettings
@@ -135,7 +135,8 @@ class Recipe(Settings):
 
     def load_cell(self, path: Path | None) -> Cell:
         """That file's cell; by default the shipped one of the task that this recipe is for."""
-        return load_cell(path or (BIN_CELL if self.network.kind in ("maps", "q") else None))
+        task = next(each for each in TASKS.values() if self.network.kind in each.network_kinds)
+        return load_cell(path or task.shipped_cell)
 
     @property
     def image_bytes(self) -> int:

@@ -16,7 +16,8 @@ from grasp_description.tray import TRAY_COLOUR
 from grasp_interfaces.msg import Truth
 from grasp_operator import overlay
 from grasp_sim.randomization.visual import APPEARANCE
-from grasp_sim.render.geometry import geometry, things_in
+from grasp_sim.render.geometry import geometry
+from grasp_sim.render.things import things_of
 
 
 class Scene:
@@ -28,7 +29,7 @@ class Scene:
         self._meshes: list[viser.MeshHandle] = []
         self._lines: dict[str, Floats] = {}
         self._props, self._appearance = np.empty(0), np.zeros(1, APPEARANCE)
-        self._appearance["paints"], self._appearance["tray"] = cell.object_colour, TRAY_COLOUR
+        self._appearance["paints"], self._appearance["tray"] = cell.task.object_colour, TRAY_COLOUR
         self._build(cell)
         # This compiles the kinematics now. Done later, it would silence an open page for seconds.
         self._pose(self._links, np.array(cell.arm.home_rad), 0.0)
@@ -67,7 +68,7 @@ class Scene:
     def _show_things(self, truth: Truth) -> None:
         props = np.array(truth.contents or truth.half_size_m)
         scenes, shapes = np.array([truth.scene]), geometry(self._cell, "coarse")
-        things = things_in(self._cell, scenes, props[None], self._appearance)[0]
+        things = things_of(self._cell).place(scenes, props[None], self._appearance)[0]
         if not np.array_equal(props, self._props):
             for mesh in self._meshes:
                 mesh.remove()

@@ -15,31 +15,36 @@ from grasp_sim.randomization.looks import Look, examiner_looks
 class Kind(NamedTuple):
     """Where an engine's parts are, as module:name."""
 
-    engine: str
     cameras: str
-    tray_engine: str = ""
+    engines: dict[str, str]  # by task
 
 
 EXAMINER, WARP = "bullet", "warp"
 ENGINES = {
     "mujoco": Kind(
-        "grasp_sim.engines.mujoco.engine:MujocoEngine",
         "grasp_sim.render.cpu.cameras:Cameras",
-        "grasp_sim.engines.mujoco.tray:MujocoTrayEngine",
+        {
+            "lift": "grasp_sim.engines.mujoco.engine:MujocoEngine",
+            "bin": "grasp_sim.engines.mujoco.tray:MujocoTrayEngine",
+        },
     ),
     WARP: Kind(
-        "grasp_sim.engines.warp.engine:WarpEngine",
         "grasp_sim.render.warp.cameras:WarpCameras",
-        "grasp_sim.engines.warp.engine:WarpTrayEngine",
+        {
+            "lift": "grasp_sim.engines.warp.engine:WarpEngine",
+            "bin": "grasp_sim.engines.warp.engine:WarpTrayEngine",
+        },
     ),
     "robosuite": Kind(
-        "grasp_sim.engines.robosuite.engine:RobosuiteEngine",
         "grasp_sim.engines.robosuite.cameras:RobosuiteCameras",
+        {"lift": "grasp_sim.engines.robosuite.engine:RobosuiteEngine"},
     ),
     EXAMINER: Kind(
-        "grasp_sim.engines.bullet.engine:BulletEngine",
         "grasp_sim.engines.bullet.cameras:BulletCameras",
-        "grasp_sim.engines.bullet.tray:BulletTrayEngine",
+        {
+            "lift": "grasp_sim.engines.bullet.engine:BulletEngine",
+            "bin": "grasp_sim.engines.bullet.tray:BulletTrayEngine",
+        },
     ),
 }
 _DRIVERS = Path("/dev/nvidiactl"), Path("/dev/dxg")  # Linux and WSL
@@ -102,10 +107,9 @@ def find_engine(name: str, look: Look | None = None) -> Kind:
 
 
 def make_engine(name: str, cell: Cell, count: int, threads: int, compliant: bool) -> Engine:
-    kind = find_engine(name)
-    if cell.tray and not kind.tray_engine:
-        raise GraspError(f"the {name} engine has no tray; choose mujoco, warp or {EXAMINER}")
-    engine: Engine = resolve_name(kind.tray_engine if cell.tray else kind.engine)(
-        cell, count, threads, compliant
-    )
+    kind, task = find_engine(name), cell.task
+    if task.name not in kind.engines:
+        others = ", ".join(other for other in ENGINES if task.name in ENGINES[other].engines)
+        raise GraspError(f"the {name} engine has no cell {task.setting}; choose from {others}")
+    engine: Engine = resolve_name(kind.engines[task.name])(cell, count, threads, compliant)
     return engine

@@ -8,13 +8,12 @@ from typing import Any, Literal
 import gymnasium
 from pydantic import Field, InstanceOf
 
-from grasp_core.cell import Cell, load_cell
+from grasp_core.cell import TASKS, Cell, load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError, suggest
 from grasp_core.files.settings import Settings, check, merged
 from grasp_core.sensors.observation import Crop, Sensor, View
-from grasp_core.tasks.spec import TASKS, BinSpec, LiftSpec
-from grasp_core.tasks.success import Rules
+from grasp_core.tasks.published import Rules
 from grasp_sim.engines import default_engine
 from grasp_sim.randomization.looks import Look
 from grasp_sim.tasks.base import Task
@@ -46,9 +45,9 @@ class EnvOptions(Settings):
 
 def read_options(num_envs: int, options: dict[str, Any]) -> tuple[EnvOptions, Task]:
     """The checked options, and their task. The keys of `ActionLayout` are options too."""
-    spec = TASKS.get(str(options.get("task")), LiftSpec)
-    in_a_tray, name = spec is BinSpec, f"grasp/{spec.name.capitalize()}-v0"
-    _require_known(options, in_a_tray, name)
+    spec = TASKS.get(str(options.get("task")), TASKS["lift"])
+    name = f"grasp/{spec.name.capitalize()}-v0"
+    _require_known(options, _BIN_ONLY if spec.places_object else (), name)
     action = {key: value for key, value in options.items() if key in ActionLayout.model_fields}
     rest = {key: value for key, value in options.items() if key not in action}
     if isinstance(rest.get("rules"), str):
@@ -58,7 +57,7 @@ def read_options(num_envs: int, options: dict[str, Any]) -> tuple[EnvOptions, Ta
     cell = chosen.cell
     if not isinstance(cell, Cell):
         cell = load_cell(cell or spec.shipped_cell)
-    cell.require_tray(in_a_tray, name)
+    cell.require_task(spec.name, name)
     task = make_task(
         chosen.rules,
         cell,
@@ -74,13 +73,13 @@ def read_options(num_envs: int, options: dict[str, Any]) -> tuple[EnvOptions, Ta
     return chosen, task
 
 
-def _require_known(options: dict[str, Any], in_a_tray: bool, name: str) -> None:
+def _require_known(options: dict[str, Any], barred: tuple[str, ...], name: str) -> None:
     known = [*EnvOptions.model_fields, *ActionLayout.model_fields]
     for key, value in options.items():
-        if key in _BIN_ONLY and value is not False and not in_a_tray:
+        if key in barred and value is not False:
             raise GraspError(f"{name}: '{key}' is an option of grasp/Bin-v0 only")
         if key not in known:
-            hidden = ("task", "num_envs", *(() if in_a_tray else _BIN_ONLY))
+            hidden = ("task", "num_envs", *barred)
             offered = [each for each in known if each not in hidden]
             raise GraspError(f"{name}: unknown option '{key}'; {suggest(key, offered)}")
 

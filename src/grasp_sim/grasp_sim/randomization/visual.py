@@ -13,6 +13,7 @@ from grasp_description.tray import TRAY_COLOUR
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import LATENCY_S, MOST_EXTRA_DELAY_S, Look
 from grasp_sim.render.textures import COLLAGES, PATTERNS, Textures, unlike
+from grasp_sim.render.things import things_of
 
 # Surfaces are the table, wall, floor and a tray's floor; each blends two colours by a texture.
 APPEARANCE = np.dtype(
@@ -64,7 +65,9 @@ _LEVEL_SHIFT_M, _LEVEL_TURN_RAD, _LEVEL_ZOOM = 0.015, 0.022, 0.025
 _PHOTO_SHARE = 0.5  # of the appearances, when the look has backdrops
 
 
-class _Dice(NamedTuple):
+class Dice(NamedTuple):
+    """Random numbers for `rows` appearances, scaled by how widely a look varies."""
+
     rng: np.random.Generator
     rows: int
     spread: float
@@ -73,15 +76,15 @@ class _Dice(NamedTuple):
         """Values from -spread to spread, (rows, *shape)."""
         return self.spread * self.rng.uniform(-1, 1, (self.rows, *shape))
 
-    def times(self, factor: float) -> "_Dice":
+    def times(self, factor: float) -> "Dice":
         return self._replace(spread=self.spread * factor)
 
 
 def sample_appearances(
     cell: Cell, look: Look, textures: Textures, rng: np.random.Generator, count: int
 ) -> Records:
-    """`count` records of STYLE."""
-    appearances, dice = np.zeros(count, APPEARANCE), _Dice(rng, count, look.spread)
+    """`count` records of APPEARANCE."""
+    appearances, dice = np.zeros(count, APPEARANCE), Dice(rng, count, look.spread)
     appearances["saturation"], appearances["photo"], level = 1.0, -1, LEVELS.get(look.scheme)
     _draw_camera(appearances, cell, look, dice, wide=bool(level))
     _draw_paints(appearances, cell, dice.times(level.paint if level else 1))
@@ -96,16 +99,14 @@ def sample_appearances(
     for key in ("gain", "gamma", "noise"):
         if (given := getattr(look, key)) is not None:
             appearances[key] = given
-    tray_photos = textures.tray_photos if cell.tray else ()
-    for surface, photos in enumerate(
-        (textures.table_photos, textures.wall_photos, (), tray_photos)
-    ):
+    things = things_of(cell)
+    by_surface = textures.table_photos, textures.wall_photos, (), textures.tray_photos
+    for surface, photos in enumerate(by_surface[: things.surfaces]):
         if photos:
             appearances["texture"][:, surface] = rng.choice(photos, count)
             appearances["surface_colours"][:, surface] = [[0, 0, 0], [1, 1, 1]]
             appearances["texture_axes"][:, surface] = [[0, 1, 0.5], [(-1) ** surface, 0, 0.85]]
-    if cell.tray:
-        _draw_tray(appearances, textures, dice.times(not level or bool(level.patterns)))
+    things.paint(appearances, textures, dice.times(not level or bool(level.patterns)))
     if textures.backdrops:
         shown = rng.random(count) < (_PHOTO_SHARE if look.spread else 1)
         appearances["photo"] = np.where(
@@ -125,7 +126,7 @@ def as_canonical(appearances: Records, cell: Cell, textures: Textures) -> Record
     return canonical
 
 
-def _draw_camera(appearances: Records, cell: Cell, look: Look, dice: _Dice, wide: bool) -> None:
+def _draw_camera(appearances: Records, cell: Cell, look: Look, dice: Dice, wide: bool) -> None:
     shift_m, turn_rad, zoom, late_s = (
         (_LEVEL_SHIFT_M, _LEVEL_TURN_RAD, _LEVEL_ZOOM, MOST_EXTRA_DELAY_S)
         if wide
@@ -142,7 +143,7 @@ def _draw_camera(appearances: Records, cell: Cell, look: Look, dice: _Dice, wide
     appearances["delay_s"] = delay.clip(0) if look.camera_delay_s is None else look.camera_delay_s
 
 
-def _draw_paints(appearances: Records, cell: Cell, dice: _Dice) -> None:
+def _draw_paints(appearances: Records, cell: Cell, dice: Dice) -> None:
     paints = np.array([*palette(cell.robot), cell.object.colour])
     paints = paints * (0.87 + 0.13 * dice.around(len(paints), 1)) + 0.06 * dice.around(
         len(paints), 1
@@ -150,19 +151,19 @@ def _draw_paints(appearances: Records, cell: Cell, dice: _Dice) -> None:
     appearances["paints"] = (paints + 0.07 * dice.around(paints.shape[1], 3)).clip(0.02, 1)
 
 
-def _draw_light(appearances: Records, dice: _Dice) -> None:
+def _draw_light(appearances: Records, dice: Dice) -> None:
     light = np.column_stack([(0.35, 0.15) + 0.9 * dice.around(2), np.ones(dice.rows)])
     appearances["light"] = light / np.linalg.norm(light, axis=1, keepdims=True)
     appearances["lighting"] = (0.38, 0.4, 0.3, 0.25) + dice.around(4) * (0.2, 0.3, 0.25, 0.25)
 
 
-def _draw_exposure(appearances: Records, dice: _Dice) -> None:
+def _draw_exposure(appearances: Records, dice: Dice) -> None:
     appearances["falloff"] = 0.4 * dice.around(2)
     appearances["gain"] = 1.4 ** dice.around(1) * 1.2 ** dice.around(3)
     appearances["gamma"], appearances["noise"] = 1.35 ** dice.around(), 0.02 * np.abs(dice.around())
 
 
-def _draw_level(appearances: Records, cell: Cell, level: Level, dice: _Dice) -> None:
+def _draw_level(appearances: Records, cell: Cell, level: Level, dice: Dice) -> None:
     """What a level adds to the draws above."""
     rng, count, paint, camera = (
         dice.rng,
@@ -174,7 +175,9 @@ def _draw_level(appearances: Records, cell: Cell, level: Level, dice: _Dice) -> 
     appearances["texture"] %= max(level.patterns, 1)
     if level.collages:
         coloured = np.zeros((count, 4), bool)
-        coloured[:, : _surfaces(cell)] = rng.random((count, _surfaces(cell))) < 0.45 * dice.spread
+        coloured[:, : things_of(cell).surfaces] = (
+            rng.random((count, things_of(cell).surfaces)) < 0.45 * dice.spread
+        )
         appearances["texture"][coloured] = PATTERNS + rng.integers(
             level.collages, size=coloured.sum()
         )
@@ -201,7 +204,7 @@ def _draw_level(appearances: Records, cell: Cell, level: Level, dice: _Dice) -> 
     appearances["distractors"] = np.rint(level.distractors * np.abs(dice.around()))
 
 
-def _as_published(appearances: Records, cell: Cell, dice: _Dice) -> None:
+def _as_published(appearances: Records, cell: Cell, dice: Dice) -> None:
     """The published scene: each colour blends toward a random one, and lights go out."""
     (rng, count, spread), around = dice, dice.around
 
@@ -229,17 +232,13 @@ def _as_published(appearances: Records, cell: Cell, dice: _Dice) -> None:
     appearances["gain"], appearances["gamma"], appearances["noise"] = 1.0, 1.0, 0.0
 
 
-def _surfaces(cell: Cell) -> int:
-    return 4 if cell.tray else 3
-
-
-def _draw_surfaces(appearances: Records, cell: Cell, dice: _Dice) -> None:
-    (rng, count, spread), used = dice, _surfaces(cell)
+def _draw_surfaces(appearances: Records, cell: Cell, dice: Dice) -> None:
+    (rng, count, spread), used = dice, things_of(cell).surfaces
     shape = count, used
     grey = rng.uniform(0.05, 0.95, (*shape, 1, 1)) + rng.normal(0, 0.17, (*shape, 2, 1))
     tint = rng.uniform(0, 0.5, (*shape, 1, 1)) * rng.uniform(-1, 1, (*shape, 1, 3))
     colours = (grey + tint + rng.normal(0, 0.04, (*shape, 2, 3))).clip(0, 1)
-    colours = unlike(colours, cell.object_colour)
+    colours = unlike(colours, cell.task.object_colour)
     plain = np.array([[0.75] * 3, [0.85] * 3, [0.4] * 3, TRAY_COLOUR])[:used, None]
     appearances["surface_colours"][:, :used] = plain + spread * (colours - plain)
     appearances["texture"][:, :used] = rng.integers(PATTERNS, size=shape)
@@ -248,16 +247,3 @@ def _draw_surfaces(appearances: Records, cell: Cell, dice: _Dice) -> None:
     cos, sin, (u, v) = repeats * np.cos(angle), repeats * np.sin(angle), rng.random((2, *shape))
     axes = np.stack([cos, -sin, u, sin, cos, v], axis=-1)
     appearances["texture_axes"][:, :used] = axes.reshape(*shape, 2, 3)
-
-
-def _draw_tray(appearances: Records, textures: Textures, dice: _Dice) -> None:
-    """Walls and divider are mostly of the floor's material, which makes them hard to see."""
-    (rng, count, spread), (low, high) = (
-        dice,
-        appearances["surface_colours"][:, 3].transpose(1, 0, 2),
-    )
-    textures.make(appearances["texture"][:, 3])
-    texels = textures.pixels[appearances["texture"][:, 3], ::16, ::16].mean(axis=(1, 2)) / 255
-    floor = (low + (high - low) * texels)[:, None] * (1 + 0.15 * dice.around(2, 1))
-    other = rng.random((count, 2, 1)) < 0.35 * spread
-    appearances["tray"] = np.where(other, rng.random((count, 2, 3)), floor.clip(0, 1))

@@ -15,7 +15,7 @@ from grasp_core.sensors.lens import undistorted
 from grasp_core.sensors.observation import full_lens
 from grasp_sim.randomization.looks import Look
 from grasp_sim.render.cpu.cameras import Cameras
-from grasp_sim.render.geometry import CLASSES
+from grasp_sim.render.things import CLASSES
 from grasp_sim.world import scene
 
 #: Training moves the camera by about this much, so less does no harm.

@@ -10,6 +10,7 @@ from grasp_core.cell import Cell
 from grasp_core.sensors.observation import full_lens, project
 from grasp_description.parts import palette
 from grasp_sim.render.textures import unlike
+from grasp_sim.render.things import things_of
 
 _CLEARANCE_M = 0.05  # between the pick area and whatever could be taken for the object
 _AROUND_M = 0.35
@@ -42,13 +43,13 @@ def distractors(appearance: np.void, cell: Cell, lens: Floats) -> list[Thing]:
     )
     is_cable, is_clear = rng.random(count) < 0.35, (np.abs(offsets) > clear).any(axis=1)
     sizes[~is_clear, :, 2] = 0.0
-    shown = is_cable | is_clear | (not cell.tray)  # in a tray a scrap would be an object
+    shown = is_cable | is_clear | things_of(cell).allows_scraps
     colours = (
         rng.random((count, 1)) + rng.normal(0, 0.25, (count, 3)) * rng.random((count, 1))
     ).clip(0, 1)
-    colours = unlike(colours, cell.object_colour)
+    colours = unlike(colours, cell.task.object_colour)
     most_vivid = max(palette(cell.robot), key=np.ptp)
-    lures = np.where(rng.random((count, 1)) < 0.5, cell.object_colour, most_vivid)
+    lures = np.where(rng.random((count, 1)) < 0.5, cell.task.object_colour, most_vivid)
     luring = (is_clear | is_cable) & (rng.random(count) < 0.35)
     colours[luring] = (lures * rng.uniform(0.6, 1, (count, 1)) + 0.15 * rng.random((count, 3)))[
         luring

@@ -9,15 +9,16 @@ import numpy as np
 
 from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell
-from grasp_core.control.action_controller import MAX_SETTLE_S, ActionController, settled
+from grasp_core.control.action_controller import ActionController
 from grasp_core.control.actions import ActionLayout
 from grasp_core.control.limits import Limits
+from grasp_core.errors import GraspError
 from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import tool_poses
 from grasp_core.sensors.observation import Observation, View, observe
+from grasp_core.tasks.episodes import DECIDING, LIFTED, TIMEOUT, UNDER_WAY, Decisions, EpisodeRunner
 from grasp_core.tasks.published import require_published_robot
-from grasp_core.tasks.spec import task_spec
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, load_look
 from grasp_sim.render.cameras import make_cameras
@@ -43,7 +44,8 @@ class Outcome(NamedTuple):
 
 
 class Task(ABC):
-    """A task's episodes in a batch of simulated worlds. `spec` says what the task is.
+    """A task's episodes in a batch of simulated worlds. `spec` says what the task is,
+    and `runner` runs its episodes.
 
     Methods take `worlds`, indices into the batch; `all` is every index.
 
@@ -54,7 +56,8 @@ class Task(ABC):
     state, the lens that frames are rectified to, and the camera pose that turns depth into height.
     """
 
-    compliant = False
+    #: Whether the arm is compliant, a decision lasts one period and lifts go unconfirmed.
+    published = False
 
     def __init__(
         self,
@@ -66,32 +69,48 @@ class Task(ABC):
         view: View | None = None,
         look: str | Path | Look = "random",
         engine: str = "mujoco",
+        objects: str = "train",
         horizon: int | None = None,
         threads: int | None = None,
         rng: np.random.Generator | None = None,
     ) -> None:
         look, threads = load_look(look), threads or cores()
         self.stated = stated = stated or cell
-        self.cell = cell = _as_commanded(cell, stated)
-        self.spec = spec = task_spec(stated)
+        cell = _as_commanded(cell, stated)
+        self.spec = spec = stated.task
         self.layout = layout or spec.action
-        if self.compliant or self.layout.response == "osc":
+        try:
+            spec.check_action(self.layout)
+        except ValueError as error:
+            raise GraspError(str(error)) from None
+        if self.layout.response == "osc":
             require_published_robot(stated, "the published controller")
         self.view = view or View.of(stated, spec.image_size)
         self.rng = rng or np.random.default_rng()
         self.all, self.horizon = np.arange(count), horizon or spec.max_decisions()
         self.limits = self._limits()
         memory_s = look.longest_delay_s(cell) if self.layout.step_mode == "stream" else 0.0
-        self.worlds = worlds_of(cell)(cell, count, engine, threads, memory_s, self.compliant)
+        self.worlds = worlds_of(cell)(
+            cell, count, engine, threads, memory_s, self.published, objects
+        )
+        self.cell = cell = self.worlds.cell
         self.lens = self.view.lens(stated.camera)
         self.cameras = make_cameras(
             engine, cell, look, self.lens, (self.view.size,) * 2, count, threads
         )
         self._render_colour = self.cameras.render
-        self.decisions = np.zeros(count, int)
         self.control_periods = 0
         self.unstable_count = 0
-        self._controller = ActionController(self.limits, self.layout, count)
+        controller = _ThreadedController(self.limits, self.layout, count)
+        controller.threads = threads
+        self.runner = EpisodeRunner(
+            spec,
+            controller,
+            count,
+            settle=self.layout.step_mode == "settle" and not self.published,
+            max_decisions=self.horizon,
+            confirms_lifts=not self.published,
+        )
         self._true_chain = cell.robot.to_grip_point
         self._threads, self._blank = threads, look.gain == (0, 0, 0)
         self._cycles = round(cell.control_period_s / CYCLE_S)
@@ -101,24 +120,36 @@ class Task(ABC):
             return
         self.worlds.reset(worlds, self._draw_dynamics(len(worlds)))
         self.cameras.resample(worlds, self.rng)
-        self.decisions[worlds] = 0
-        self._controller.reset(worlds)
-        self._begin(worlds)
+        self.worlds.come_to_rest(worlds)
+        self.runner.reset(worlds)
 
-    def step(self, worlds: Ints, actions: Floats) -> Outcome:
-        """Carry out one decision in each world."""
-        changes, close = self.layout.decode(actions)
-        aims, row_us = (
-            (worlds, self.worlds.joints[worlds], changes),
-            _AIMING_US[self.layout.response],
-        )
-        asked = by_rows(self._controller.aim, *aims, threads=self._threads, row_us=row_us)
-        self.worlds.fingers.command(worlds, self._controller.grip(worlds, close))
-        self._move(worlds, asked)
-        self.decisions[worlds] += 1
-        outcome = self._outcome(worlds, actions)
-        self.unstable_count += int(self.worlds.unstable[worlds].sum())
-        return outcome
+    @property
+    def decisions(self) -> Ints:
+        """How many each episode has had."""
+        return self.runner.decisions
+
+    def step(self, worlds: Ints, actions: Floats, no_object: Bools | None = None) -> Outcome:
+        """Carry out one decision in each world. `no_object` is a policy's word that it sees none.
+
+        In `stream` mode this is always one control period, also while a lift is being confirmed.
+        """
+        state, runner, (changes, close) = self.worlds, self.runner, self.layout.decode(actions)
+        unseen = np.zeros(len(worlds), bool) if no_object is None else no_object
+        decisions = Decisions(changes, close, self.layout.ends(actions), unseen)
+        runner.decide(worlds, state.joints[worlds], decisions)
+        state.fingers.command(worlds, runner.gaps_m[worlds])
+        busy = worlds
+        while len(busy):
+            self._advance(busy, runner.targets(busy, state.joints[busy], state.fingers.read(busy)))
+            self.control_periods += len(busy)
+            if len(regrip := runner.review(busy, state.joints[busy], state.fingers.read(busy))):
+                state.fingers.command(regrip, runner.gaps_m[regrip], again=True)
+            if not runner.settle:
+                break
+            stopped = state.unstable[busy] | (state.halt[busy] > 0)
+            busy = busy[(runner.stages[busy] != DECIDING) & ~stopped]
+        self.unstable_count += int(state.unstable[worlds].sum())
+        return self._outcome(worlds)
 
     def observe(self, worlds: Ints, camera: bool = True) -> Observation:
         """What the real cell would measure: a late image, fresh joints and the gripper's status."""
@@ -169,40 +200,46 @@ class Task(ABC):
         """Named terms of the reward, for an environment's info."""
         return {}
 
-    @abstractmethod
-    def _begin(self, worlds: Ints) -> None:
-        """Finish a reset."""
-
     def _limits(self) -> Limits:
         return self.stated.limits()
 
     def _draw_dynamics(self, count: int) -> Records:
         return self.worlds.sample_dynamics(self.rng, count)
 
+    def _advance(self, worlds: Ints, targets: Floats) -> None:
+        """Let one control period pass."""
+        self.worlds.targets[worlds] = targets
+        self.worlds.advance(worlds, self._cycles)
+
+    def _outcome(self, worlds: Ints) -> Outcome:
+        """A lift counts where the runner reports it and the world's truth agrees."""
+        state, endings = self.worlds, self.runner.endings[worlds]
+        unstable, halted = state.unstable[worlds], state.halt[worlds] > 0
+        lifted = (endings == LIFTED) & state.lifted[worlds] & ~unstable
+        terminated = halted | ((endings != UNDER_WAY) & (endings != TIMEOUT))
+        out_of_time = (self.decisions[worlds] >= self.horizon) & ~terminated
+        rewards = self._rewards(worlds, lifted, halted, terminated)
+        return Outcome(rewards, lifted, halted, terminated, out_of_time | unstable)
+
     @abstractmethod
-    def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
-        """The result of a decision that has been carried out."""
+    def _rewards(self, worlds: Ints, lifted: Bools, halted: Bools, terminated: Bools) -> Floats:
+        """For a decision that has been carried out."""
 
-    def _targets(self, worlds: Ints, joints: Floats) -> Floats:
-        def step(worlds: Ints, joints: Floats, *reading: Floats) -> Floats:
-            return self._controller.step(worlds, joints, GripperReading(*reading))
 
-        reading = self.worlds.fingers.read(worlds)
-        return by_rows(step, worlds, joints, *reading, threads=self._threads, row_us=4)
+class _ThreadedController(ActionController):
+    """Spreads a large batch over the cores."""
 
-    def _move(self, worlds: Ints, asked: Floats) -> None:
-        state, settle = self.worlds, self.layout.step_mode == "settle"
-        for _ in range(round(MAX_SETTLE_S / self.cell.control_period_s) if settle else 1):
-            if not len(worlds):
-                return
-            before = state.joints[worlds]
-            targets = self._targets(worlds, before)
-            state.advance(worlds, targets, self._cycles)
-            self.control_periods += len(worlds)
-            if settle:
-                done = settled(targets, state.joints[worlds], before)
-                done &= ~state.fingers.read(worlds).moving
-                worlds = worlds[~(done | state.unstable[worlds] | (state.halt[worlds] > 0))]
+    threads = 1
+
+    def aim(self, arms: Ints, joints: Floats, changes: Floats) -> Floats:
+        row_us = _AIMING_US[self.layout.response]
+        return by_rows(super().aim, arms, joints, changes, threads=self.threads, row_us=row_us)
+
+    def step(self, arms: Ints, joints: Floats, gripper: GripperReading) -> Floats:
+        def some(arms: Ints, joints: Floats, *reading: Floats) -> Floats:
+            return ActionController.step(self, arms, joints, GripperReading(*reading))
+
+        return by_rows(some, arms, joints, *gripper, threads=self.threads, row_us=4)
 
 
 def _as_commanded(actual: Cell, stated: Cell) -> Cell:

@@ -31,7 +31,7 @@ def make_scenes(joints_rad: Floats, opening_m: Floats | float, poses: Floats) ->
 
 
 def size(cell: Cell) -> int:
-    return OBJECTS.start + 7 * (IN_A_TRAY if cell.tray else 1)
+    return OBJECTS.start + 7 * cell.task.object_count
 
 
 def object_poses(scenes: Floats) -> Floats:

@@ -1,25 +1,23 @@
 """A batch of simulated cells as their devices behave: lagging arms, stalling grippers, halts."""
 
+from abc import ABC, abstractmethod
 from enum import IntEnum
-from functools import cached_property, partial
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
-from grasp_core.control.action_controller import fingertip_heights
-from grasp_core.control.limits import Limits
 from grasp_core.robot.joint_interpolator import CYCLE_S, JointInterpolator
-from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M, LIFT_HOLD_S
+from grasp_core.robot.kinematics import Place
+from grasp_core.tasks.success import LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_sim.engines import make_engine
-from grasp_sim.randomization.dynamics import Records, cube_dynamics, draw_dynamics
+from grasp_sim.randomization.dynamics import Records
+from grasp_sim.tasks import task_part
 from grasp_sim.threads import by_rows
 from grasp_sim.world import scene
 from grasp_sim.world.fingers import Fingers
-from grasp_sim.world.objects import as_rows, fill_trays, library, tray_dynamics
-
-_REST_CYCLES, _MOST_RESTS = 10, 15
-_AT_REST = 0.005  # the most that a position (m) or a quaternion changes in those cycles
 
 
 class Halt(IntEnum):
@@ -32,13 +30,15 @@ class Halt(IntEnum):
     TRAY = 4  # it or its divider was gripped
 
 
-class Worlds:
-    """A batch of simulated cells, each with a cube.
+class Worlds(ABC):
+    """A batch of simulated cells. Tasks, rehearsals and the emulator all step theirs through this.
 
-    Methods take `worlds`, indices into the batch, and one row of input for each.
+    Methods take `worlds`, indices into the batch, and one row of input for each. `objects` names
+    the set that they draw from, if the task has sets.
     """
 
-    _record = staticmethod(cube_dynamics)
+    #: The field of Truth.msg that holds `props`.
+    props_field: ClassVar[str]
 
     def __init__(
         self,
@@ -48,20 +48,29 @@ class Worlds:
         threads: int = 1,
         memory_s: float = 0.0,
         compliant: bool = False,
+        objects: str = "train",
     ) -> None:
-        self.cell, self._threads = cell, threads
+        self.cell = cell = self.with_objects(cell, objects)
+        self.objects, self._threads = objects, threads
         self.engine = make_engine(engine, cell, count, threads, compliant)
-        self.arm = JointInterpolator(
-            count, cell.robot.arm.speed_rad_s * cell.arm.cabinet_speed_fraction
-        )
+        top_speeds = cell.robot.arm.speed_rad_s * cell.arm.cabinet_speed_fraction
+        self.arm = JointInterpolator(count, top_speeds)
+        #: Where each arm was last told to go.
+        self.targets = np.tile(cell.home, (count, 1))
         self.fingers = Fingers(cell.robot.gripper, count)
         self.dynamics: Records = np.zeros(count, self._record(cell))
         self.halt = np.zeros(count, np.int8)
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
         self.unstable = np.zeros(count, bool)
+        #: Whether each object has been held high enough for long enough, and is still up there.
+        self.lifted = np.zeros(count, bool)
         self._cycles_aloft = np.zeros(count, int)
         self._past = np.zeros((count, round(memory_s / CYCLE_S) + 1, scene.size(cell)))
         self._joint_limits, self._joints = cell.robot.range_rad, scene.joints(cell)
+
+    @staticmethod
+    def with_objects(cell: Cell, objects: str) -> Cell:
+        return cell
 
     @property
     def scenes(self) -> Floats:
@@ -74,55 +83,44 @@ class Worlds:
         return self.scenes[:, self._joints]
 
     @property
+    @abstractmethod
     def props(self) -> Floats:
-        """What a camera needs besides each scene: here the cube's half size."""
-        return self.dynamics["half_size_m"]
+        """What a camera needs besides each scene, as a row for each world."""
 
     @property
+    @abstractmethod
     def gripped(self) -> Bools:
-        """Whether both pads' inner faces touch each object."""
-        return np.asarray(self.touches[:, :2].all(axis=1))
+        """Whether each gripper's contacts are those of a grip."""
 
     @property
     def rise_m(self) -> Floats:
-        """How far each object is above where it lay."""
-        rest = self.cell.table.height_m + self.dynamics["half_size_m"][:, 2]
-        return np.asarray(self.scenes[:, scene.OBJECT_HEIGHT] - rest)
+        """How far each world's highest object is above where it lay."""
+        return np.asarray(self._rises_m().max(axis=1))
 
     @property
     def objects_aloft(self) -> Ints:
         """How many objects in each world are at least the lift's height above where they lay."""
-        return np.asarray(self.rise_m >= LIFT_HEIGHT_M, int)
+        return np.asarray((self._rises_m() >= LIFT_HEIGHT_M).sum(axis=1))
 
     @property
     def aloft_s(self) -> Floats:
         """How long each object has been held high enough."""
         return np.asarray(self._cycles_aloft * CYCLE_S)
 
-    @property
-    def lifted(self) -> Bools:
-        """Whether each object has been held high enough for long enough, with no halt."""
-        return np.asarray((self.aloft_s > LIFT_HOLD_S) & (self.halt == 0))
-
     def scenes_ago(self, worlds: Ints, seconds: Floats) -> Floats:
         """The scenes up to `memory_s` ago."""
         cycles = np.rint(seconds / CYCLE_S).astype(int)
         return np.asarray(self._past[worlds, -1 - cycles])
 
-    def with_cube_fallen(self) -> Floats:
-        """`scenes`, with each cube moved straight down until a corner touches the table."""
-        scenes = self.scenes.copy()
-        w, x, y, z = scenes[:, scene.OBJECT_QUATERNION].T
-        upward = np.column_stack(
-            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)]
-        )
-        under_centre_m = (np.abs(upward) * self.dynamics["half_size_m"]).sum(axis=1)
-        scenes[:, scene.OBJECT_HEIGHT] = self.cell.table.height_m + under_centre_m
-        return scenes
+    @abstractmethod
+    def fallen(self) -> Floats:
+        """`scenes` as they would be if whatever is held had dropped."""
 
-    def sample_dynamics(self, rng: np.random.Generator, count: int) -> Records:
-        """Random dynamics for `reset`."""
-        return draw_dynamics(self.cell, rng, count)
+    @abstractmethod
+    def sample_dynamics(
+        self, rng: np.random.Generator, count: int, place: Place | None = None
+    ) -> Records:
+        """Random dynamics for `reset`. A task that places its object may be told where."""
 
     def reset(self, worlds: Ints, dynamics: Records) -> None:
         """Stand still with the gripper open and the objects where the dynamics have them."""
@@ -133,15 +131,25 @@ class Worlds:
         self.arm.reset(worlds, dynamics["joints"], *response)
         self.fingers.reset(worlds, dynamics["finger_speed_m_s"])
         self.dynamics[worlds], self._past[worlds] = dynamics, scenes[:, None]
-        for flags in (self.halt, self.touches, self.unstable, self._cycles_aloft):
+        self.targets[worlds] = dynamics["joints"]
+        for flags in (self.halt, self.touches, self.unstable, self.lifted, self._cycles_aloft):
             flags[worlds] = 0
 
-    def advance(self, worlds: Ints, joint_targets: Floats, cycles: int) -> None:
-        """Run cycles toward joint targets (n, joints) and whatever the fingers were told."""
-        follow = partial(self.arm.follow, cycles=cycles)
-        self.sweep(
-            worlds, by_rows(follow, worlds, joint_targets, threads=self._threads, row_us=0.3)
-        )
+    def come_to_rest(self, worlds: Ints) -> None:
+        """After a reset, let time pass until objects that were poured in lie still."""
+        return
+
+    def brake(self, worlds: Ints) -> None:
+        """Stop those arms at once, and forget their targets."""
+        self.arm.stop(worlds)
+        self.targets[worlds] = self.arm.joints[worlds]
+
+    def advance(self, worlds: Ints, cycles: int) -> None:
+        """Run cycles toward `targets` and whatever the fingers were told. A halted arm stands."""
+        if (halted := self.halt[worlds] > 0).any():
+            self.brake(worlds[halted])
+        follow, targets = partial(self.arm.follow, cycles=cycles), self.targets[worlds]
+        self.sweep(worlds, by_rows(follow, worlds, targets, threads=self._threads, row_us=0.3))
 
     def sweep(self, worlds: Ints, path: Floats, asked: Floats | None = None) -> None:
         """Follow joints, (n, cycles, joints), with no interpolator; `asked` is as for an engine."""
@@ -163,80 +171,43 @@ class Worlds:
         running = (self.halt[worlds] == 0) & ~trace.unstable
         for halt, due in causes.items():
             self.halt[worlds[due & running]] = halt.value
-        aloft = self.gripped[worlds] & (self.rise_m[worlds] >= LIFT_HEIGHT_M)
-        self._cycles_aloft[worlds] = (self._cycles_aloft[worlds] + cycles) * aloft
+        self._note_lifts(worlds, cycles)
 
+    def _note_lifts(self, worlds: Ints, cycles: int) -> None:
+        """A lift outlasts a contact that flickers in a second grip, but not a fall or a halt."""
+        is_up = self.rise_m[worlds] >= LIFT_HEIGHT_M
+        aloft = self.gripped[worlds] & is_up
+        self._cycles_aloft[worlds] = np.where(aloft, self._cycles_aloft[worlds] + cycles, 0)
+        if (long_enough := self.aloft_s[worlds] > LIFT_HOLD_S).any():
+            long_enough &= self._is_carried_high(worlds)
+        self.lifted[worlds] = (self.lifted[worlds] | long_enough) & is_up & (self.halt[worlds] == 0)
+
+    def _is_carried_high(self, worlds: Ints) -> Bools:
+        """Whatever a lift needs of the arm."""
+        return np.ones(len(worlds), bool)
+
+    @staticmethod
+    @abstractmethod
+    def _record(cell: Cell) -> np.dtype[np.void]:
+        """The type of `dynamics`."""
+
+    @abstractmethod
+    def _rises_m(self) -> Floats:
+        """How far each object is above where it lay, (count, objects)."""
+
+    @abstractmethod
     def _poses(self, dynamics: Records) -> Floats:
-        x, y, yaw = dynamics["place"].T
-        z = self.cell.table.height_m + dynamics["half_size_m"][:, 2]
-        return np.column_stack([x, y, z, np.cos(yaw / 2), 0 * yaw, 0 * yaw, np.sin(yaw / 2)])
-
-
-class TrayWorlds(Worlds):
-    """A batch of simulated cells with trays.
-
-    Each has a tray with five objects of the set `objects`, which fall into it after a reset.
-    """
-
-    _record = staticmethod(tray_dynamics)
-    objects = "train"
-
-    @property
-    def props(self) -> Floats:
-        return as_rows(self.dynamics["contents"])
-
-    @property
-    def gripped(self) -> Bools:
-        """An odd shape may as well hang from a pad's edge, so any touch counts."""
-        return np.asarray(self.touches.any(axis=1))
-
-    @property
-    def rise_m(self) -> Floats:
-        """The clearance of each world's highest object."""
-        return np.asarray(self._clearances_m().max(axis=1))
-
-    @property
-    def objects_aloft(self) -> Ints:
-        return np.asarray((self._clearances_m() >= LIFT_HEIGHT_M).sum(axis=1))
-
-    @property
-    def lifted(self) -> Bools:
-        """The fingertips must also be at the height at which any object clears the others."""
-        heights_m = (
-            fingertip_heights(np.ascontiguousarray(self.joints), self._limits)
-            - self._limits.table_m
-        )
-        return np.asarray(super().lifted & (heights_m >= CARRY_HEIGHT_M))
-
-    def sample_dynamics(self, rng: np.random.Generator, count: int) -> Records:
-        return fill_trays(self.cell, self.objects, rng, count)
-
-    def come_to_rest(self, worlds: Ints) -> None:
-        """Let time pass, with the arm still, until the objects are too."""
-        for _ in range(_MOST_RESTS):
-            before = self.scenes[worlds, scene.OBJECTS]
-            self.advance(worlds, self.arm.joints[worlds], _REST_CYCLES)
-            moved = np.abs(self.scenes[worlds, scene.OBJECTS] - before).max(axis=1)
-            if not len(worlds := worlds[moved > _AT_REST]):
-                break
-
-    @cached_property
-    def _limits(self) -> Limits:
-        return self.cell.limits()
-
-    def _clearances_m(self) -> Floats:
-        """The least that each object's lowest point can be above the tray's floor, (count, 5)."""
-        contents = self.dynamics["contents"]
-        radii = library(self.cell).shapes["radius"][contents["shapes"].astype(int)]
-        lowest = scene.object_poses(self.scenes)[..., 2] - radii * contents["lengths_m"]
-        return np.asarray(lowest - self.cell.floor_height_m)
-
-    def _poses(self, dynamics: Records) -> Floats:
-        return np.asarray(dynamics["poses"].reshape(len(dynamics), -1))
+        """Where the objects start, as in a scene."""
 
 
 def worlds_of(cell: Cell) -> type[Worlds]:
-    return TrayWorlds if cell.tray else Worlds
+    kind: type[Worlds] = task_part(cell.task.name, "worlds")
+    return kind
+
+
+def with_objects(cell: Cell, objects: str) -> Cell:
+    """The cell as it is simulated with that set of objects, if it has the set."""
+    return worlds_of(cell).with_objects(cell, objects)
 
 
 @compiled

@@ -8,8 +8,8 @@ from grasp_learn.common.buffer import Samples
 from grasp_learn.common.off_policy import Experience
 from grasp_learn.common.perception import truth
 from grasp_learn.runs.recipe import Recipe
-from grasp_sim.tasks import teacher
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift import teacher
+from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
 
 _PATIENCE = 120  # decisions; a stuck student would fill the buffer with one state

@@ -9,7 +9,7 @@ from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.self_supervised import cube_labels, cube_losses
 from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.keypoints import KeypointNetwork
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 
 
 class DaggerTrainer(OffPolicyTrainer):

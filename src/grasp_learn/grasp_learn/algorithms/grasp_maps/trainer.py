@@ -9,6 +9,7 @@ from grasp_core.cell import Cell
 from grasp_core.picking import RETREAT_M, Picker
 from grasp_core.policy import Policy
 from grasp_core.robot import kinematics
+from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.tray_grid import ANGLES, REACH_M, STEP_M, TrayGrid
 from grasp_learn.common.buffer import Samples
 from grasp_learn.common.callbacks import weakly
@@ -24,9 +25,9 @@ from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.maps import GraspMaps
 from grasp_policy.networks.top_view import extrinsic_loss, grasp_map_losses
 from grasp_sim.tasks.base import Task
+from grasp_sim.tasks.bin.heightmap import Heightmap
+from grasp_sim.tasks.bin.objects import as_contents, draw_colours
 from grasp_sim.world import scene
-from grasp_sim.world.heightmap import Heightmap
-from grasp_sim.world.objects import as_contents, draw_colours
 
 _LOOKS = 6  # of each tray
 _WITHOUT_DEPTH = 0.12  # of the images, for a network that must also do with a photo
@@ -118,8 +119,8 @@ class GraspMapsTrainer(OffPolicyTrainer):
                 (np.array([row, column]) + rng.normal(0.5, 1, 2)) * STEP_M - grid.half_m
             )
             heading, height_m = grid.headings[angle] + rng.normal(0, 0.3), self._hover_m
-        elif dice > 0.96 and cell.tray:
-            place, height_m = np.array(cell.tray.drop_zone_m), self._hover_m + 0.13
+        elif dice > 0.96:
+            place, height_m = np.array(BinSpec(cell).tray.drop_zone_m), self._hover_m + 0.13
         at_home = float(kinematics.heading(kinematics.tool_pose(cell.home, chain)))
         goal = kinematics.pointing_down(
             at_home + (heading - at_home + np.pi / 2) % np.pi - np.pi / 2

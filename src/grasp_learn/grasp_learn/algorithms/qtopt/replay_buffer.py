@@ -1,20 +1,40 @@
 """QT-Opt's transitions, each image stored once, and the file that keeps them for offline use."""
 
+import json
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
 
+from grasp_core.cell import Cell
+from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
 from grasp_core.files.checksums import checksum, read_tensors
 from grasp_core.files.folders import draft_of
+from grasp_core.files.settings import Settings, check
+from grasp_core.policy_card import GeneratorShape, PolicyCard
+from grasp_core.sensors.observation import View
 from grasp_learn.common.buffer import Buffer
 
 FORMAT, FILE = "1", "replay.safetensors"
 #: In the column `ahead`, which otherwise says how many rows later the next state is.
 ENDED, TRUNCATED = 0, -1
+
+
+class _Origin(Settings):
+    """The parts of a policy's card that decide what its transitions mean."""
+
+    view: View
+    generator: GeneratorShape | None
+    action: ActionLayout
+    cell: Cell
+
+    @classmethod
+    def of(cls, card: PolicyCard) -> Self:
+        return cls.model_validate(card.model_dump(include=set(cls.model_fields)))
 
 
 class ReplayBuffer(Buffer):
@@ -33,9 +53,13 @@ class ReplayBuffer(Buffer):
             ages = self._ahead.new_tensor(self._age(np.arange(len(self))))
             self._ahead.masked_fill_(self._ahead > ages, TRUNCATED)
 
-    def save(self, folder: Path, card_json: str) -> None:
+    def save(self, folder: Path, card: PolicyCard) -> None:
         self.cut()
-        about = {"format": FORMAT, "added": str(self._added), "card": card_json}
+        about = {
+            "format": FORMAT,
+            "added": str(self._added),
+            "card": _Origin.of(card).model_dump_json(),
+        }
         columns = self.state()["columns"]
         try:
             with draft_of(folder / FILE) as draft:
@@ -44,11 +68,11 @@ class ReplayBuffer(Buffer):
             raise OSError(f"cannot write {folder / FILE}: {error}") from None
 
     @classmethod
-    def load(cls, folder: Path, card_json: str) -> "ReplayBuffer":
+    def load(cls, folder: Path, card: PolicyCard) -> "ReplayBuffer":
         columns, about = read_tensors(path := folder / FILE, "qtopt.save_buffer writes it")
         if about.get("format") != FORMAT:
             raise GraspError(f"{path} is not a replay buffer of format {FORMAT}")
-        if about["card"] != card_json:
+        if check(_Origin, json.loads(about["card"]), path) != _Origin.of(card):
             raise GraspError(f"{path} is of another cell, crop, generator or action")
         loaded = cls(len(columns["ahead"]))
         loaded.restore({"columns": columns, "added": int(about["added"])})

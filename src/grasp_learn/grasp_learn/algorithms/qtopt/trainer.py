@@ -37,8 +37,8 @@ from grasp_policy.networks.q import (
     best_options,
 )
 from grasp_policy.networks.top_view import extrinsic_loss, grasp_map_losses
+from grasp_sim.tasks.bin.heightmap import Heightmap
 from grasp_sim.world import scene
-from grasp_sim.world.heightmap import Heightmap
 
 _TARGET_CEM, _EXPLORING_CEM = (2, 64), (3, 192)  # rounds, and samples in each
 _SAME = np.array([0.003] * 3 + [0.05] * 9)  # for each value of a state
@@ -63,10 +63,9 @@ class QtOptTrainer(OffPolicyTrainer):
         # The policy is a running average of the weights; the other target is an older copy of it.
         self._targets = [network.requires_grad_(False), copy.deepcopy(network)]
         self._waiting, self._updates = copy.deepcopy(network.state_dict()), 0
-        self._layout = card.model_dump_json(include={"view", "generator", "action", "cell"})
         self._replay = ReplayBuffer(recipe.buffer)
         if recipe.qtopt.offline:
-            self._replay = ReplayBuffer.load(Path(recipe.qtopt.offline), self._layout)
+            self._replay = ReplayBuffer.load(Path(recipe.qtopt.offline), card)
         self._learner = SupervisedLearner(
             self._network,
             recipe.learning,
@@ -132,7 +131,7 @@ class QtOptTrainer(OffPolicyTrainer):
 
     def leave(self, folder: Path) -> None:
         if self.recipe.qtopt.save_buffer:
-            self._replay.save(folder, self._layout)
+            self._replay.save(folder, self._policy.card)
 
     def _teach_generator(self, learner: GeneratorLearner, done: float) -> Metrics:
         """On the script's states. The generator is then fixed, so stored images stay true to it."""

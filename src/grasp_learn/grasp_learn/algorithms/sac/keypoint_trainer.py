@@ -26,7 +26,7 @@ from grasp_learn.common.trainer import Metrics, State
 from grasp_learn.runs.recipe import Recipe
 from grasp_policy.networks.keypoints import BELIEF_SIZE, KeypointNetwork
 from grasp_sim.sb3 import LiftVecEnv
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 
 _HIDDEN_SIZE = 14  # what only the critics know besides the true belief: see `_hidden`
 _SPEED_UNIT_RAD_S = 0.25

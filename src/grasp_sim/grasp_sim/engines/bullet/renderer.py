@@ -1,6 +1,6 @@
 """The examiner's scene in PyBullet's own renderer."""
 
-from functools import lru_cache
+from abc import ABC, abstractmethod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,28 +13,24 @@ from grasp_core.cell import Cell
 from grasp_core.files.images import read_image
 from grasp_core.robot.gripper import GRIPPER_LINK
 from grasp_core.sensors.observation import project, rays
-from grasp_description.hulls import hull_triangles, shape_triangles
-from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.bullet import room as bullet_room
 from grasp_sim.engines.bullet.model import Client, Robot
 from grasp_sim.engines.subprocess_engine import Coordinates
 from grasp_sim.randomization.looks import Look, Room, list_photos
 from grasp_sim.world import scene
-from grasp_sim.world.objects import as_contents, library
 
 _NEAR_M, _FAR_M = 0.1, 6.0
 _SHADOW_SIDE = 144
-_AWAY = (0.0, 0.0, -50.0)
+AWAY = (0.0, 0.0, -50.0)
 _CLEARANCE_M = 0.09  # between the pick area and the clutter, so that the gripper fits
 _CLUTTER_COLOURS = (
     *((0.9, 0.45, 0.1), (0.1, 0.25, 0.7), (0.08, 0.08, 0.08), (0.65, 0.12, 0.1)),
     *((0.9, 0.8, 0.15), (0.9, 0.9, 0.88), (0.15, 0.5, 0.2), (0.55, 0.4, 0.25)),
 )
-_PRINTS = ("wood", "cloth", "cardboard")
 _CABLE_COLOURS = ((0.05, 0.05, 0.05), (0.85, 0.85, 0.8), (0.9, 0.4, 0.05), (0.1, 0.3, 0.7))
 
 
-class SceneRenderer:
+class SceneRenderer(ABC):
     """A PyBullet client that holds the examiner's room, and renders scenes in it."""
 
     def __init__(self, cell: Cell, look: Look) -> None:
@@ -69,12 +65,7 @@ class SceneRenderer:
             (-0.05, 0.06, -0.2),
         ]
         self._lead = self._add_cable(np.array(loop), _CABLE_COLOURS[0])
-        self._cubes: dict[tuple[float, ...], int] = {}
-        self._cube = -1
-        self._looks: dict[tuple[float, ...], int] = {}
-        self._objects: list[int] = []
-        if cell.tray:
-            self._add_tray(look)
+        self._prepare_objects(look)
 
     def shoot(self, shot: np.void, shape: tuple[int, int]) -> tuple[Floats, Floats]:
         """Colour from 0 to 1, (height, width, 3), and depth (m), of a shot of `BulletCameras`."""
@@ -139,58 +130,21 @@ class SceneRenderer:
             robot.body, robot.links[GRIPPER_LINK], computeForwardKinematics=1
         )
         bullet.resetBasePositionAndOrientation(self._lead, *held[4:6])
-        if self._cell.tray:
-            self._fill_tray(scene.object_poses(row), as_contents(props[None])[0])
-            return
-        if self._cube >= 0:
-            bullet.resetBasePositionAndOrientation(self._cube, _AWAY, (0, 0, 0, 1))
-        size = tuple(np.round(props, 3).tolist())  # a shape cannot be resized or removed
-        if size not in self._cubes:
-            colour = 0.06 + 0.78 * np.array(self._cell.object.colour)
-            self._cubes[size] = self._add(bullet.GEOM_BOX, colour, halfExtents=size)
-        self._cube = self._cubes[size]
-        bullet.resetBasePositionAndOrientation(self._cube, qpos[-7:-4], np.roll(qpos[-4:], -1))
+        self._show_objects(scene.object_poses(row), props)
 
-    def _add_tray(self, look: Look) -> None:
-        cell, room, bullet = self._cell, self._room, self._bullet
-        floor = bullet_room.material(room.tray, room.tray_colour)
-        if look.tray_texture:
-            floor = read_image(list_photos(look.tray_texture)[0])
-        corners = np.column_stack(
-            [cell.object.corners()[:0:-1], np.full(3, cell.floor_height_m + 2e-4)]
-        )
-        self._surfaces.append(self._add_surface(corners, floor))
-        walls = np.vstack([*map(hull_triangles, tray_walls(cell))])
-        self._add(bullet.GEOM_MESH, room.tray_colour, **_faceted(walls))
-        half_m = divider_half_size_m(cell)
-        self._divider = self._add(bullet.GEOM_BOX, room.tray_colour, halfExtents=half_m)
-        self._divider_m = cell.floor_height_m + (half_m[2] if half_m[2] > 0.001 else -1.0)
-        self._prints = [
-            self._texture(bullet_room.material(name, (0.9, 0.9, 0.9))) for name in _PRINTS
-        ]
+    @abstractmethod
+    def _prepare_objects(self, look: Look) -> None:
+        """Add whatever holds the task's objects."""
 
-    def _fill_tray(self, poses: Floats, contents: np.void) -> None:
-        """An object with two colours in training's engine is printed on here."""
-        bullet, (x, y, yaw) = self._bullet, contents["divider"]
-        self._put(self._divider, (x, y, self._divider_m), yaw)
-        while self._objects:
-            bullet.removeBody(self._objects.pop())
-        things = poses, contents["shapes"].astype(int), contents["lengths_m"], contents["colours"]
-        for pose, row, length_m, (colour, other) in zip(*things, strict=True):
-            if (key := (row, round(length_m, 3))) not in self._looks:
-                surface = _faceted(key[1] * shape_triangles(library(self._cell).shapes[row]))
-                self._looks[key] = bullet.createVisualShape(bullet.GEOM_MESH, **surface)
-            body = bullet.createMultiBody(0, -1, self._looks[key], pose[:3], pose[[4, 5, 6, 3]])
-            printed = self._prints[row % len(_PRINTS)] if (colour != other).any() else -1
-            looks = {"rgbaColor": (*colour, 1), "specularColor": (1, 1, 1)}
-            bullet.changeVisualShape(body, -1, textureUniqueId=printed, **looks)
-            self._objects.append(body)
+    @abstractmethod
+    def _show_objects(self, poses: Floats, props: Floats) -> None:
+        """Put them at their poses, (objects, 7)."""
 
     def _dress(self, for_shadows: bool) -> None:
         """Drawing is slow, and shadows need neither the surfaces nor many triangles."""
         for body in (*self._surfaces, self._robot.body, self._outline.body):
             shown = for_shadows == (body == self._outline.body)
-            self._put(body, (0.0, 0.0, 0.0) if shown else _AWAY, 0.0)
+            self._put(body, (0.0, 0.0, 0.0) if shown else AWAY, 0.0)
 
     def _scatter(self, rng: np.random.Generator) -> None:
         """Clutter on a ring around the pick area, and cables along its long sides."""
@@ -248,16 +202,3 @@ class SceneRenderer:
             square = cv2.resize(picture, (512, 512), interpolation=cv2.INTER_AREA)
             Image.fromarray(square).save(path := Path(folder, "surface.png"), compress_level=0)
             return int(self._bullet.loadTexture(str(path)))
-
-
-def _faceted(triangles: Floats) -> dict[str, object]:
-    """Triangles, (n, 3, 3), as the arguments of a visual mesh."""
-    a, b, c = triangles.transpose(1, 0, 2)
-    normals, vertices = np.cross(b - a, c - a).repeat(3, axis=0), triangles.reshape(-1, 3)
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20)
-    uvs = 0.5 + 2 * (vertices[:, :2] + vertices[:, 2:])
-    arrays = {"vertices": vertices, "normals": normals, "uvs": uvs, "indices": np.arange(len(uvs))}
-    return {name: values.tolist() for name, values in arrays.items()}
-
-
-scene_renderer = lru_cache(1)(SceneRenderer)  # each holds every mesh that it has ever shown

@@ -11,7 +11,7 @@ from grasp_core.robot.kinematics import tool_pose
 from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.bullet.engine import BulletEngine, Simulator
 from grasp_sim.randomization.dynamics import Records
-from grasp_sim.world.objects import library, tray_dynamics
+from grasp_sim.tasks.bin.objects import library, tray_dynamics
 
 _AT_REST = np.repeat([0.004, 0.1], 3)  # m/s and rad/s
 _REACH_M = 0.03  # of the gripper in a control period, below the grip point

@@ -22,7 +22,7 @@ from grasp_sim.engines.mujoco.model import (
     robot_spec,
 )
 from grasp_sim.engines.mujoco.rollouts import AnyRollouts, SleepingRollouts
-from grasp_sim.world.objects import library
+from grasp_sim.tasks.bin.objects import library
 from grasp_sim.world.scene import IN_A_TRAY
 
 _GRIPPER, _OBJECT = 1, 2  # collision bits

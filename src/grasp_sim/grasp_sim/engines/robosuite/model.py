@@ -14,7 +14,7 @@ from grasp_core.control import osc
 from grasp_core.errors import GraspError
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import link_frames
-from grasp_core.tasks.success import PUBLISHED_HEIGHT_M
+from grasp_core.tasks.published import published_success
 from grasp_description.parts import parts
 from grasp_description.robot_meshes import triangles
 from grasp_description.table import table_top
@@ -132,7 +132,7 @@ class CellLift(Lift):  # type: ignore[misc]
     def _check_success(self) -> bool:
         height_m = self.sim.data.body_xpos[self.cube_body_id][2] - self.cell.table.height_m
         return bool(
-            height_m > PUBLISHED_HEIGHT_M and self._check_grasp(self.robots[0].gripper, self.cube)
+            published_success(self._check_grasp(self.robots[0].gripper, self.cube), height_m)
         )
 
     def _load_model(self) -> None:

@@ -15,8 +15,9 @@ from grasp_sim.render import scenery, shading
 from grasp_sim.render.backdrop import backdrop_ground_truth, paint_backdrops
 from grasp_sim.render.cpu import raster
 from grasp_sim.render.depth_noise import with_holes
-from grasp_sim.render.geometry import ARM, geometry, things_in
+from grasp_sim.render.geometry import geometry
 from grasp_sim.render.textures import Textures
+from grasp_sim.render.things import ARM, things_of
 from grasp_sim.threads import in_slices
 
 SHARP_PX = 0.3  # a smaller blur changes nothing
@@ -37,9 +38,12 @@ class Cameras:
         detail: Detail = "coarse",
     ) -> None:
         self._cell, self._look, self._shape, self._threads = cell, look, shape, threads
-        self._geometry, self._textures = geometry(cell, detail), Textures(look, cell.object_colour)
+        self._geometry, self._textures = (
+            geometry(cell, detail),
+            Textures(look, cell.task.object_colour),
+        )
         self._table = np.array([cell.floor_height_m, *cell.table.min_m, *cell.table.max_m])
-        self._walls = cell.limits().walls
+        self._things, self._walls = things_of(cell), cell.task.walls
         self._stale = np.ones(count, bool)
         self._distractors: dict[int, list[scenery.Thing]] = {}  # of worlds whose appearance has any
         self.appearances: Records = np.zeros(count, APPEARANCE)
@@ -78,7 +82,7 @@ class Cameras:
         """The true depth (m) and the index into CLASSES, each (n, height, width)."""
         buffers, things = (
             self._buffers,
-            things_in(self._cell, scenes, props, self.appearances[worlds]),
+            self._things.place(scenes, props, self.appearances[worlds]),
         )
         depths = np.empty((len(worlds), *self._shape), np.float32)
         classes = np.empty(depths.shape, np.uint8)
@@ -115,7 +119,7 @@ class Cameras:
     def _expose(
         self, worlds: Ints, scenes: Floats, props: Floats, grains: Ints, out: Pixels
     ) -> None:
-        things = things_in(self._cell, scenes, props, self.appearances[worlds])
+        things = self._things.place(scenes, props, self.appearances[worlds])
 
         def work(_: int, rows: slice) -> None:
             self._prepare(worlds[rows])

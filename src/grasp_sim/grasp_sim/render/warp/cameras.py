@@ -10,10 +10,8 @@ from grasp_sim.engines.warp.device import DEVICE, to_host, warp
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.render.cpu import raster
 from grasp_sim.render.cpu.cameras import SHARP_PX, Cameras
-from grasp_sim.render.geometry import things_in
 from grasp_sim.render.warp import kernels
 from grasp_sim.threads import in_slices
-from grasp_sim.world.scene import IN_A_TRAY
 
 _kernels: Any = kernels
 _MOST_SAMPLES = 2**26  # at once; each takes 8 bytes
@@ -27,7 +25,7 @@ class WarpCameras(Cameras):
         geometry, buffers, count = self._geometry, self._buffers, len(self.appearances)
         firsts, sizes = geometry.starts[:-1, 0], np.diff(geometry.starts[:, 1])
         corners = geometry.vertices[geometry.faces + firsts.repeat(sizes)[:, None]]
-        things = [geometry.largest[1]] * (IN_A_TRAY + 2 if self._cell.tray else 1)
+        things = [geometry.largest[1]] * self._things.count
         rooms = [*sizes[: len(geometry.links)], *things]
         slots = [(shape, face) for shape, room in enumerate(rooms) for face in range(room)]
         self._meshes = (
@@ -62,7 +60,7 @@ class WarpCameras(Cameras):
         count, grains, most = len(worlds), self._grains(rng, len(worlds)), len(self._staged[0])
         images = torch.empty((count, *self._shape, 3), dtype=torch.uint8, device=DEVICE)
         self._send_appearances(worlds)
-        things = things_in(self._cell, scenes, props, self.appearances.take(worlds))
+        things = self._things.place(scenes, props, self.appearances.take(worlds))
         for start in range(0, count, most):
             rows = slice(start, start + most)
             self._draw(images[rows], worlds[rows], scenes[rows], things[rows], grains[rows])

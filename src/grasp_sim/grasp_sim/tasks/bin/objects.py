@@ -70,9 +70,8 @@ def _library(own_folder: str) -> Library:
 
 def for_objects(cell: Cell, objects: str) -> Cell:
     """The cell, checked to have that set; its own meshes are not loaded unless they are in it."""
-    if cell.tray:
-        cell = cell if objects in ("train", "own") else with_meshes(cell, "")
-        library(cell).chances(objects)
+    cell = cell if objects in ("train", "own") else with_meshes(cell, "")
+    library(cell).chances(objects)
     return cell
 
 

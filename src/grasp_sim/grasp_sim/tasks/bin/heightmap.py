@@ -12,7 +12,8 @@ from grasp_core.robot.kinematics import pointing_down, rotation
 from grasp_core.tasks.tray_grid import ANGLES, STEP_M, TrayGrid
 from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.cpu import raster
-from grasp_sim.render.geometry import geometry, things_in, without_robot
+from grasp_sim.render.geometry import geometry, without_robot
+from grasp_sim.render.things import things_of
 from grasp_sim.world import scene
 
 FINER = 4
@@ -75,7 +76,9 @@ class Heightmap:
         Each is (n, FINER × rows, FINER × columns).
         """
         buffers, shape = self._buffers, np.multiply(self._grid.shape, FINER)
-        things = things_in(self._grid.cell, scenes, props, buffers.appearances.repeat(len(scenes)))
+        things = things_of(self._grid.cell).place(
+            scenes, props, buffers.appearances.repeat(len(scenes))
+        )
         things["kind"] = np.arange(things.shape[1])
         depths_m = np.full((len(scenes), *shape), _EYE_M, np.float32)
         owners, worlds = np.full(depths_m.shape, _NOTHING, np.uint8), np.zeros(len(scenes), int)

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.robot.kinematics import heading
 from grasp_core.tasks.success import LIFT_HEIGHT_M
-from grasp_sim.tasks.base import Outcome, Task
+from grasp_sim.tasks.base import Task
 from grasp_sim.world import scene
 
 _QUARTER = np.pi / 2
@@ -40,14 +40,15 @@ class Lift(Task):
     def _progress(self) -> Floats:
         return np.zeros(len(self.all))
 
-    def _begin(self, worlds: Ints) -> None:
-        self._progress[worlds] = sum(self.progress(worlds).values())
+    def reset(self, worlds: Ints) -> None:
+        if len(worlds):
+            super().reset(worlds)
+            self._progress[worlds] = sum(self.progress(worlds).values())
 
-    def _outcome(self, worlds: Ints, actions: Floats) -> Outcome:
-        unstable = self.worlds.unstable[worlds]
-        lifted, halted = self.worlds.lifted[worlds] & ~unstable, self.worlds.halt[worlds] > 0
-        progress = sum(self.progress(worlds).values())
-        reward = progress - self._progress[worlds] + lifted - halted
-        self._progress[worlds] = progress
-        timed_out = (self.decisions[worlds] >= self.horizon) & ~lifted & ~halted
-        return Outcome(reward, lifted, halted, lifted | halted, timed_out | unstable)
+    def _rewards(self, worlds: Ints, lifted: Bools, halted: Bools, terminated: Bools) -> Floats:
+        before = self._progress[worlds]
+        self._progress[worlds] = sum(self.progress(worlds).values())
+        return np.asarray(self._progress[worlds] - before + lifted - halted)
+
+
+TASK = Lift

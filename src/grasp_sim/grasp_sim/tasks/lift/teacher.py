@@ -4,7 +4,7 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Ints
 from grasp_core.tasks.success import LIFT_HEIGHT_M
-from grasp_sim.tasks.lift import Lift
+from grasp_sim.tasks.lift.task import Lift
 
 _GAIN = 0.7
 # Closing fingertips descend. Rising this much a step, and in all, keeps them from pressing.

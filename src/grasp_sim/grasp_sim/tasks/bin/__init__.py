@@ -1,0 +1,1 @@
+"""The bin task: loose objects in a tray."""

@@ -1,0 +1,1 @@
+"""The lift task: one cube on a table."""
