@@ -61,6 +61,7 @@ tray:
   wall_lean_m: 0.035                   # how much further out the rim is than the floor's edge
   divider_height_m: 0.04               # 0 for none
   drop_zone_m: [0.58, 0.33]            # where a trial drops what it has lifted
+  count: 5                             # of the objects that fill it in simulation
   meshes: ""                           # a folder of your own objects
 
 camera:                                # Zivid Two
@@ -79,5 +80,6 @@ camera:                                # Zivid Two
   colour_space: srgb                   # or linear_rgb
   capture_2d_s: 0.08                   # UNCONFIRMED
   capture_3d_s: 0.5                    # UNCONFIRMED
+  depth_kind: structured_light         # or stereo: whose faults the examiner gives its depth
   serial_number: ""                    # empty takes the first camera found
   stream_topic: ""                     # a sensor_msgs/Image topic to use in place of the Zivid

@@ -69,5 +69,6 @@ camera:                                # Zivid Two
   colour_space: srgb                   # or linear_rgb
   capture_2d_s: 0.08                   # UNCONFIRMED
   capture_3d_s: 0.5                    # UNCONFIRMED
+  depth_kind: structured_light         # or stereo: whose faults the examiner gives its depth
   serial_number: ""                    # empty takes the first camera found
   stream_topic: ""                     # a sensor_msgs/Image topic to use in place of the Zivid

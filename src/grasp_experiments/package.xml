@@ -15,7 +15,6 @@
   <exec_depend>grasp_ros</exec_depend>
   <exec_depend>grasp_sim</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>sim_twin</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic-pip</exec_depend>

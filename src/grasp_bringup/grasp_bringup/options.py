@@ -36,7 +36,7 @@ class Options(Settings):
     speed_scale: float = Field(1.0, ge=0.05, le=1, description="Slows every motion; 0.05 to 1")
     look: str = Field("plain", description="The emulated camera's look: a shipped name or a file")
     world: str = Field("mujoco", description="The engine behind the emulated devices")
-    objects: Literal["unseen", "test", "household", "train", "own"] = Field(
+    objects: Literal["unseen", "test", "household", "ycb", "parts", "train", "own"] = Field(
         "unseen", description="The set that fills an emulated tray"
     )
     actual_cell: str = Field("", description="The emulated cell's file, if it differs from cell")

@@ -10,7 +10,7 @@ from grasp_core.files.recordings import read_episode
 from grasp_core.files.settings import merged, write_yaml
 from grasp_core.policy import Policy
 from grasp_core.policy_card import find_policy, load_card
-from grasp_experiments.finetune.graph_cell import GraphCell
+from grasp_experiments.graph_cell import GraphCell
 from grasp_experiments.trials.log import Plan, TrialLog
 from grasp_experiments.trials.runner import Trial
 from grasp_ros import topics

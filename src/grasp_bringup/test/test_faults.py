@@ -14,7 +14,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import find_policy, load_card
 from grasp_core.robot.kinematics import tool_pose
-from grasp_experiments.finetune.graph_cell import GraphCell
+from grasp_experiments.graph_cell import GraphCell
 from grasp_experiments.trials.scorers import PausedError
 from grasp_interfaces.msg import Action, GripperCommand
 from grasp_ros import topics

@@ -16,7 +16,7 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
-from grasp_experiments.finetune.graph_cell import GraphCell
+from grasp_experiments.graph_cell import GraphCell
 from grasp_ros import topics
 
 pytestmark = pytest.mark.realtime

@@ -3,7 +3,7 @@
 EXTRAS = {
     "stable_baselines3": "sb3",
     "robosuite": "robosuite",
-    "pybullet": "examiner",
+    **dict.fromkeys(("pybullet", "ruckig"), "examiner"),
     "wandb": "wandb",
     "ray": "ray",
     **dict.fromkeys(("mujoco_warp", "warp"), "warp"),

@@ -91,12 +91,27 @@ def _parser() -> argparse.ArgumentParser:
 
     option = add("eval", "Score a policy in simulation.", "lift --episodes 500")
     option("policy", help=policy_help)
-    option("--episodes", type=counts, default=200)
+    option("--episodes", type=counts, help="(default: 200, or 48 for each point of a sweep)")
     option("--seed", type=seeds, default=0)
+    option(
+        "--protocol",
+        choices=("random", "clear"),
+        help="clear empties whole bins, as the graph would",
+    )
+    option("--bins", type=counts, help="to empty (default: 20)")
+    option(
+        "--sweep", action="store_true", help="score against each error of a real cell, and plot it"
+    )
+    option(
+        "--plot", type=_path, metavar="FILE", help="the sweep's new PNG file (default: under runs/)"
+    )
     option("--engine", help="(default: warp where it can use a GPU, else mujoco)")
     option("--rules", choices=("cell", "published"), help="(default: those that it was trained by)")
     option("--sample", action="store_true", help="draw a PPO policy's actions, as published")
-    option("--objects", help="in a tray: unseen (the default), test, household, train or own")
+    option(
+        "--objects",
+        help="a tray's set, such as ycb, or a folder (default: unseen); none for no cube",
+    )
     option("--random", action="store_true", help="in a tray: score blind grasps, as a baseline")
     option(
         "--look",
@@ -123,7 +138,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="a full frame or its centred square",
     )
-    option("--joints", required=True, metavar="Q1,…,Q7", help="in radians")
+    option("--joints", required=True, metavar="Q1,Q2,…", help="in radians")
     option(
         "--picture",
         type=_path,
@@ -172,7 +187,7 @@ def _parser() -> argparse.ArgumentParser:
     option = add("align", "Lay the twin over the camera's image. Moves nothing.", "--attach")
     add_graph(option)
     option("--image", type=_path, metavar="FILE", help="a whole frame, in place of the live one")
-    option("--joints", metavar="Q1,…,Q7", help="in radians, at which it was taken")
+    option("--joints", metavar="Q1,Q2,…", help="in radians, at which it was taken")
     option("--out", type=_path, metavar="FILE", help="a new PNG file (default: under runs/)")
 
     option = add("doctor", "Check the installation and the devices. Moves nothing.", "sim_only")

@@ -8,13 +8,12 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from grasp_bringup.options import read_options
 from grasp_cli.main import main
 from grasp_core.cell import DEFAULT_CELL
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import WEIGHTS_FILE, find_policy, load_card
-from grasp_experiments.finetune.rehearsal import Rehearsal
+from grasp_learn.evaluation.rehearsal import Rehearsal
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
 from grasp_learn.finetune.loop import FaultedError, Finetuning
@@ -25,7 +24,7 @@ QUICK = ["--set", "samples=8", "--set", "every=2"]
 
 
 def rehearsal(policy, place=(0.66, 0.05, 0.3)):
-    bench = Rehearsal(read_options("sim_only", {"policy": policy}), load_card(policy))
+    bench = Rehearsal(card := load_card(policy), card.cell)
     bench.call_operator("", 1, place)
     return bench
 

@@ -141,10 +141,11 @@ class Tray(Settings):
     """The cell file's `tray` group. It stands on the table, and its floor is the pick area."""
 
     floor_m: float = Field(ge=0, le=0.05)
-    wall_height_m: float = Field(ge=0.01, le=0.06)
+    wall_height_m: float = Field(ge=0.01, le=0.3)
     wall_lean_m: float = Field(ge=0, le=0.1)
     divider_height_m: float = Field(ge=0, le=0.06)
     drop_zone_m: Point2
+    count: int = Field(5, ge=1, le=30)
     meshes: str = ""
 
 
@@ -163,6 +164,7 @@ class Camera(Settings):
     colour_space: Literal["srgb", "linear_rgb"]
     capture_2d_s: float = Field(ge=0, le=2)
     capture_3d_s: float = Field(ge=0, le=10)
+    depth_kind: Literal["structured_light", "stereo"] = "structured_light"
     serial_number: str
     stream_topic: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
 

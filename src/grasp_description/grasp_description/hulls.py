@@ -22,6 +22,13 @@ SHAPE = np.dtype(
         ("length_m", "f4", 2),  # the range of the longest side
     ]
 )
+#: How a surface takes a depth camera's light.
+MATTE, BLACK, SHINY = range(3)
+#: A shape of one size, with its true mass and looks.
+REAL_OBJECT = np.dtype(
+    [("name", "U32"), ("shape", SHAPE), ("mass_kg", "f4"), ("colour", "f4", 3), ("finish", "u1")]
+)
+_ROUND_M = 0.0004  # how closely a rounded shape follows its surface, as far as its parts suffice
 
 
 def outline(points: Floats, triangles: int, tolerance: float = 1e-4) -> ConvexHull:
@@ -31,16 +38,24 @@ def outline(points: Floats, triangles: int, tolerance: float = 1e-4) -> ConvexHu
         outside = (points @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
         if outside.max() < tolerance:
             break
-        hull = ConvexHull([*hull.points, points[outside.argmax()]], qhull_options="QJ")
+        hull = ConvexHull(
+            [*hull.points[hull.vertices], points[outside.argmax()]], qhull_options="QJ"
+        )
     return hull
 
 
-def make_shape(clouds: Sequence[Floats]) -> np.void:
-    """A record of SHAPE, at its own length, from the points of each convex part."""
+def make_shape(clouds: Sequence[Floats], rounded: bool = False) -> np.void:
+    """A record of SHAPE, at its own length, from the points of each convex part.
+
+    With `rounded`, for points in metres, spare parts go to curved surfaces, so that a can rolls.
+    """
     from trimesh.triangles import mass_properties  # slow to import, and rarely needed
 
     unit = np.ptp(np.vstack(clouds), axis=0).max()
-    hulls = [outline(cloud / unit, FACES, 2e-3) for cloud in _fewest(list(clouds))]
+    clouds = _fewest(list(clouds))
+    if rounded:
+        clouds = _split_while_rough(clouds)
+    hulls = [outline(cloud / unit, FACES, 2e-4 if rounded else 2e-3) for cloud in clouds]
     triangles = [_outward(hull) for hull in hulls]
     solid = mass_properties(np.vstack([h.points[t] for h, t in zip(hulls, triangles, strict=True)]))
     volume, centre = solid["volume"], solid["center_mass"]
@@ -85,6 +100,33 @@ def _fewest(clouds: list[Floats]) -> list[Floats]:
         i, j = min(added, key=added.__getitem__)
         clouds[i] = np.vstack([clouds[i], clouds.pop(j)])
     return clouds
+
+
+def _split_while_rough(clouds: list[Floats]) -> list[Floats]:
+    while len(clouds) < PARTS and max(errors_m := [*map(_roughness, clouds)]) > _ROUND_M:
+        cloud = clouds.pop(int(np.argmax(errors_m)))
+        axes = np.linalg.svd(cloud - cloud.mean(axis=0), full_matrices=False)[2]
+        clouds += min(
+            (_halves(cloud, axis) for axis in axes), key=lambda two: sum(map(_roughness, two))
+        )
+    return clouds
+
+
+def _roughness(cloud: Floats) -> float:
+    """How far the points stand out of one part's hull."""
+    planes = outline(cloud, FACES, 1e-6).equations
+    return float((cloud @ planes[:, :3].T + planes[:, 3]).max())
+
+
+def _halves(cloud: Floats, axis: Floats) -> list[Floats]:
+    """The points of its hull's two halves, across that axis."""
+    along = cloud @ axis
+    along -= (along.min() + along.max()) / 2
+    faces = ConvexHull(cloud, qhull_options="QJ").simplices
+    a, b = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
+    a, b = a[crossing := along[a] * along[b] < 0], b[crossing]
+    cut = cloud[a] + (cloud[b] - cloud[a]) * (along[a] / (along[a] - along[b]))[:, None]
+    return [np.vstack([cloud[side * along >= 0], cut]) for side in (-1, 1)]
 
 
 def _outward(hull: ConvexHull) -> np.typing.NDArray[np.int32]:

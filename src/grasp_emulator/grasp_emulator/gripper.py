@@ -7,7 +7,7 @@ import numpy as np
 from grasp_core.robot import robotiq_protocol as protocol
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
 from grasp_emulator.faults import Faults
-from grasp_sim.world.fingers import Fingers
+from grasp_sim.world.devices import Grippers
 
 _WORLD = np.zeros(1, int)
 _BLOCK = 8  # registers
@@ -16,7 +16,7 @@ _BLOCK = 8  # registers
 class EmulatedGripper:
     """A 2F-85's control logic: activation, motion requests and status."""
 
-    def __init__(self, fingers: Fingers, activation_s: float, faults: Faults) -> None:
+    def __init__(self, fingers: Grippers, activation_s: float, faults: Faults) -> None:
         self._fingers, self._activation_s, self._faults = fingers, activation_s, faults
         self._contacted_at = time.monotonic()
         self._gripping = self._jammed = False

@@ -25,7 +25,8 @@ from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
-from grasp_sim.world.worlds import Halt, worlds_of
+from grasp_sim.world.devices import Halt
+from grasp_sim.world.worlds import worlds_of
 
 _WORLD = np.zeros(1, int)
 _MOST_CYCLES = 10  # caught up at once; after a longer stall the world just runs late
@@ -127,6 +128,7 @@ class Plant:
         if self._follows_real_arm:
             dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
         world.reset(_WORLD, dynamics)
+        world.come_to_rest(_WORLD)
         self._metrics = EpisodeMetrics()
         return self.truth()
 

@@ -5,7 +5,7 @@ import numpy as np
 from grasp_core.cell import BIN_CELL, load_cell
 from grasp_core.robot.kinematics import pointing_down, solve
 from grasp_emulator.episode_metrics import EpisodeMetrics
-from grasp_sim.tasks.bin.objects import library
+from grasp_sim.tasks.bin.library import library
 from grasp_sim.tasks.bin.worlds import TrayWorlds
 
 CELL, ONE = load_cell(BIN_CELL), np.zeros(1, int)
@@ -37,7 +37,7 @@ def test_two_bars_count_at_the_carrying_height_and_until_they_fall():
     drawn["poses"][0, :2, :2] = (0.6045, 0.05), (0.6355, 0.05)
     drawn["joints"] = joints_at(0.004)
     world.reset(ONE, drawn)
-    world.come_to_rest(ONE)
+    world.advance(ONE, 50)  # pouring would take away what lies between the fingers
     on_the_floor = world.scenes.copy()
     world.fingers.command(ONE, np.zeros(1))
     stay_at(0.004, 1.5)

@@ -1,7 +1,6 @@
 """Spreading work that holds the GIL over processes. They keep no state, so one may die."""
 
 import signal
-import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from typing import Any, TypeVar
@@ -15,9 +14,6 @@ from grasp_core.errors import GraspError
 _TRIES = 3
 _IDLE_S = 60  # also how long a worker outlives a parent that was killed
 _Rows = TypeVar("_Rows", bound=NDArray[Any])
-
-# Bullet never frees some of a mesh, so it is as it should be that loky renews a worker which grows.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, "loky")
 
 
 def in_processes(work: Callable[[Any], _Rows], rows: NDArray[Any], processes: int) -> _Rows:

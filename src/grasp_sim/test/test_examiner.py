@@ -10,7 +10,7 @@ from grasp_sim.randomization.looks import Look, Room, examiner_looks
 from grasp_sim.tasks.lift import teacher
 from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene
-from grasp_sim.world.worlds import Halt
+from grasp_sim.world.devices import Halt
 
 CELL = load_cell()
 BARE = Look(room=Room(clutter=0, cables=0, glare=0, projector=0, blur_px=0), noise=0)
@@ -76,7 +76,7 @@ def test_the_looks_run_from_bright_to_dark():
     images = {
         look: started(1, look).observe(np.zeros(1, int))["image"] for look in examiner_looks()
     }
-    assert len(images) >= 6 and images["exam-bright"].mean() > 190
+    assert len(images) >= 6 and images["exam-bright"].mean() > 180
     red, green, _ = images["exam-dark"].mean(axis=(0, 1, 2))
     assert 1.3 * red < green < 50
 

@@ -9,7 +9,7 @@ from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.tasks.lift.teacher import teach
 from grasp_sim.tasks.lift.worlds import CubeWorlds
 from grasp_sim.world import scene
-from grasp_sim.world.worlds import Halt
+from grasp_sim.world.devices import Halt
 
 CELL = load_cell()
 ONE = np.zeros(1, int)

@@ -15,7 +15,7 @@ from grasp_sim.tasks.bin.worlds import TrayWorlds
 from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.tasks.lift.teacher import teach
 from grasp_sim.world import scene
-from grasp_sim.world.worlds import Halt
+from grasp_sim.world.devices import Halt
 
 BOTH = ("mujoco", "warp")
 CELL = load_cell()

@@ -13,15 +13,15 @@ from grasp_core.clock import Clock
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import NO_POLICY
 from grasp_core.problems import Problem
+from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.robot import Decision, Grip, Robot
+from grasp_core.twin.supervisor import Mode, Phase, Supervisor
 from grasp_interfaces.msg import Action, GripperCommand, GripperState, Health, Status, TwinState
 from grasp_interfaces.srv import Place, Visit
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
 from grasp_ros.poses import pose_matrix
 from sim_twin.expiry import Expiry
-from sim_twin.policy_motions import PolicyMotions
-from sim_twin.robot import Decision, Grip, Robot
-from sim_twin.supervisor import Mode, Phase, Supervisor
 
 # The fields of Status.msg that the supervisor has under the same names.
 _STATUS_FIELDS = (

@@ -17,9 +17,9 @@ from grasp_core.policy import Policy
 from grasp_core.policy_card import load_card
 from grasp_core.tasks.success import describe_lifts
 from grasp_experiments.connection import connect
-from grasp_experiments.finetune.graph_cell import GraphCell
-from grasp_experiments.finetune.rehearsal import Rehearsal
+from grasp_experiments.graph_cell import GraphCell
 from grasp_experiments.trials.scorers import PausedError
+from grasp_learn.evaluation.rehearsal import Rehearsal
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
 from grasp_learn.finetune.loop import CellClient, Finetuning, tuning_recipe
 from grasp_learn.runs.recipe import absolute_unless_shipped
@@ -117,7 +117,11 @@ def _options(plan: Plan, policy: str) -> Options:
 def _cell_client(folder: FinetuneFolder) -> Iterator[CellClient]:
     plan, card = folder.plan, load_card(folder.old)
     if plan.on == "rehearsal":
-        yield Rehearsal(_options(plan, str(folder.old)), card)
+        options = _options(plan, str(folder.old))
+        actual = load_cell(options.actual_cell) if options.actual_cell else None
+        yield Rehearsal(
+            card, load_cell(options.cell_file), actual, options.look, options.world, options.objects
+        )
         return
     graph = Graph(_options(plan, str(folder.old))) if plan.on == "graph" else None
     with connect(graph, folder.path / "graph.log") as client:

@@ -7,12 +7,15 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats
 from grasp_core.control.actions import BIN_ACTION, ActionLayout
 from grasp_core.control.limits import Walls
+from grasp_core.robot.kinematics import Place, heading, tool_pose
 from grasp_core.tasks.spec import Colour, TaskSpec
 from grasp_core.tasks.success import CARRY_HEIGHT_M
 
 if TYPE_CHECKING:
     from grasp_core.cell import Cell
 
+#: So many attempts in a row without a lift end the clearing of a tray.
+MOST_MISSES = 3
 _DROP_CLEARANCE_M = 0.08  # between the rim and the drop zone
 _RELEASE_MARGIN_M = 0.02
 _BEYOND_RIM_M = 0.01
@@ -36,7 +39,7 @@ class BinSpec(TaskSpec):
 
     @property
     def object_count(self) -> int:
-        return 5
+        return self.tray.count
 
     @property
     def object_colour(self) -> Colour:
@@ -104,6 +107,15 @@ class BinSpec(TaskSpec):
     def drop_zones(self) -> dict[str, tuple[float, float]]:
         return {"tray.drop_zone_m": self.tray.drop_zone_m}
 
+    @property
+    def drop_place(self) -> Place:
+        """The drop zone, with the yaw at which the wrist stands as it does at home."""
+        home, (x, y) = (
+            tool_pose(self.cell.home, self.cell.robot.to_grip_point),
+            self.tray.drop_zone_m,
+        )
+        return x, y, float(heading(home) + np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3]))
+
     def lift_height_m(self, grip_height_m: Floats) -> float:
         return self.floor_height_m + CARRY_HEIGHT_M
 
@@ -122,3 +134,8 @@ class BinSpec(TaskSpec):
     @property
     def release_height_m(self) -> float:
         return self.cell.limits().slow_below_m + _RELEASE_MARGIN_M
+
+
+def is_done_with(objects_left: int, outcome: str, misses: int, faulted: bool) -> bool:
+    """Whether the clearing of a tray ends after an attempt, `misses` in a row having failed."""
+    return not objects_left or outcome == "no_object" or misses >= MOST_MISSES or faulted

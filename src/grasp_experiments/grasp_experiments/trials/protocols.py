@@ -9,8 +9,6 @@ from grasp_core.cell import TASKS, Cell
 
 Protocol = Literal["random", "grid", "clear"]
 GRID_EPISODES = 20
-#: So many attempts in a row without a lift end the clearing of a tray.
-MOST_MISSES = 3
 
 
 def require_protocol(cell: Cell, protocol: Protocol) -> None:

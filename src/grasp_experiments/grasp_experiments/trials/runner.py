@@ -12,10 +12,10 @@ from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import load_card
 from grasp_core.robot.kinematics import heading, tool_pose
-from grasp_core.tasks.bin import BinSpec
+from grasp_core.tasks.bin import BinSpec, is_done_with
 from grasp_experiments.trials.conditions import Conditions, file_digests, policy_digest
 from grasp_experiments.trials.log import Record, TrialLog
-from grasp_experiments.trials.protocols import MOST_MISSES, placement, require_protocol
+from grasp_experiments.trials.protocols import placement, require_protocol
 from grasp_experiments.trials.scorers import (
     PausedError,
     find_scorer,
@@ -135,18 +135,16 @@ class Trial:
 
     def _clear_on(self, record: Record) -> Record:
         """Drop what was lifted. When the tray is done with, count what is left in it."""
-        client, tray = self._client, BinSpec(self.cell).tray
+        client = self._client
         self._misses = 0 if record.lifted else self._misses + 1
         if record.lifted:
             self._scorer.before_dropping()
-            home, (x, y) = tool_pose(self.cell.home, self.cell.limits().chain), tray.drop_zone_m
-            swing = np.arctan2(y, x) - np.arctan2(home[1, 3], home[0, 3])  # the wrist as at home
-            put_down = partial(client.handle, "put_down", (x, y, float(heading(home) + swing)))
+            put_down = partial(client.handle, "put_down", BinSpec(self.cell).drop_place)
             move(client, put_down, lambda: client.status.phase != "homing")
         pause_if_stopped(client)
         left = self._scorer.left_in_tray()
-        given_up = record.outcome == "no_object" or self._misses >= MOST_MISSES
-        self._tray_is_done = not left or given_up or client.status.phase == "fault"
+        faulted = client.status.phase == "fault"
+        self._tray_is_done = is_done_with(left, record.outcome, self._misses, faulted)
         return record.model_copy(update={"left_in_tray": left, "ends_tray": self._tray_is_done})
 
     def _on_timing(self, message: TimeReference) -> None:

@@ -20,6 +20,8 @@ from grasp_sim.world import scene
 
 # The rough size of each state value's changes, as in STATE_NAMES.
 _STATE_SCALE = (0.05, 0.05, 0.02, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.3, 0.5, 0.5)
+_CLOSE_M = 0.015
+_DOUBT_WEIGHT = 2.0  # reaching for the wrong place costs more than waiting
 
 
 def perception_learner(
@@ -55,7 +57,10 @@ def truth(task: Lift, worlds: Ints) -> dict[str, Floats]:
 
 
 def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Only the presence counts where the table is empty."""
+    """Only the presence counts where the table is empty.
+
+    A cube that the network misplaces counts as absent too, so it learns when to decline.
+    """
     side, points, estimate = predicted.heat.shape[-1], wanted["keypoints"], wanted["estimate"]
     # Bilinear weights on the cells around each true keypoint, whose mean is that keypoint.
     apart = (cell_centres(side, points.device) - points[:, :, None]).abs()
@@ -75,5 +80,13 @@ def _losses(predicted: Prediction, wanted: dict[str, Tensor]) -> dict[str, Tenso
     shares = wanted["present"] / wanted["present"].sum().clamp(min=1)
     losses = {name: each.flatten(1).mean(dim=1) @ shares for name, each in losses.items()}
     if predicted.presence.requires_grad:
-        losses["presence"] = log_loss(predicted.presence, wanted["present"]).mean()
+        found = wanted["present"] * _is_close(predicted.estimate.detach(), estimate)
+        weights = found + _DOUBT_WEIGHT * (1 - found)
+        losses["presence"] = (weights * log_loss(predicted.presence, found)).mean()
     return losses
+
+
+def _is_close(estimate: Tensor, truth: Tensor) -> Tensor:
+    """Whether the estimated place would do, which it may less closely from further away."""
+    error, distance = (each[:, :2].norm(dim=1) for each in (estimate - truth, truth))
+    return torch.lt(error, _CLOSE_M / OFFSET_UNIT_M + distance / 2)

@@ -22,11 +22,11 @@ from grasp_core.tasks.tray_grid import TrayGrid
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_learn.common.seeds import evaluation_rng
 from grasp_sim.engines import EXAMINER
-from grasp_sim.randomization.looks import examiner_looks
+from grasp_sim.randomization.looks import Look, examiner_looks
 from grasp_sim.tasks.base import Task
 from grasp_sim.tasks.factory import make_task
 from grasp_sim.tasks.lift.task import Lift
-from grasp_sim.world.worlds import Halt
+from grasp_sim.world.devices import Halt
 
 _BATCH = 250
 EPISODE = np.dtype(
@@ -63,7 +63,7 @@ def misfit(card: PolicyCard, cell: Cell) -> str | None:
 def task_for(
     card: PolicyCard,
     count: int,
-    look: str,
+    look: str | Look,
     engine: str,
     rng: np.random.Generator,
     objects: str = "train",
@@ -116,24 +116,28 @@ def evaluate(
     seed: int,
     *,
     cell: Cell | None = None,
+    stated: Cell | None = None,
     rules: Rules | None = None,
-    looks: Sequence[str] = (),
+    looks: Sequence[str | Look] = (),
     engine: str = "mujoco",
     sample: bool = False,
     objects: str = "unseen",
     at_random: bool = False,
-    watch: Callable[[str, Task, Ints, Observation], None] | None = None,
+    watch: Callable[[str | Look, Task, Ints, Observation], None] | None = None,
 ) -> dict[str, Any]:
     """Counts over `episodes`, shared evenly among the looks. A failed simulation is no lift.
 
-    `cell` is the simulated world; the policy is told of it only what `_stated_cell` gives.
+    `cell` is the simulated world; the policy is told of it `stated`, by default `stated_cell`.
     `objects` fill a tray. With `at_random`, random grasps take the policy's place.
     `watch` sees every step of each look's first batch.
     """
     cell = cell or policy.card.cell
     if cell.task.name != policy.card.cell.task.name:
         policy.card.require_fit(cell)
-    changes = {"cell": _stated_cell(policy.card, cell), "rules": rules or policy.card.rules}
+    changes = {
+        "cell": stated or stated_cell(policy.card, cell),
+        "rules": rules or policy.card.rules,
+    }
     card, by_look, batches = policy.card.model_copy(update=changes), {}, 0
     policy = policy.in_cell(card.cell)
     looks = looks or usual_looks(policy.card, engine)
@@ -160,7 +164,7 @@ def evaluate(
     }
 
 
-def _stated_cell(card: PolicyCard, actual: Cell) -> Cell:
+def stated_cell(card: PolicyCard, actual: Cell) -> Cell:
     """The cell file by which the graph would run the policy in that world.
 
     That is the world's own if the policy fits it, and else the policy's, as with `actual_cell:=`.

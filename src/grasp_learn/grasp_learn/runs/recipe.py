@@ -73,6 +73,7 @@ class Recipe(Settings):
     teacher_share: float = Field(0.3, ge=0, le=1)
     blunder_rate: float = Field(0.01, ge=0, le=1)
     restyle_rate: float = Field(0.3, ge=0, le=1)
+    odd_size_share: float = Field(0.0, ge=0, le=1)
     empty_share: float = Field(0.0, ge=0, le=0.5)
     ppo: PpoSettings = PpoSettings()
     sac: SacSettings = SacSettings()

@@ -17,6 +17,7 @@ class Kind(NamedTuple):
 
     cameras: str
     engines: dict[str, str]  # by task
+    devices: str = "grasp_sim.world.devices:DEVICES"
 
 
 EXAMINER, WARP = "bullet", "warp"
@@ -45,6 +46,7 @@ ENGINES = {
             "lift": "grasp_sim.engines.bullet.engine:BulletEngine",
             "bin": "grasp_sim.engines.bullet.tray:BulletTrayEngine",
         },
+        "grasp_sim.engines.bullet.devices:DEVICES",
     ),
 }
 _DRIVERS = Path("/dev/nvidiactl"), Path("/dev/dxg")  # Linux and WSL
@@ -57,7 +59,7 @@ class Trace(NamedTuple):
     # (n, 4), what touches an object at the end: the left and the right pad's inner face, a
     # fingertip's underside, any other part of the gripper
     touches: Bools
-    force_n: Floats  # (n,), the largest outside force on the gripper
+    force_n: Floats  # (n,), the largest net force on the robot, as a mean over one cycle
     hit_table: Bools
     on_tray: Bools  # a pad touches a tray's wall or divider at the end
     unstable: Bools  # the physics failed; nothing else about that world holds

@@ -50,6 +50,7 @@ class Look(Settings):
 
     scheme: Scheme = "random"
     spread: float = Field(0.0, ge=0, le=1)
+    camouflage: Share = 0.0  # of the tables, which then have about the object's own colour
     room: Room | None = None
     backdrops: Path | None = None
     table_texture: Path | None = None

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 from grasp_core.policy_card import CAMERA_SHIFT_M, CAMERA_TURN_RAD, DELAY_SPREAD_S, ZOOM_SHARE
 from grasp_core.robot.kinematics import displace
@@ -96,6 +96,8 @@ def sample_appearances(
     elif look.scheme == "published":
         _as_published(appearances, cell, dice)
 
+    if look.camouflage:
+        _camouflage(appearances, cell, rng.random(count) < look.camouflage, rng)
     for key in ("gain", "gamma", "noise"):
         if (given := getattr(look, key)) is not None:
             appearances[key] = given
@@ -202,6 +204,16 @@ def _draw_level(appearances: Records, cell: Cell, level: Level, dice: Dice) -> N
     appearances["glare"] = (1.4 * camera.around() - 0.4).clip(0)
     appearances["blotches"] = 0.8 * camera.around().clip(0)
     appearances["distractors"] = np.rint(level.distractors * np.abs(dice.around()))
+
+
+def _camouflage(appearances: Records, cell: Cell, which: Bools, rng: np.random.Generator) -> None:
+    """Both colours of those tables become shades of the object's, more or less washed out."""
+    shape = which.sum(), 2, 1
+    own = np.multiply(
+        cell.task.object_colour, rng.uniform(0.3, 1, (shape[0], 1, 1)) * rng.uniform(0.6, 1, shape)
+    )
+    wash = rng.uniform(0, 0.35, (shape[0], 1, 1)) * rng.uniform(0.5, 1.5, (*shape[:2], 3))
+    appearances["surface_colours"][which, 0] = (own + wash).clip(0, 1)
 
 
 def _as_published(appearances: Records, cell: Cell, dice: Dice) -> None:

@@ -1,6 +1,7 @@
 """What all tasks do with a batch of worlds: actions in; observations, rewards and endings out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -101,6 +102,8 @@ class Task(ABC):
         self._render_colour = self.cameras.render
         self.control_periods = 0
         self.unstable_count = 0
+        #: Is told which worlds have moved, after each control period.
+        self.after_a_period: Callable[[Ints], None] | None = None
         controller = _ThreadedController(self.limits, self.layout, count)
         controller.threads = threads
         self.runner = EpisodeRunner(
@@ -142,6 +145,8 @@ class Task(ABC):
         while len(busy):
             self._advance(busy, runner.targets(busy, state.joints[busy], state.fingers.read(busy)))
             self.control_periods += len(busy)
+            if self.after_a_period:
+                self.after_a_period(busy)
             if len(regrip := runner.review(busy, state.joints[busy], state.fingers.read(busy))):
                 state.fingers.command(regrip, runner.gaps_m[regrip], again=True)
             if not runner.settle:

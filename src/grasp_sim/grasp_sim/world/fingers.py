@@ -1,4 +1,4 @@
-"""A gripper's drive and its object detection, as a 2F-85's; training and the emulator share it."""
+"""A gripper's drive and its object detection, as a 2F-85's, for the training engines."""
 
 import numpy as np
 
@@ -53,12 +53,12 @@ class Fingers:
         self._drive_m[worlds] = path[:, -1]
         return np.asarray(path)
 
-    def sense(self, worlds: Ints, opening_m: Floats) -> None:
-        """Update the status from where the pads got to."""
+    def sense(self, worlds: Ints, openings_m: Floats) -> None:
+        """Update the status from the pads' gaps after each cycle, (n, cycles)."""
         moving = self.detection[worlds] == _MOVING
         if not moving.any():
             return
-        worlds, opening_m = worlds[moving], opening_m[moving]
+        worlds, opening_m = worlds[moving], openings_m[moving, -1]
         self.counts[worlds] = counts = protocol.opening_to_counts(opening_m, self.gripper)
         lag = opening_m - self._drive_m[worlds]
         # A drive that has turned back still lags for a moment, but nothing is in its way.

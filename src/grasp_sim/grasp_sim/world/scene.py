@@ -6,7 +6,7 @@ A tray's scene has the position and quaternion of each further object after thos
 
 import numpy as np
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 
 OPENING = 7  # m between the pads
@@ -15,7 +15,8 @@ OBJECT_HEIGHT = 10
 OBJECT_QUATERNION = slice(11, 15)  # w, x, y, z
 OBJECTS = slice(8, None)
 SIZE = 15
-IN_A_TRAY = 5
+#: An object that takes no part lies at least this far along y (m), out of every camera's sight.
+ABSENT_M = 100.0
 
 
 def joints(cell: Cell) -> slice:
@@ -36,13 +37,27 @@ def size(cell: Cell) -> int:
 
 def object_poses(scenes: Floats) -> Floats:
     """Each object's position and quaternion, (..., objects, 7)."""
-    return scenes[..., OBJECTS].reshape(*scenes.shape[:-1], scenes.shape[-1] // 7 - 1, 7)
+    return scenes[..., OBJECTS].reshape(
+        *scenes.shape[:-1], (scenes.shape[-1] - OBJECTS.start) // 7, 7
+    )
+
+
+def is_absent(poses: Floats) -> Bools:
+    """For objects' poses, (..., 7)."""
+    return np.asarray(poses[..., 1] > ABSENT_M / 2)
+
+
+def take_away(poses: Floats, which: Bools) -> None:
+    """Make some of the objects' poses, (..., objects, 7), absent ones, each at its own place."""
+    places = np.full(poses[..., :2].shape, ABSENT_M)
+    places[..., 0] = np.arange(poses.shape[-2])
+    poses[..., :2] = np.where(which[..., None], places, poses[..., :2])
 
 
 def without_object(scenes: Floats) -> Floats:
     """The same scenes with the object far out of every camera's sight."""
     empty = scenes.copy()
-    empty[..., OBJECT_POSITION] = 0.0, 100.0, 0.0
+    empty[..., OBJECT_POSITION] = 0.0, ABSENT_M, 0.0
     return empty
 
 

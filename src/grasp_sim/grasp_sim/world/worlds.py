@@ -1,33 +1,23 @@
 """A batch of simulated cells as their devices behave: lagging arms, stalling grippers, halts."""
 
 from abc import ABC, abstractmethod
-from enum import IntEnum
 from functools import partial
+from pkgutil import resolve_name
 from typing import ClassVar
 
 import numpy as np
 
 from grasp_core.arrays import Bools, Floats, Ints, compiled
 from grasp_core.cell import Cell
-from grasp_core.robot.joint_interpolator import CYCLE_S, JointInterpolator
+from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import Place
 from grasp_core.tasks.success import LIFT_HEIGHT_M, LIFT_HOLD_S
-from grasp_sim.engines import make_engine
+from grasp_sim.engines import find_engine, make_engine
 from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks import task_part
 from grasp_sim.threads import by_rows
 from grasp_sim.world import scene
-from grasp_sim.world.fingers import Fingers
-
-
-class Halt(IntEnum):
-    """What would have stopped the real arm."""
-
-    NONE = 0
-    JOINT_LIMIT = 1
-    TABLE = 2
-    OBJECT = 3
-    TRAY = 4  # it or its divider was gripped
+from grasp_sim.world.devices import Devices, Halt
 
 
 class Worlds(ABC):
@@ -53,11 +43,13 @@ class Worlds(ABC):
         self.cell = cell = self.with_objects(cell, objects)
         self.objects, self._threads = objects, threads
         self.engine = make_engine(engine, cell, count, threads, compliant)
+        devices: Devices = resolve_name(find_engine(engine).devices)
+        self._halts = devices.halts
         top_speeds = cell.robot.arm.speed_rad_s * cell.arm.cabinet_speed_fraction
-        self.arm = JointInterpolator(count, top_speeds)
+        self.arm = devices.arms(count, top_speeds)
         #: Where each arm was last told to go.
         self.targets = np.tile(cell.home, (count, 1))
-        self.fingers = Fingers(cell.robot.gripper, count)
+        self.fingers = devices.grippers(cell.robot.gripper, count)
         self.dynamics: Records = np.zeros(count, self._record(cell))
         self.halt = np.zeros(count, np.int8)
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
@@ -148,8 +140,7 @@ class Worlds(ABC):
         """Run cycles toward `targets` and whatever the fingers were told. A halted arm stands."""
         if (halted := self.halt[worlds] > 0).any():
             self.brake(worlds[halted])
-        follow, targets = partial(self.arm.follow, cycles=cycles), self.targets[worlds]
-        self.sweep(worlds, by_rows(follow, worlds, targets, threads=self._threads, row_us=0.3))
+        self.sweep(worlds, self.arm.follow(worlds, self.targets[worlds], cycles))
 
     def sweep(self, worlds: Ints, path: Floats, asked: Floats | None = None) -> None:
         """Follow joints, (n, cycles, joints), with no interpolator; `asked` is as for an engine."""
@@ -158,19 +149,14 @@ class Worlds(ABC):
         trace.scenes[trace.unstable] = self.scenes[worlds[trace.unstable], None]
         remember = partial(_remember, self._past, self._joint_limits)
         too_far = by_rows(remember, worlds, trace.scenes, path, threads=self._threads, row_us=0.2)
-        self.fingers.sense(worlds, trace.scenes[:, -1, scene.OPENING])
+        self.fingers.sense(worlds, trace.scenes[..., scene.OPENING])
         self.touches[worlds] = trace.touches
         self.unstable[worlds] |= trace.unstable
 
-        causes = {  # each overrules those before it
-            Halt.OBJECT: trace.force_n > self.cell.arm.collision_force_n,
-            Halt.TRAY: trace.on_tray & self.fingers.holding(worlds),
-            Halt.TABLE: trace.hit_table,
-            Halt.JOINT_LIMIT: too_far,
-        }
+        halts = self._halts(self.cell, trace, self.fingers.holding(worlds))
+        halts[too_far] = Halt.JOINT_LIMIT.value
         running = (self.halt[worlds] == 0) & ~trace.unstable
-        for halt, due in causes.items():
-            self.halt[worlds[due & running]] = halt.value
+        self.halt[worlds[running]] = halts[running]
         self._note_lifts(worlds, cycles)
 
     def _note_lifts(self, worlds: Ints, cycles: int) -> None:

@@ -25,6 +25,7 @@ class Collector:
             len(task.all), task.layout.size
         )  # they teach it to recover
         self._dice = task.rng.random(len(task.all))
+        task.odd_size_share = recipe.odd_size_share
         task.reset(task.all)
 
     def collect(self, teacher_drives: float) -> Experience:

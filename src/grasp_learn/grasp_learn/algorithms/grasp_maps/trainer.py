@@ -83,16 +83,18 @@ class GraspMapsTrainer(OffPolicyTrainer):
         task.reset(task.all)
         self._scenes = task.worlds.scenes.copy()
         poses = scene.object_poses(self._scenes)
-        left = rng.integers(scene.IN_A_TRAY, size=count)
-        left[rng.random(count) < _FULL_SHARE] = scene.IN_A_TRAY
-        poses[poses[..., 2].argsort().argsort() >= left[:, None], 1] = 100.0  # the highest go first
+        left = rng.integers(task.spec.object_count, size=count)
+        left[rng.random(count) < _FULL_SHARE] = task.spec.object_count
+        poses[poses[..., 2].argsort().argsort() >= left[:, None], 1] = (
+            scene.ABSENT_M
+        )  # the highest go first
         maps = self._heightmap.grasps(self._scenes, task.worlds.props)
         self._maps = np.rint(255 * maps).astype(np.uint8)
 
     def _photograph(self) -> Samples:
         task, rng, props = self.task, self.rng, self.task.worlds.props.copy()
         task.cameras.resample(task.all, rng)
-        as_contents(props)["colours"] = draw_colours(rng, len(props))
+        as_contents(props)["colours"] = draw_colours(rng, len(props), task.spec.object_count)
         for row, maps in zip(self._scenes, self._maps, strict=True):
             row[scene.joints(task.cell)] = self._vantage(maps)
         extrinsic_errors = true_extrinsic_errors(task, self._grid)

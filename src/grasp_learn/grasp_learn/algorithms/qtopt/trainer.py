@@ -78,7 +78,7 @@ class QtOptTrainer(OffPolicyTrainer):
             self._generating = GeneratorLearner(self._policy.generator, recipe, self.task)
         self._dice = self.rng.random(recipe.worlds)
         self._visited = np.full((recipe.worlds, self.task.horizon, len(STATE_NAMES)), np.inf)
-        self._mapped_m = np.full((recipe.worlds, scene.IN_A_TRAY, 3), np.inf)
+        self._mapped_m = np.full((recipe.worlds, cell.task.object_count, 3), np.inf)
         self._grasps = np.zeros((recipe.worlds, *self._grid.shape, ANGLES), np.uint8)
         self.task.reset(self.task.all)
 

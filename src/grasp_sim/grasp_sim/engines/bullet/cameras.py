@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from grasp_core.arrays import Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_description.robot_meshes import Detail
+from grasp_sim.engines.bullet.depth import DEPTH_CAMERAS, measure
 from grasp_sim.engines.bullet.task_renderers import scene_renderer
 from grasp_sim.processes import in_processes
 from grasp_sim.randomization.dynamics import Records
@@ -62,8 +63,17 @@ class BulletCameras:
     def render_depth(
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
-        depth_m = self._shoot(worlds, scenes, props)[..., 3]
-        return np.asarray(depth_m + rng.normal(0, 0.0006, depth_m.shape), np.float32)
+        camera, seeds = (
+            DEPTH_CAMERAS[self._cell.camera.depth_kind],
+            self.appearances["seed"][worlds],
+        )
+        depths_m = np.empty((len(worlds), *self._shape), np.float32)
+        for depth_m, picture, seed in zip(
+            depths_m, self._shoot(worlds, scenes, props), seeds, strict=True
+        ):
+            true_m, brightness, metal = np.ascontiguousarray(picture.transpose(2, 0, 1)[3:])
+            depth_m[:] = measure(camera, true_m, brightness, metal > 0.5, self._lens, seed, rng)
+        return depths_m
 
     def _shoot(self, worlds: Ints, scenes: Floats, props: Floats) -> Floats:
         rows = ("scene", "f8", scenes.shape[1]), ("props", "f8", props.shape[1]), ("lens", "f8", 4)
@@ -80,24 +90,18 @@ class BulletCameras:
 
 
 def _expose(cell: Cell, look: Look, shape: tuple[int, int], shots: Records) -> Floats:
-    """Colour from 0 to 1 and depth (m), (n, height, width, 4), before the sensor's noise."""
-    pictures, room = np.empty((len(shots), *shape, 4), np.float32), look.room or Room()
+    """Colour, true depth (m), brightness and the share of metal, (n, height, width, 6)."""
+    pictures, room = np.empty((len(shots), *shape, 6), np.float32), look.room or Room()
     (height, width), scale = shape, 1 + (max(shape) < _FINE_BELOW)
     down, right = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
     for shot, picture in zip(shots.copy(), pictures, strict=True):
         shot["lens"] *= scale
-        colour, depth_m = scene_renderer(cell, look).shoot(shot, (scale * height, scale * width))
-        colour, rng = (
-            _reduced(colour, shape),
-            np.random.default_rng([shot["appearance"]["seed"], 1]),
-        )
-
-        # Structured light finds nothing at a step in depth, nor on much of what is black.
-        edge = np.ones((3, 3), np.uint8)
-        at_step = cv2.morphologyEx(depth_m, cv2.MORPH_GRADIENT, edge) > 0.025
-        lost = _reduced(at_step.astype(np.float32), shape) > 0.5
-        lost |= (colour.max(axis=2) < 0.1) & (rng.random(shape) < 0.35)
-        picture[..., 3] = np.where(lost, np.nan, _reduced(depth_m, shape))
+        seen = (renderer := scene_renderer(cell, look)).shoot(shot, (scale * height, scale * width))
+        if renderer.bullet.is_full:
+            scene_renderer.cache_clear()
+        colour, depth_m, metal = (_reduced(each.astype(np.float32), shape) for each in seen)
+        picture[..., 3:] = np.dstack([depth_m, colour.max(axis=2), metal])
+        rng = np.random.default_rng([shot["appearance"]["seed"], 1])
 
         (spot_x, spot_y), (glare_x, glare_y) = rng.uniform(0.15, 0.85, (2, 2))
         spot = np.exp(-((right - spot_x) ** 2 + (down - spot_y) ** 2) / 0.25)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from grasp_core.arrays import Floats, Pixels
+from grasp_core.arrays import Bools, Floats, Ints, Pixels
 from grasp_core.cell import Cell
 from grasp_core.files.images import read_image
 from grasp_core.robot.gripper import GRIPPER_LINK
@@ -35,7 +35,7 @@ class SceneRenderer(ABC):
 
     def __init__(self, cell: Cell, look: Look) -> None:
         self._cell, self._room = cell, look.room or Room()
-        self._bullet = bullet = Client()
+        self.bullet = bullet = Client()
         self._robot, self._outline = (Robot(bullet, cell.robot, d) for d in ("fine", "coarse"))
         self._coordinates = Coordinates(cell.robot)
         room, rng, top = self._room, np.random.default_rng(0), cell.table.height_m
@@ -65,17 +65,18 @@ class SceneRenderer(ABC):
             (-0.05, 0.06, -0.2),
         ]
         self._lead = self._add_cable(np.array(loop), _CABLE_COLOURS[0])
+        self._shiny: list[int] = []  # bodies
         self._prepare_objects(look)
 
-    def shoot(self, shot: np.void, shape: tuple[int, int]) -> tuple[Floats, Floats]:
-        """Colour from 0 to 1, (height, width, 3), and depth (m), of a shot of `BulletCameras`."""
+    def shoot(self, shot: np.void, shape: tuple[int, int]) -> tuple[Floats, Floats, Bools]:
+        """A shot of `BulletCameras`: colour from 0 to 1, depth (m), and which pixels show metal."""
         room, camera, lens = self._room, shot["appearance"]["camera"], shot["lens"]
         rng = np.random.default_rng(shot["appearance"]["seed"])
         self._pose(shot["scene"], shot["props"])
         self._scatter(rng)
         lamp = np.append(rng.uniform(-0.7, 1.0, 2), 1.0)
         lamp /= np.linalg.norm(lamp)
-        colour, depth_m = self._render(camera, lens, shape, lamp)
+        colour, depth_m, bodies = self._render(camera, lens, shape, lamp)
         self._dress(for_shadows=True)
 
         # PyBullet's own shadows are faint and coarse. What the lamp cannot see lies in shadow.
@@ -89,12 +90,12 @@ class SceneRenderer(ABC):
         reached_m = cv2.remap(reach_m, pixels, None, cv2.INTER_NEAREST, borderValue=(_FAR_M,))  # type: ignore[call-overload]
         shaded = (points - above[:3, 3]) @ -lamp > reached_m + 0.015
         colour[shaded] *= room.ambient / max(room.ambient + room.lamp * lamp[2], 1e-6)
-        return colour, depth_m
+        return colour, depth_m, np.isin(bodies, self._shiny)
 
     def _render(
         self, camera: Floats, lens: Floats, shape: tuple[int, int], lamp: Floats
-    ) -> tuple[Floats, Floats]:
-        bullet, room, (height, width), (fx, fy, cx, cy) = self._bullet, self._room, shape, lens
+    ) -> tuple[Floats, Floats, Ints]:
+        bullet, room, (height, width), (fx, fy, cx, cy) = self.bullet, self._room, shape, lens
         span = _FAR_M - _NEAR_M
         # This renderer samples each pixel at its lower left corner.
         projection = [
@@ -104,7 +105,7 @@ class SceneRenderer(ABC):
             [0, 0, -1, 0],
         ]
         view = np.linalg.inv(camera @ np.diag([1, -1, -1, 1]))
-        _, _, colour, buffer, _ = bullet.getCameraImage(
+        _, _, colour, buffer, bodies = bullet.getCameraImage(
             width,
             height,
             view.T.ravel().tolist(),
@@ -114,15 +115,13 @@ class SceneRenderer(ABC):
             lightDiffuseCoeff=room.lamp,
             lightSpecularCoeff=room.glare,
             renderer=bullet.ER_TINY_RENDERER,
-            flags=bullet.ER_NO_SEGMENTATION_MASK,
         )
         depth_m = _FAR_M * _NEAR_M / (_FAR_M - span * np.reshape(buffer, shape))
-        return np.reshape(colour, (*shape, 4))[..., :3] / np.float32(255), depth_m.astype(
-            np.float32
-        )
+        colour = np.reshape(colour, (*shape, 4))[..., :3] / np.float32(255)
+        return colour, depth_m.astype(np.float32), np.reshape(bodies, shape)
 
     def _pose(self, row: Floats, props: Floats) -> None:
-        bullet, robot, qpos = self._bullet, self._robot, self._coordinates.positions(row)
+        bullet, robot, qpos = self.bullet, self._robot, self._coordinates.positions(row)
         self._dress(for_shadows=False)
         for each in (robot, self._outline):
             each.put(joints := qpos[self._coordinates.robot], np.zeros_like(joints))
@@ -160,16 +159,16 @@ class SceneRenderer(ABC):
 
     def _put(self, body: int, place: tuple[float, ...], yaw: float) -> None:
         turn = (0, 0, np.sin(yaw / 2), np.cos(yaw / 2))
-        self._bullet.resetBasePositionAndOrientation(body, place, turn)
+        self.bullet.resetBasePositionAndOrientation(body, place, turn)
 
     def _add(self, kind: int, colour: Floats | tuple[float, ...], **shape: object) -> int:
         looks = {"rgbaColor": (*colour, 1), "specularColor": (1, 1, 1)}
-        visual = self._bullet.createVisualShape(kind, **looks, **shape)
-        return int(self._bullet.createMultiBody(0, -1, visual))
+        visual = self.bullet.createVisualShape(kind, **looks, **shape)
+        return int(self.bullet.createMultiBody(0, -1, visual))
 
     def _add_thing(self, rng: np.random.Generator, number: int) -> tuple[int, float, float]:
         """A box or a can, how far it reaches from its centre, and half of its height."""
-        half, bullet = rng.uniform((0.015, 0.02, 0.008), (0.03, 0.06, 0.035)), self._bullet
+        half, bullet = rng.uniform((0.015, 0.02, 0.008), (0.03, 0.06, 0.035)), self.bullet
         colour = _CLUTTER_COLOURS[number % len(_CLUTTER_COLOURS)]
         if number % 3 == 2:
             body = self._add(bullet.GEOM_CYLINDER, colour, radius=half[0], length=2 * half[2])
@@ -180,11 +179,11 @@ class SceneRenderer(ABC):
     def _add_cable(self, knots: Floats, colour: tuple[float, ...]) -> int:
         vertices, normals, triangles = bullet_room.tube(knots, 0.004)
         mesh = {"vertices": vertices.tolist(), "normals": normals.tolist(), "indices": triangles}
-        return self._add(self._bullet.GEOM_MESH, colour, uvs=[(0, 0)] * len(vertices), **mesh)
+        return self._add(self.bullet.GEOM_MESH, colour, uvs=[(0, 0)] * len(vertices), **mesh)
 
     def _add_surface(self, corners: Floats, picture: Pixels) -> int:
         """A rectangle from three of its corners, with the picture repeating every metre."""
-        (a, b, c), bullet = corners, self._bullet
+        (a, b, c), bullet = corners, self.bullet
         across, along, normal = np.linalg.norm(b - a), np.linalg.norm(c - b), np.cross(b - a, c - b)
         body = self._add(
             bullet.GEOM_MESH,
@@ -201,4 +200,4 @@ class SceneRenderer(ABC):
         with TemporaryDirectory() as folder:
             square = cv2.resize(picture, (512, 512), interpolation=cv2.INTER_AREA)
             Image.fromarray(square).save(path := Path(folder, "surface.png"), compress_level=0)
-            return int(self._bullet.loadTexture(str(path)))
+            return int(self.bullet.loadTexture(str(path)))

@@ -7,12 +7,13 @@ import numpy as np
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.files.images import read_image
-from grasp_description.hulls import hull_triangles, shape_triangles
+from grasp_description.hulls import SHINY, hull_triangles, shape_triangles
 from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.bullet import room as bullet_room
 from grasp_sim.engines.bullet.renderer import AWAY, SceneRenderer
 from grasp_sim.randomization.looks import Look, list_photos
-from grasp_sim.tasks.bin.objects import as_contents, library
+from grasp_sim.tasks.bin.library import library
+from grasp_sim.tasks.bin.objects import as_contents
 
 _PRINTS = ("wood", "cloth", "cardboard")
 
@@ -25,7 +26,7 @@ class CubeRenderer(SceneRenderer):
         self._cube = -1
 
     def _show_objects(self, poses: Floats, props: Floats) -> None:
-        bullet = self._bullet
+        bullet = self.bullet
         if self._cube >= 0:
             bullet.resetBasePositionAndOrientation(self._cube, AWAY, (0, 0, 0, 1))
         size = tuple(np.round(props, 3).tolist())  # a shape cannot be resized or removed
@@ -42,7 +43,7 @@ class TrayRenderer(SceneRenderer):
     def _prepare_objects(self, look: Look) -> None:
         self._looks: dict[tuple[float, ...], int] = {}
         self._objects: list[int] = []
-        cell, room, bullet = self._cell, self._room, self._bullet
+        cell, room, bullet = self._cell, self._room, self.bullet
         floor = bullet_room.material(room.tray, room.tray_colour)
         if look.tray_texture:
             floor = read_image(list_photos(look.tray_texture)[0])
@@ -62,8 +63,9 @@ class TrayRenderer(SceneRenderer):
     def _show_objects(self, poses: Floats, props: Floats) -> None:
         """An object with two colours in training's engine is printed on here."""
         contents = as_contents(props[None])[0]
-        bullet, (x, y, yaw) = self._bullet, contents["divider"]
+        bullet, (x, y, yaw) = self.bullet, contents["divider"]
         self._put(self._divider, (x, y, self._divider_m), yaw)
+        self._shiny.clear()
         while self._objects:
             bullet.removeBody(self._objects.pop())
         things = poses, contents["shapes"].astype(int), contents["lengths_m"], contents["colours"]
@@ -76,6 +78,8 @@ class TrayRenderer(SceneRenderer):
             looks = {"rgbaColor": (*colour, 1), "specularColor": (1, 1, 1)}
             bullet.changeVisualShape(body, -1, textureUniqueId=printed, **looks)
             self._objects.append(body)
+            if library(self._cell).objects["finish"][row] == SHINY:
+                self._shiny.append(body)
 
 
 def _faceted(triangles: Floats) -> dict[str, object]:
@@ -88,6 +92,6 @@ def _faceted(triangles: Floats) -> dict[str, object]:
     return {name: values.tolist() for name, values in arrays.items()}
 
 
-@lru_cache(1)  # each holds every mesh that it has ever shown
+@lru_cache(1)
 def scene_renderer(cell: Cell, look: Look) -> SceneRenderer:
     return {"lift": CubeRenderer, "bin": TrayRenderer}[cell.task.name](cell, look)

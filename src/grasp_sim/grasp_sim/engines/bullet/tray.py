@@ -7,15 +7,16 @@ import numpy as np
 
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
-from grasp_core.robot.kinematics import tool_pose
 from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.bullet.engine import BulletEngine, Simulator
 from grasp_sim.randomization.dynamics import Records
-from grasp_sim.tasks.bin.objects import library, tray_dynamics
+from grasp_sim.tasks.bin.library import library
+from grasp_sim.tasks.bin.objects import tray_dynamics
+from grasp_sim.world import scene
 
-_AT_REST = np.repeat([0.004, 0.1], 3)  # m/s and rad/s
-_REACH_M = 0.03  # of the gripper in a control period, below the grip point
-_INERTIA_SCALE = 3  # as the URDFs of pybullet_data's objects have it
+_AT_REST = np.repeat([0.002, 0.05], 3)  # m/s and rad/s
+_REACH_M = 0.03  # of the robot in a control period
+_LOST_M = -2.0  # the height of an object that has fallen off the table
 
 
 class BulletTrayEngine(BulletEngine):
@@ -40,9 +41,8 @@ class BulletTrayEngine(BulletEngine):
 class _TraySimulator(Simulator):
     def __init__(self, cell: Cell) -> None:
         super().__init__(cell)
-        bullet, half_m = self._bullet, divider_half_size_m(cell)
-        self._library, self._chain = library(cell).shapes, cell.limits().chain
-        self._gripper_radius_m = cell.robot.gripper.radius_m + 0.012
+        bullet, half_m = self.bullet, divider_half_size_m(cell)
+        self._library = library(cell).shapes
         solids = [bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=half_m)]
         for wall in tray_walls(cell):
             solids.append(bullet.createCollisionShape(bullet.GEOM_MESH, vertices=wall.tolist()))
@@ -53,20 +53,21 @@ class _TraySimulator(Simulator):
         contents, masses_kg = world["dynamics"]["contents"], world["dynamics"]["masses_kg"]
         x, y, yaw = contents["divider"]
         turn = 0, 0, np.sin(yaw / 2), np.cos(yaw / 2)
-        self._bullet.resetBasePositionAndOrientation(self._tray[0], (x, y, self._divider_m), turn)
+        self.bullet.resetBasePositionAndOrientation(self._tray[0], (x, y, self._divider_m), turn)
         rows, lengths_m = contents["shapes"].astype(int), contents["lengths_m"]
         places, radii_m = self._poses(world)[:, :3], self._library["radius"][rows] * lengths_m
-        away = tool_pose(world["qpos"][self._coordinates.arm].copy(), self._chain)[:3, 3] - places
+        boxes = np.array(
+            [self.bullet.getAABB(self._robot.body, link) for link in self._robot.joints]
+        )
+        to_robot = places[:, None].clip(boxes[:, 0], boxes[:, 1]) - places[:, None]
+        near = np.linalg.norm(to_robot, axis=2).min(axis=1) < radii_m + _REACH_M
         moving = (np.abs(self._twists(world)) > _AT_REST).any(axis=1)
-        near = np.hypot(away[:, 0], away[:, 1]) < radii_m + self._gripper_radius_m
-        near &= away[:, 2] < radii_m + _REACH_M
         gaps_m = np.linalg.norm(places[:, None] - places, axis=2) - radii_m - radii_m[:, None]
-        stirred = moving | near
+        stirred = (moving | near) & ~scene.is_absent(self._poses(world))
+        stirred &= places[:, 2] > _LOST_M
         for _ in range(2):  # what they may touch, and what that may lean on
             stirred = (gaps_m < 0.005) @ stirred
-        inertias = (
-            _INERTIA_SCALE * self._library["inertia"][rows] * (masses_kg * lengths_m**2)[:, None]
-        )
+        inertias = self._library["inertia"][rows] * (masses_kg * lengths_m**2)[:, None]
         return [
             (i, self._solid(rows[i], lengths_m[i]), masses_kg[i], inertias[i])
             for i in np.flatnonzero(stirred).tolist()
@@ -84,6 +85,6 @@ class _TraySimulator(Simulator):
                 ]
             with TemporaryDirectory() as folder:
                 (path := Path(folder, "solid.obj")).write_text("\n".join(lines), "ascii")
-                kind = self._bullet.GEOM_MESH
-                self._shapes[key] = self._bullet.createCollisionShape(kind, fileName=str(path))
+                kind = self.bullet.GEOM_MESH
+                self._shapes[key] = self.bullet.createCollisionShape(kind, fileName=str(path))
         return self._shapes[key]

@@ -30,7 +30,7 @@ class MujocoEngine:
         model = self._compile(cell, compliant)
         self._compliant, self._chain = compliant, cell.robot.to_gripper
         self._arm, self._stroke_m = scene.joints(cell), cell.robot.gripper.stroke_m
-        self._give = self._arm.stop
+        self._give, self._substeps = self._arm.stop, round(CYCLE_S / model.opt.timestep)
         self._rollouts, self._scene_size = self._ROLLOUTS(model, count, threads), scene.size(cell)
         self._by_rows = partial(by_rows, threads=threads, row_us=0.15)
         # Each row is time, qpos and qvel.
@@ -55,12 +55,13 @@ class MujocoEngine:
         count, cycles = drive_path.shape
         start = self._states[worlds]
         start[:, 0] = 1.0  # MuJoCo's own reset of a diverged world then shows in the time
-        controls = self._by_rows(
-            partial(_controls, self._qvel.start, self._stroke_m), start, joint_path, drive_path
+        control = partial(_controls, self._qvel.start, self._stroke_m, self._substeps)
+        states, sensors = self._rollouts.roll(
+            worlds, start, self._by_rows(control, start, joint_path, drive_path)
         )
-        states, sensors = self._rollouts.roll(worlds, start, controls)
         self._states[worlds] = end = states[:, -1]
-        qpos, scenes = states[..., self._qpos], np.zeros((count, cycles, self._scene_size))
+        qpos = states[:, self._substeps - 1 :: self._substeps, self._qpos]
+        scenes = np.zeros((count, cycles, self._scene_size))
         sum_up = partial(_sum_up, self._objects.start, self._stroke_m)
         force_n, on_table = self._by_rows(sum_up, joint_path, qpos, sensors, scenes).T
         if self._compliant:
@@ -70,7 +71,9 @@ class MujocoEngine:
             scenes[:, -1, self._arm] = self._states[:, self._qpos][worlds, self._arm] = joints
             self._states[:, self._qpos][worlds, self._give] = 0.0
         on_time = np.abs(end[:, 0] - 1.0 - cycles * CYCLE_S) < 1e-5
-        twists = end[:, self._qvel][:, self._objects].reshape(count, self._scene_size // 7 - 1, 6)
+        twists = end[:, self._qvel][:, self._objects].reshape(
+            count, (self._scene_size - scene.OBJECTS.start) // 7, 6
+        )
         sane = (np.abs(twists[..., :3]) < _FASTEST_M_S).all(axis=(1, 2))
         touches, on_tray = self._contacts(sensors[:, -1].astype(float))
         return Trace(
@@ -97,6 +100,7 @@ class MujocoEngine:
     def _fit(self, model: Any, drawn: np.void) -> None:
         """Make a world's model that of its record of dynamics."""
         model.geom_size[self._cube_geom] = drawn["half_size_m"]
+        model.geom_rbound[self._cube_geom] = np.linalg.norm(drawn["half_size_m"])
         model.body_mass[self._cube_body] = drawn["mass_kg"]
         model.body_inertia[self._cube_body] = box_inertia(drawn)
         model.pair_friction[self._table_pair, :2] = drawn["table_friction"]
@@ -114,19 +118,25 @@ class MujocoEngine:
 
 @compiled
 def _controls(
-    speeds_at: int, stroke_m: float, states: Floats, joint_path: Floats, drive_path: Floats
+    speeds_at: int,
+    stroke_m: float,
+    substeps: int,
+    states: Floats,
+    joint_path: Floats,
+    drive_path: Floats,
 ) -> Floats:
-    """The accelerations that keep the arm on its path, and then each finger's goal."""
-    controls = np.empty((*drive_path.shape, joint_path.shape[2] + 1))
-    for row in range(len(states)):
-        for i in range(joint_path.shape[2]):
+    """For each step, the accelerations that keep the arm on its path, and each finger's goal."""
+    count, cycles, joints = joint_path.shape
+    controls, step_s = np.zeros((count, cycles * substeps, joints + 1)), CYCLE_S / substeps
+    for row in range(count):
+        for i in range(joints):
             joint, speed = states[row, 1 + i], states[row, speeds_at + i]
-            for cycle in range(drive_path.shape[1]):
+            for cycle in range(cycles):
                 needed = (joint_path[row, cycle, i] - joint) / CYCLE_S
-                controls[row, cycle, i] = (needed - speed) / CYCLE_S
+                controls[row, cycle * substeps, i] = (needed - speed) / step_s
                 joint, speed = joint_path[row, cycle, i], needed
-        for cycle in range(drive_path.shape[1]):
-            controls[row, cycle, -1] = (stroke_m - drive_path[row, cycle]) / 2
+        for step in range(cycles * substeps):
+            controls[row, step, -1] = (stroke_m - drive_path[row, step // substeps]) / 2
     return controls
 
 
@@ -140,7 +150,7 @@ def _sum_up(
     scenes: Floats,
 ) -> Floats:
     """Fill `scenes`, and return the largest force and count of contacts with the table, (n, 2)."""
-    most = np.zeros((len(scenes), 2))
+    most, substeps = np.zeros((len(scenes), 2)), sensors.shape[1] // scenes.shape[1]
     for row, cycle in np.ndindex(scenes.shape[:2]):
         for i in range(joint_path.shape[2]):
             scenes[row, cycle, i] = joint_path[row, cycle, i]
@@ -148,11 +158,15 @@ def _sum_up(
         scenes[row, cycle, scene.OPENING] = min(max(stroke_m - travel_m, 0.0), stroke_m)
         for i in range(qpos.shape[2] - objects_at):
             scenes[row, cycle, scene.OPENING + 1 + i] = qpos[row, cycle, objects_at + i]
-        squares = 0.0
+        squares, steps = 0.0, range(cycle * substeps, (cycle + 1) * substeps)
         for i in range(layout.FORCE, layout.FORCE + 3):
-            squares += sensors[row, cycle, i] ** 2
+            mean = 0.0
+            for step in steps:
+                mean += sensors[row, step, i] / substeps
+            squares += mean**2
         most[row, 0] = max(most[row, 0], np.sqrt(squares))
-        most[row, 1] = max(most[row, 1], sensors[row, cycle, layout.ON_TABLE])
+        for step in steps:
+            most[row, 1] = max(most[row, 1], sensors[row, step, layout.ON_TABLE])
     return most
 
 

@@ -16,6 +16,8 @@ from grasp_core.gl import mujoco
 from grasp_core.robot.gripper import Box, GripperModel
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.robot_model import RobotModel
+from grasp_description.parts import links
+from grasp_description.robot_meshes import triangles
 from grasp_sim.world.fingers import SQUEEZE_M
 
 # The real arm is stiff: so much inertia that no contact deflects it, driven by acceleration.
@@ -32,9 +34,10 @@ PAD_PAIRS, OTHER_GEOMS = ("left_pad", "right_pad"), ("left_knuckle", "right_knuc
 Side = tuple[Any, str]
 GEOM, BODY = mujoco.mjtObj.mjOBJ_GEOM, mujoco.mjtObj.mjOBJ_BODY
 WHOLE_GRIPPER: Side = mujoco.mjtObj.mjOBJ_XBODY, "gripper"
+_WHOLE_ROBOT: Side = mujoco.mjtObj.mjOBJ_XBODY, "link_1"
 _ANYTHING: Side = mujoco.mjtObj.mjOBJ_UNKNOWN, ""
-_COUNT, _NORMAL = 1 << 0, 1 << 5  # a contact sensor's data
-_FIRST, _STRONGEST = 0, 2  # which contact it reports
+_COUNT, _FORCE, _NORMAL = 1 << 0, 1 << 1, 1 << 5  # a contact sensor's data
+_FIRST, _STRONGEST, _SUM = 0, 2, 3  # which contact it reports
 _SLIDE = mujoco.mjtJoint.mjJNT_SLIDE
 
 
@@ -46,7 +49,7 @@ def cube_spec(cell: Cell, compliant: bool) -> Any:
     cube = spec.worldbody.add_body(name="cube")
     cube.add_freejoint()
     cube.add_geom(name="cube", size=[0.55 * cell.object.size_m] * 3)
-    for geom in ("table", *PAD_PAIRS, *OTHER_GEOMS):
+    for geom in ("table", *PAD_PAIRS, *OTHER_GEOMS, *[*link_surfaces(cell.robot)][-2:]):
         spec.add_pair(name=geom, geomname1=geom, geomname2="cube")
     add_gripper_sensors(spec, GEOM, (GEOM, "cube"))
     return spec
@@ -57,7 +60,7 @@ def robot_spec(cell: Cell, compliant: bool, tiled: bool = False) -> Any:
 
     A mesh makes one contact with a geom, so `tiled` pads are bodies of four geoms.
 
-    Objects rest on a plane, which is cheap; the fingers meet a slab of the table's true size.
+    Objects rest on a plane, which is cheap; the robot meets a slab of the table's true size.
     """
     spec = mujoco.MjSpec()
     spec.option.timestep, spec.option.jacobian = CYCLE_S, mujoco.mjtJacobian.mjJAC_DENSE
@@ -82,8 +85,8 @@ def robot_spec(cell: Cell, compliant: bool, tiled: bool = False) -> Any:
         stiffness, damping = _GIVING_KG * osc.STIFFNESS, _GIVING_KG * osc.DAMPING
         gripper.add_joint(type=_SLIDE, armature=_GIVING_KG, stiffness=stiffness, damping=damping)
     _add_fingers(spec, gripper, cell.robot.gripper, tiled)
-    for pad in PAD_PAIRS:
-        spec.add_pair(geomname1="slab", geomname2=pad)
+    for geom in (*PAD_PAIRS, *OTHER_GEOMS, *_add_link_boxes(spec, cell.robot)):
+        spec.add_pair(geomname1="slab", geomname2=geom)
     return spec
 
 
@@ -91,8 +94,8 @@ def add_gripper_sensors(spec: Any, pad_kind: Any, objects: Side = _ANYTHING) -> 
     """The columns that this module names. With many objects each has its strongest contact."""
     sensors, wrist = mujoco.mjtSensor, {"objtype": mujoco.mjtObj.mjOBJ_SITE, "objname": "wrist"}
     which = _STRONGEST if objects == _ANYTHING else _FIRST
-    spec.add_sensor(type=sensors.mjSENS_FORCE, **wrist)
-    add_contact_sensor(spec, WHOLE_GRIPPER, (GEOM, "slab"))
+    add_contact_sensor(spec, _WHOLE_ROBOT, _ANYTHING, _FORCE, _SUM)
+    add_contact_sensor(spec, _WHOLE_ROBOT, (GEOM, "slab"))
     add_contact_sensor(spec, WHOLE_GRIPPER, objects, which=which)
     for pad in PAD_PAIRS:
         add_contact_sensor(spec, (pad_kind, pad), objects, _COUNT | _NORMAL, which)
@@ -116,11 +119,30 @@ def _add_arm(spec: Any, robot: RobotModel) -> Any:
     """Returns its last body."""
     body = spec.worldbody
     for number, (link, joint) in enumerate(zip(robot.arm.links[1:], robot.arm.joints, strict=True)):
-        body = add_massive_body(body, 0.01, 1.0, **_placed(link.origin))
+        body = add_massive_body(body, 0.01, 1.0, name=f"link_{number + 1}", **_placed(link.origin))
         body.add_joint(name=f"arm_{number}", axis=joint.axis, armature=ARM_INERTIA)
         motor = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target=f"arm_{number}")
         motor.gear[0] = ARM_INERTIA
     return body
+
+
+def link_surfaces(robot: RobotModel) -> dict[str, Floats]:
+    """By its body's name, the corners of each moving link of the arm that has a shape, (n, 3)."""
+    return {
+        f"link_{number}": np.vstack([triangles(each, "coarse") for each in link.shapes]).reshape(
+            -1, 3
+        )
+        for number, link in enumerate(links(robot)[: robot.joint_count + 1])
+        if number and link.shapes
+    }
+
+
+def _add_link_boxes(spec: Any, robot: RobotModel) -> list[str]:
+    """Geoms named as their bodies. Against the table a box is as safe as a hull, and cheaper."""
+    for name, corners in (surfaces := link_surfaces(robot)).items():
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        spec.body(name).add_geom(name=name, size=(high - low) / 2, pos=(low + high) / 2)
+    return list(surfaces)
 
 
 def add_massive_body(parent: Any, mass_kg: float, inertia_kg_m2: float, **options: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 from grasp_core.gl import mujoco
-from grasp_description.hulls import CORNERS, PARTS
+from grasp_description.hulls import CORNERS, PARTS, outline
 from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.mujoco.engine import MujocoEngine
 from grasp_sim.engines.mujoco.model import (
@@ -19,19 +19,20 @@ from grasp_sim.engines.mujoco.model import (
     add_contact_sensor,
     add_gripper_sensors,
     add_massive_body,
+    link_surfaces,
     robot_spec,
 )
 from grasp_sim.engines.mujoco.rollouts import AnyRollouts, SleepingRollouts
-from grasp_sim.tasks.bin.objects import library
-from grasp_sim.world.scene import IN_A_TRAY
+from grasp_sim.tasks.bin.library import library
 
 _GRIPPER, _OBJECT = 1, 2  # collision bits
 _PADS_ON_TRAY, _ON_TRAY = slice(-3, -1), -1  # the last columns of the sensor data
 _PAD_TWIST_M = 0.005  # torsional friction stands for a pad's area, where there is one contact
-_ASLEEP_M_S = 0.01
+_ASLEEP_M_S = 0.001
 _TOLERANCE = 1e-11  # an island's counts against its inertia, and the arm's is huge
-# Squeezed between single contacts in steps of 10 ms, a light object would spin out of the grip.
-_SPIN_KG_M2, _SPIN_DAMPING = 1e-4, 1e-3
+_STEP_S = 0.0025
+_SOLREF = 0.008, 1.0
+_LINK_CORNERS = 32
 
 
 class MujocoTrayEngine(MujocoEngine):
@@ -44,22 +45,21 @@ class MujocoTrayEngine(MujocoEngine):
         self._shapes = library(cell).shapes
 
     def _compile(self, cell: Cell, compliant: bool) -> Any:
-        model = _tray_spec(cell, compliant).compile()
+        model, count = _tray_spec(cell, compliant).compile(), cell.task.object_count
         bodies = [model.body(name).id for name in PAD_PAIRS]
         self._pads = np.flatnonzero(np.isin(model.geom_bodyid, bodies))
-        self._divider, self._bodies = model.geom("divider").id, slice(-IN_A_TRAY, None)
-        self._geoms = slice(-IN_A_TRAY * PARTS, None)
-        self._corners = slice(0, IN_A_TRAY * PARTS * CORNERS)
+        self._divider, self._bodies = model.geom("divider").id, slice(-count, None)
+        self._geoms = slice(-count * PARTS, None)
+        self._corners = slice(0, count * PARTS * CORNERS)
         model.geom_contype[[*self._pads, *(model.geom(name).id for name in OTHER_GEOMS)]] = _GRIPPER
         model.geom_conaffinity[model.geom("table").id] = _OBJECT
         model.geom_priority[self._pads], model.geom_condim[self._pads] = 1, 4
         np.bitwise_or.at(model.body_contype, model.geom_bodyid, model.geom_contype)
         np.bitwise_or.at(model.body_conaffinity, model.geom_bodyid, model.geom_conaffinity)
         # Without a graph MuJoCo searches all of a mesh's vertices, whatever they are by then.
-        model.mesh_graphadr[: IN_A_TRAY * PARTS] = -1
+        model.mesh_graphadr[: count * PARTS] = -1
         model.geom_quat[self._geoms], model.geom_sameframe[self._geoms] = (1, 0, 0, 0), 0
         model.geom_sameframe[self._divider] = 0
-        model.dof_damping[-6 * IN_A_TRAY :].reshape(-1, 6)[:, 3:] = _SPIN_DAMPING
         return model
 
     def _fit(self, model: Any, drawn: np.void) -> None:
@@ -81,7 +81,7 @@ class MujocoTrayEngine(MujocoEngine):
         model.geom_conaffinity[self._geoms] = (_GRIPPER | _OBJECT) * used
         model.body_mass[self._bodies] = masses_kg = drawn["masses_kg"]
         inertias = shapes["inertia"] * (masses_kg * lengths_m**2)[:, None]
-        model.body_inertia[self._bodies] = 3 * inertias + _SPIN_KG_M2
+        model.body_inertia[self._bodies] = inertias
         model.geom_friction[:, 0] = drawn["table_friction"]
         model.geom_friction[self._pads, :2] = drawn["pad_friction"] * np.array([1, _PAD_TWIST_M])
         x, y, yaw = contents["divider"]
@@ -97,7 +97,9 @@ class MujocoTrayEngine(MujocoEngine):
 
 def _tray_spec(cell: Cell, compliant: bool) -> Any:
     spec, solid = robot_spec(cell, compliant, tiled=True), _GRIPPER | _OBJECT
-    option, spec.memory = spec.option, 4 << 20
+    option, count = spec.option, cell.task.object_count
+    option.timestep, spec.memory = _STEP_S, (4 + count) << 20
+    option.jacobian = mujoco.mjtJacobian.mjJAC_AUTO
     option.sleep_tolerance, option.tolerance = _ASLEEP_M_S, _TOLERANCE
     option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 3
     option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
@@ -107,19 +109,25 @@ def _tray_spec(cell: Cell, compliant: bool) -> Any:
     ball *= 0.05 / np.linalg.norm(ball, axis=1, keepdims=True)
     meshes = [
         spec.add_mesh(name=f"m{number}", uservert=corners.ravel()).name
-        for number, corners in enumerate([*[ball] * (IN_A_TRAY * PARTS), *tray_walls(cell)])
+        for number, corners in enumerate([*[ball] * (count * PARTS), *tray_walls(cell)])
     ]
     convex = {"type": mujoco.mjtGeom.mjGEOM_MESH, "conaffinity": solid}
     tray, half_m = spec.worldbody.add_body(name="tray"), divider_half_size_m(cell)
-    for wall in meshes[IN_A_TRAY * PARTS :]:
+    for wall in meshes[count * PARTS :]:
         tray.add_geom(meshname=wall, **convex)
     place_m = 0, 0, cell.floor_height_m + half_m[2]
     tray.add_geom(name="divider", size=half_m, pos=place_m, conaffinity=solid)
-    for first in range(0, IN_A_TRAY * PARTS, PARTS):
+    for first in range(0, count * PARTS, PARTS):
         body = add_massive_body(spec.worldbody, 1.0, 1.0, pos=(0, first, 3))
         body.add_freejoint()
         for part in meshes[first : first + PARTS]:
             body.add_geom(meshname=part, contype=_OBJECT, **convex)
+
+    for name, corners in link_surfaces(cell.robot).items():
+        spec.add_mesh(name=name, uservert=outline(corners, 2 * _LINK_CORNERS).points.ravel())
+        spec.body(name).add_geom(type=convex["type"], meshname=name, contype=_GRIPPER)
+    for geom in spec.geoms:
+        geom.solref = _SOLREF
 
     add_gripper_sensors(spec, BODY)
     for side in (*((BODY, pad) for pad in PAD_PAIRS), WHOLE_GRIPPER):

@@ -11,7 +11,8 @@ from grasp_sim.randomization.visual import Dice
 from grasp_sim.render.cpu.raster import THING
 from grasp_sim.render.textures import Textures
 from grasp_sim.render.things import BOX, DIVIDER, OBJECT, TABLE, Mesh, Things, welded
-from grasp_sim.tasks.bin.objects import as_contents, library
+from grasp_sim.tasks.bin.library import library
+from grasp_sim.tasks.bin.objects import as_contents
 from grasp_sim.world import scene
 
 _WALLS, _LIBRARY = BOX + 1, BOX + 2
@@ -48,7 +49,10 @@ class FilledTray(Things):
     def place(self, scenes: Floats, props: Floats, appearances: Records) -> Records:
         things, contents = np.zeros((len(scenes), self.count), THING), as_contents(props)
         walls, divider, objects = things[:, 0], things[:, 1], things[:, 2:]
-        objects["shape"], objects["kind"] = _LIBRARY + contents["shapes"], OBJECT
+        objects["shape"], objects["kind"] = (
+            _LIBRARY + contents["shapes"] % len(library(self.cell).objects),
+            OBJECT,
+        )
         objects["pose"], objects["colours"] = scene.object_poses(scenes), contents["colours"]
         objects["scale"] = contents["lengths_m"][..., None]
         things["colours"][:, :2] = appearances["tray"][:, :, None]

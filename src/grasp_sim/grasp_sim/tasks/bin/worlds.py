@@ -7,14 +7,16 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.control.action_controller import fingertip_heights
 from grasp_core.control.limits import Limits
-from grasp_core.robot.kinematics import Place
-from grasp_core.tasks.success import CARRY_HEIGHT_M
+from grasp_core.robot.kinematics import Place, tool_poses
+from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
 from grasp_sim.randomization.dynamics import Records
-from grasp_sim.tasks.bin.objects import as_rows, fill_trays, for_objects, library, tray_dynamics
+from grasp_sim.tasks.bin.library import for_objects, library
+from grasp_sim.tasks.bin.objects import as_rows, bounds, fill_trays, tray_dynamics
 from grasp_sim.world import scene
 from grasp_sim.world.worlds import Worlds
 
-_REST_CYCLES, _MOST_RESTS = 10, 15
+_REST_CYCLES, _MOST_RESTS = 10, 30
+_CLEAR_M = 0.015
 _AT_REST = 0.005  # the most that a position (m) or a quaternion changes in those cycles
 
 
@@ -39,19 +41,53 @@ class TrayWorlds(Worlds):
     ) -> Records:
         return fill_trays(self.cell, self.objects, rng, count)
 
+    def reset(self, worlds: Ints, dynamics: Records) -> None:
+        super().reset(worlds, dynamics)
+        self._lay_m[worlds] = dynamics["poses"][..., 2]
+
     def come_to_rest(self, worlds: Ints) -> None:
+        """The objects fall with the arm swung away. Any that then reach up to it are taken out."""
+        dynamics = self.dynamics[worlds]
+        aside = dynamics.copy()
+        aside["joints"][:, 0] -= np.copysign(np.pi, aside["joints"][:, 0])
+        self.reset(worlds, aside)
+        moving = worlds
         for _ in range(_MOST_RESTS):
-            before = self.scenes[worlds, scene.OBJECTS]
-            self.advance(worlds, _REST_CYCLES)
-            moved = np.abs(self.scenes[worlds, scene.OBJECTS] - before).max(axis=1)
-            if not len(worlds := worlds[moved > _AT_REST]):
+            before = self.scenes[moving, scene.OBJECTS]
+            self.advance(moving, _REST_CYCLES)
+            moved = np.abs(self.scenes[moving, scene.OBJECTS] - before).max(axis=1)
+            if not len(moving := moving[moved > _AT_REST]):
                 break
 
+        dynamics["poses"] = poses = scene.object_poses(self.scenes[worlds])
+        low, high = (poses[..., :3] + end for end in self._bounds(dynamics["contents"], poses))
+        tips = tool_poses(np.ascontiguousarray(dynamics["joints"]), self._limits.chain)[
+            :, None, :3, 3
+        ]
+        apart_m = np.linalg.norm((tips.clip(low, high) - tips)[..., :2], axis=-1)
+        in_the_way = high[..., 2] > tips[..., 2] - self._limits.tip_m - _CLEAR_M
+        in_the_way &= apart_m < self.cell.robot.gripper.radius_m + _CLEAR_M
+        scene.take_away(dynamics["poses"], in_the_way | (poses[..., 2] < self.cell.table.height_m))
+        self.reset(worlds, dynamics)
+
     def fallen(self) -> Floats:
-        """Every object is poured in again."""
-        return scene.make_scenes(
-            self.joints, self.scenes[:, scene.OPENING], self._poses(self.dynamics)
-        )
+        """Every object is back where it started."""
+        opening_m = self.scenes[:, scene.OPENING]
+        return scene.make_scenes(self.joints, opening_m, self._poses(self.dynamics))
+
+    @cached_property
+    def _lay_m(self) -> Floats:
+        """The height of each object's centre when the fingers began to close."""
+        return np.zeros(self.dynamics["masses_kg"].shape)
+
+    def _bounds(self, contents: Records, poses: Floats) -> tuple[Floats, Floats]:
+        shapes = library(self.cell).shapes[contents["shapes"].astype(int)]
+        return bounds(shapes, contents["lengths_m"], poses[..., 3:])
+
+    def _note_lifts(self, worlds: Ints, cycles: int) -> None:
+        is_open = worlds[self.fingers.target_m[worlds] >= self._limits.stroke_m]
+        self._lay_m[is_open] = scene.object_poses(self.scenes[is_open])[..., 2]
+        super()._note_lifts(worlds, cycles)
 
     @cached_property
     def _limits(self) -> Limits:
@@ -63,11 +99,15 @@ class TrayWorlds(Worlds):
         return np.asarray(heights_m >= CARRY_HEIGHT_M)
 
     def _rises_m(self) -> Floats:
-        """The least that each object's lowest point can be above the tray's floor."""
-        contents = self.dynamics["contents"]
-        radii = library(self.cell).shapes["radius"][contents["shapes"].astype(int)]
-        lowest = scene.object_poses(self.scenes)[..., 2] - radii * contents["lengths_m"]
-        return np.asarray(lowest - self._limits.table_m)
+        """One that has risen enough must also hang that far clear of the tray's floor."""
+        poses = scene.object_poses(self.scenes)
+        rises_m = poses[..., 2] - self._lay_m
+        if len(up := np.flatnonzero((rises_m >= LIFT_HEIGHT_M).any(axis=1))):
+            lowest_m = (
+                poses[up, :, 2] + self._bounds(self.dynamics["contents"][up], poses[up])[0][..., 2]
+            )
+            rises_m[up] = np.minimum(rises_m[up], lowest_m - self._limits.table_m)
+        return np.asarray(rises_m)
 
     def _poses(self, dynamics: Records) -> Floats:
         return np.asarray(dynamics["poses"].reshape(len(dynamics), -1))

@@ -7,14 +7,27 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.robot.kinematics import heading
 from grasp_core.tasks.success import LIFT_HEIGHT_M
+from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks.base import Task
 from grasp_sim.world import scene
 
+#: Of the cell file's size.
+ODD_SIZES = 0.8, 1.4
+_LEAST_SPARE_M = 0.025  # of the stroke
 _QUARTER = np.pi / 2
 
 
 class Lift(Task):
     """The simulated lift task."""
+
+    #: The share of the cubes whose size is anywhere in `ODD_SIZES`.
+    odd_size_share = 0.0
+
+    @property
+    def largest_size_m(self) -> float:
+        """Of any cube that an episode may have, but for the usual few percent."""
+        size_m, most_m = self.cell.object.size_m, self.limits.stroke_m - _LEAST_SPARE_M
+        return max(min(size_m * ODD_SIZES[1], most_m), size_m) if self.odd_size_share else size_m
 
     def misalignment(self, worlds: Ints) -> tuple[Floats, Floats]:
         """From the grip point to the cube's centre, (n, 3), and the turn (rad) to square up."""
@@ -44,6 +57,17 @@ class Lift(Task):
         if len(worlds):
             super().reset(worlds)
             self._progress[worlds] = sum(self.progress(worlds).values())
+
+    def _draw_dynamics(self, count: int) -> Records:
+        drawn = super()._draw_dynamics(count)
+        if self.odd_size_share:
+            scales = self.rng.uniform(
+                ODD_SIZES[0], self.largest_size_m / self.cell.object.size_m, count
+            )
+            scales[self.rng.random(count) > self.odd_size_share] = 1.0
+            drawn["half_size_m"] *= scales[:, None]
+            drawn["mass_kg"] *= scales**3
+        return drawn
 
     def _rewards(self, worlds: Ints, lifted: Bools, halted: Bools, terminated: Bools) -> Floats:
         before = self._progress[worlds]

@@ -18,7 +18,8 @@ _DEEP_GRIP_M = 0.032  # with less of the cube between the pads, tolerances shrin
 def teach(task: Lift, worlds: Ints) -> Floats:
     """Actions, (n, layout.size): line up, descend, close and lift; after a miss, open."""
     limits, size = task.limits, task.cell.object.size_m
-    arc_m = task.cell.robot.gripper.arc_m
+    # The student may misjudge a cube's size, so every one is approached as the largest.
+    largest, arc_m = task.largest_size_m, task.cell.robot.gripper.arc_m
     poses = task.grip_poses(worlds)
     gripper, gripped = task.worlds.fingers.read(worlds), task.worlds.gripped[worlds]
     offset, turn = task.misalignment(worlds)
@@ -29,13 +30,17 @@ def teach(task: Lift, worlds: Ints) -> Floats:
         np.abs((offset * poses[:, :3, axis])[:, :2].sum(axis=1)) for axis in (0, 1)
     )
     off = np.max(
-        [sideways / (0.3 * size), between / (0.26 * (limits.stroke_m - size)), np.abs(turn) / 0.3],
+        [
+            sideways / (0.3 * size),
+            between / (0.26 * (limits.stroke_m - largest)),
+            np.abs(turn) / 0.3,
+        ],
         axis=0,
     )
     table, height = task.cell.table.height_m, poses[:, 2, 3] - limits.tip_m + _PAD_POINT_M
     lowest_tips = max(limits.floor_m, limits.box_min_m[2] - limits.tip_m)
     grip_at = max(table + 0.35 * size, lowest_tips + _PAD_POINT_M + 0.002)
-    hover_at = table + size + max(_HOVER_M - arc_m, _LEAST_HOVER_M)
+    hover_at = table + largest + max(_HOVER_M - arc_m, _LEAST_HOVER_M)
     depth_share = min((table + size - grip_at + _PAD_POINT_M) / _DEEP_GRIP_M, 1.0)
     around_below = table + size + _PAD_POINT_M * (1 - depth_share)
     around_it = (height < around_below) & (off < 1.6)
@@ -45,7 +50,7 @@ def teach(task: Lift, worlds: Ints) -> Floats:
     is_open = gripper.opening_m > 0.9 * limits.stroke_m
     goal = np.where(is_open | around_it, goal, np.maximum(hover_at, height))
     move = np.column_stack([_GAIN * offset[:, :2], np.maximum(goal - height, -0.008)])
-    low_beside_it = ~around_it & (height < around_below + 0.002)
+    low_beside_it = ~around_it & (height < around_below + largest - size + 0.002)
     move[low_beside_it, :2] *= 0.1
 
     low = height < grip_at + 0.008 * depth_share

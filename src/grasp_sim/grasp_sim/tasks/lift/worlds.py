@@ -10,7 +10,7 @@ from grasp_sim.world.worlds import Worlds
 
 
 class CubeWorlds(Worlds):
-    """A batch of simulated cells, each with a cube on its table."""
+    """A batch of simulated cells, each with a cube on its table, unless `objects` is `none`."""
 
     props_field = "half_size_m"
     _record = staticmethod(cube_dynamics)
@@ -30,6 +30,8 @@ class CubeWorlds(Worlds):
         drawn = draw_dynamics(self.cell, rng, count)
         if place is not None:
             drawn["place"] = place
+        if self.objects == "none":
+            drawn["place"][:, 1] = scene.ABSENT_M
         return drawn
 
     def fallen(self) -> Floats:

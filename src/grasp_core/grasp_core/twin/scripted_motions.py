@@ -26,7 +26,7 @@ from grasp_core.robot.kinematics import (
     tool_pose,
 )
 from grasp_core.tasks.success import LIFT_HEIGHT_M
-from sim_twin.robot import Decision, FaultError, Grip, Robot
+from grasp_core.twin.robot import Decision, FaultError, Grip, Robot
 
 ARM = np.zeros(1, int)
 _HOME_RAD = 0.002

@@ -20,8 +20,8 @@ from grasp_core.tasks.episodes import (
     Decisions,
     EpisodeRunner,
 )
-from sim_twin.robot import Decision, FaultError, Grip, Robot
-from sim_twin.scripted_motions import ARM, LOST_OBJECT, ScriptedMotions
+from grasp_core.twin.robot import Decision, FaultError, Grip, Robot
+from grasp_core.twin.scripted_motions import ARM, LOST_OBJECT, ScriptedMotions
 
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
 

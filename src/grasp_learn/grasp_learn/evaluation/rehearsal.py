@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from grasp_bringup.options import Options
 from grasp_core.arrays import Floats
-from grasp_core.cell import load_cell
+from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
@@ -16,14 +15,15 @@ from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import Place
 from grasp_core.sensors.observation import STATE_NAMES
+from grasp_core.twin.health import SILENT_S, WATCHED
+from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.robot import Decision, Grip, Robot
+from grasp_core.twin.supervisor import Mode, Phase, Supervisor
+from grasp_learn.evaluation.film import Film
 from grasp_learn.finetune.attempts import Attempt
 from grasp_learn.finetune.loop import FaultedError
 from grasp_sim.tasks.factory import make_task
-from grasp_sim.world.worlds import Halt
-from sim_twin.health import SILENT_S, WATCHED
-from sim_twin.policy_motions import PolicyMotions
-from sim_twin.robot import Decision, Grip, Robot
-from sim_twin.supervisor import Mode, Phase, Supervisor
+from grasp_sim.world.devices import Halt
 
 _WORLD = np.zeros(1, int)
 _ROUNDING_S = CYCLE_S / 2
@@ -31,30 +31,54 @@ _BY_HAND_M = 0.004  # σ of where an operator puts the cube
 
 
 class Rehearsal:
-    """A simulated world under the twin's own logic, as the cell that fine-tuning works on.
+    """A simulated world under the twin's own logic, for fine-tuning and for emptying bins.
 
-    See `grasp_learn.finetune.loop.CellClient`. Its operator comes at once.
+    `cell` is what the cell file says, and `actual` how the world is. It serves fine-tuning as a
+    `grasp_learn.finetune.loop.CellClient`, whose operator comes at once.
     """
 
-    def __init__(self, options: Options, card: PolicyCard) -> None:
-        self._card, self.cell = card, load_cell(options.cell_file)
-        card.require_fit(self.cell)
-        actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
-        shown = {"layout": card.action, "view": card.view, "look": options.look}
-        shown["stated"] = card.with_trained_lens(self.cell)
+    def __init__(
+        self,
+        card: PolicyCard,
+        cell: Cell,
+        actual: Cell | None = None,
+        look: str = "plain",
+        engine: str = "mujoco",
+        objects: str = "unseen",
+    ) -> None:
+        card.require_fit(cell)
+        self._card, self.cell = card, cell
+        shown = {"layout": card.action, "view": card.view, "stated": card.with_trained_lens(cell)}
         self.task = make_task(
-            card.rules, actual, 1, options.objects, engine=options.world, threads=1, **shown
+            card.rules, actual or cell, 1, objects, engine=engine, look=look, threads=1, **shown
         )
+        #: Gets each control period, if it is set.
+        self.film: Film | None = None
         self._steps: list[tuple[Floats, ...]] = []
+        # A streaming policy's images are already as old as a capture makes them.
+        settles = card.action.step_mode == "settle"
+        self._capture_s = card.view.capture_s(cell.camera) if settles else 0.0
         # Whole ticks fill a period, and the twin takes a long one for a stall.
         period, most = (round(s / CYCLE_S) for s in (self.cell.control_period_s, SILENT_S / 2))
         self._tick_cycles = max(n for n in range(1, most + 1) if period % n == 0)
+        self._ticks_a_period = period // self._tick_cycles
+        self._last_image = np.zeros(card.view.shape, np.uint8)
 
-    def attempt(self, policy: Path) -> tuple[Attempt, str]:
-        self._policy, self._steps = Policy.load(policy).in_cell(self.cell), []
-        self.task.cameras.resample(_WORLD, self.task.rng)
+    @property
+    def now_s(self) -> float:
+        """The simulated time since `set_up`."""
+        return self._robot.now
+
+    def run_episode(self, policy: Policy) -> str:
+        """Start one as the operator would, and return its outcome."""
+        self._policy, self._steps = policy.in_cell(self.cell), []
         self.twin.start()
         self.run(lambda: bool(self.twin.outcome))
+        return self.twin.outcome
+
+    def attempt(self, policy: Path) -> tuple[Attempt, str]:
+        self.task.cameras.resample(_WORLD, self.task.rng)
+        self.run_episode(Policy.load(policy))
         shapes = self._card.view.shape, (len(STATE_NAMES),), (self._card.action.size,)
         images, states, actions = (
             np.reshape([step[i] for step in self._steps], (-1, *shape))
@@ -75,27 +99,44 @@ class Rehearsal:
         return bool(self._robot.gripper.holding)
 
     def call_operator(self, reason: str, seed: int, place: Place) -> None:
-        card, cell, worlds = self._card, self.cell, self.task.worlds
-        self.task.rng = rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         x, y, yaw = rng.normal(place, (_BY_HAND_M, _BY_HAND_M, 0.05))
-        worlds.reset(_WORLD, worlds.sample_dynamics(rng, 1, (x, y, yaw)))
+        self.set_up(rng, (x, y, yaw))
+
+    def set_up(self, rng: np.random.Generator, place: Place | None = None) -> None:
+        """New objects and a new look, the arm at home, and a twin that has just started."""
+        card, cell, worlds = self._card, self.cell, self.task.worlds
+        self.task.rng = rng
+        worlds.reset(_WORLD, worlds.sample_dynamics(rng, 1, place))
+        self.task.cameras.resample(_WORLD, rng)
         worlds.come_to_rest(_WORLD)
         self._robot = Robot(cell.robot, self._on_target, self._on_grip)
         motions = PolicyMotions(
             cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot
         )
         self.twin = Supervisor(self._robot, motions, Mode(card.action.step_mode == "settle"))
-        self._decided_at = -np.inf
+        self._decided_at, self._ticks = -np.inf, 0
+        self._captured: Decision | None = None
         self._pass_time()
 
     def run(self, done: Callable[[], bool]) -> None:
         """Let time pass, a tick at a time, until `done`."""
         while not done():
-            due = self._robot.now - self._decided_at > self.cell.control_period_s - _ROUNDING_S
-            if due and self.twin.wants_images:
+            since_s = self.now_s - self._decided_at + _ROUNDING_S
+            if (
+                since_s > self.cell.control_period_s
+                and self.twin.wants_images
+                and not self._captured
+            ):
                 self._decide()
+            if self._captured and self.now_s + _ROUNDING_S > self._decided_at + self._capture_s:
+                self._robot.decision, self._captured = self._captured, None
             self.twin.tick()
             self._pass_time()
+
+    def wait(self, seconds: float) -> None:
+        until_s = self.now_s + seconds
+        self.run(lambda: self.now_s >= until_s)
 
     def _decide(self) -> None:
         seen, layout = self.task.observe(_WORLD), self._card.action
@@ -103,7 +144,8 @@ class Rehearsal:
         (change,), (close,) = layout.decode(actions)
         flags = bool(close), bool(no_object[0]), bool(layout.ends(actions)[0])
         self._decided_at = self._robot.now
-        self._robot.decision = Decision(self._robot.now, change, *flags)
+        self._captured = Decision(self._robot.now, change, *flags)
+        self._last_image = seen["image"][0]
         self._steps.append((seen["image"][0], seen["state"][0], actions[0]))
 
     def _pass_time(self) -> None:
@@ -113,6 +155,9 @@ class Rehearsal:
         robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now
         reading = GripperReading(*(each.item() for each in worlds.fingers.read(_WORLD)))
         robot.report_gripper(reading, True, robot.now)
+        self._ticks += 1
+        if self.film and not self._ticks % self._ticks_a_period:
+            self.film.add("rehearsal", self._last_image, worlds, 0)
         problem = None
         if worlds.unstable[0] or worlds.halt[0]:
             halt = "unstable" if worlds.unstable[0] else Halt(worlds.halt[0]).name.lower()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from grasp_core.problems import Problem
-from sim_twin.robot import Robot
+from grasp_core.twin.robot import Robot
 
 WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
 SILENT_S = 0.2

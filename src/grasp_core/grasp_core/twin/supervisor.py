@@ -8,9 +8,9 @@ from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from grasp_core.robot.kinematics import Place
-from sim_twin.health import SILENT_S, Health, as_it_stands
-from sim_twin.policy_motions import NextStep, PolicyMotions
-from sim_twin.robot import Decision, FaultError, Grip, Robot
+from grasp_core.twin.health import SILENT_S, Health, as_it_stands
+from grasp_core.twin.policy_motions import NextStep, PolicyMotions
+from grasp_core.twin.robot import Decision, FaultError, Grip, Robot
 
 _STALLED = Problem(
     "software", "sim_twin fell silent for a moment", "stop other heavy programs, then reset"

@@ -11,10 +11,10 @@ from grasp_core.errors import GraspError
 from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.joint_interpolator import JointInterpolator
 from grasp_core.robot.kinematics import displace, tool_pose
-from sim_twin.health import WATCHED
-from sim_twin.policy_motions import PolicyMotions
-from sim_twin.robot import Decision, Grip, Robot
-from sim_twin.supervisor import Mode, Supervisor
+from grasp_core.twin.health import WATCHED
+from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.robot import Decision, Grip, Robot
+from grasp_core.twin.supervisor import Mode, Supervisor
 
 CELL = load_cell()
 LIMITS = CELL.limits()

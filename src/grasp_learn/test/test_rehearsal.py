@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from grasp_bringup.options import read_options
 from grasp_core.cell import load_cell
 from grasp_core.policy_card import find_policy, load_card
-from grasp_experiments.finetune.rehearsal import Rehearsal
+from grasp_learn.evaluation.rehearsal import Rehearsal
 from grasp_learn.finetune.loop import FaultedError
 from grasp_sim.world import scene
 
@@ -17,7 +16,7 @@ PLACE = 0.66, 0.03, 0.3
 
 @pytest.fixture(scope="module")
 def bench():
-    return Rehearsal(read_options("sim_only", {}), load_card("lift"))
+    return Rehearsal(card := load_card("lift"), card.cell)
 
 
 def lift(bench, seed=0):
@@ -59,11 +58,9 @@ def test_a_cube_that_fell_on_the_way_is_not_taken_to_be_put_down(bench):
     assert not bench.task.worlds.halt[0]
 
 
-def test_a_long_control_period_is_no_stall(tmp_path):
+def test_a_long_control_period_is_no_stall():
     card = load_card("lift")
     cell = load_cell().model_copy(update={"control_period_s": 0.2})
-    (tmp_path / "cell.yaml").write_text(cell.model_dump_json())
-    options = read_options("sim_only", {"cell": str(tmp_path / "cell.yaml")})
-    bench = Rehearsal(options, card.model_copy(update={"cell": cell}))
+    bench = Rehearsal(card.model_copy(update={"cell": cell}), cell)
     bench.call_operator("", 0, PLACE)
     assert bench.handle("pick_up", PLACE)
