@@ -60,7 +60,8 @@ def test_a_step_casts_the_shadow_that_triangulation_gives(kind):
     found = seen(kind, depth_m)
     width = LENS[0] * DEPTH_CAMERAS[kind].baseline_m * (1 / 0.8 - 1)
     assert np.isnan(found[:, :150]).sum(axis=1).mean() == pytest.approx(width, abs=1.5)
-    assert not np.isnan(found[:, 203:]).any()
+    rounded = round(2 * LENS[0] * DEPTH_CAMERAS[kind].smear_m)  # pixels that mix the two sides
+    assert not np.isnan(found[:, 203 + rounded :]).any()
     assert ((found[:, 198:203] > 0.83) & (found[:, 198:203] < 0.97)).any(axis=1).mean() > 0.15
 
 

@@ -48,7 +48,7 @@ class Batch:
             "is_success": outcome.lifted,
             "halted": outcome.halted,
             "unstable": self.task.worlds.unstable[worlds],
-            **self.task.progress(worlds),
+            **outcome.terms,
         }
         return outcome.reward, outcome.terminated, outcome.truncated, info
 

@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
     halted: Bools
     terminated: Bools
     truncated: Bools  # out of decisions, or the physics went unstable
+    terms: dict[str, Floats]  # of `Task.progress`
 
     @property
     def over(self) -> Bools:
@@ -223,11 +224,19 @@ class Task(ABC):
         lifted = (endings == LIFTED) & state.lifted[worlds] & ~unstable
         terminated = halted | ((endings != UNDER_WAY) & (endings != TIMEOUT))
         out_of_time = (self.decisions[worlds] >= self.horizon) & ~terminated
-        rewards = self._rewards(worlds, lifted, halted, terminated)
-        return Outcome(rewards, lifted, halted, terminated, out_of_time | unstable)
+        terms = self.progress(worlds)
+        rewards = self._rewards(worlds, terms, lifted, halted, terminated)
+        return Outcome(rewards, lifted, halted, terminated, out_of_time | unstable, terms)
 
     @abstractmethod
-    def _rewards(self, worlds: Ints, lifted: Bools, halted: Bools, terminated: Bools) -> Floats:
+    def _rewards(
+        self,
+        worlds: Ints,
+        terms: dict[str, Floats],
+        lifted: Bools,
+        halted: Bools,
+        terminated: Bools,
+    ) -> Floats:
         """For a decision that has been carried out."""
 
 

@@ -14,7 +14,14 @@ class Bin(Task):
 
     worlds: TrayWorlds
 
-    def _rewards(self, worlds: Ints, lifted: Bools, halted: Bools, terminated: Bools) -> Floats:
+    def _rewards(
+        self,
+        worlds: Ints,
+        terms: dict[str, Floats],
+        lifted: Bools,
+        halted: Bools,
+        terminated: Bools,
+    ) -> Floats:
         return np.where(terminated, lifted, -STEP_PENALTY)
 
 

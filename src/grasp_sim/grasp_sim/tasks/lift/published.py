@@ -52,4 +52,4 @@ class PublishedLift(Lift):
         self._succeeded[worlds] |= success
         reward = published.published_reward(success, terms["reach"], terms["grasp"])
         never, out_of_time = np.zeros(len(worlds), bool), self.decisions[worlds] >= self.horizon
-        return Outcome(reward, self._succeeded[worlds], never, never, out_of_time | unstable)
+        return Outcome(reward, self._succeeded[worlds], never, never, out_of_time | unstable, terms)

@@ -69,9 +69,16 @@ class Lift(Task):
             drawn["mass_kg"] *= scales**3
         return drawn
 
-    def _rewards(self, worlds: Ints, lifted: Bools, halted: Bools, terminated: Bools) -> Floats:
+    def _rewards(
+        self,
+        worlds: Ints,
+        terms: dict[str, Floats],
+        lifted: Bools,
+        halted: Bools,
+        terminated: Bools,
+    ) -> Floats:
         before = self._progress[worlds]
-        self._progress[worlds] = sum(self.progress(worlds).values())
+        self._progress[worlds] = sum(terms.values())
         return np.asarray(self._progress[worlds] - before + lifted - halted)
 
 
