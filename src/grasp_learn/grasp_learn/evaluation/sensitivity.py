@@ -49,7 +49,7 @@ def _camera_off(cell: Cell, look: Look, move_m: float, turn_rad: float) -> list[
 ERRORS = {
     "camera_position": Error(
         "Camera moved (mm)",
-        (0, 15, 30, 50, 80, 120),
+        (0, 15, 30, 50, 80, 120, 300),
         lambda cell, look, mm: _camera_off(cell, look, mm / 1000, 0.0),
     ),
     "camera_rotation": Error(
@@ -69,7 +69,7 @@ ERRORS = {
     ),
     "tool_length": Error(
         "Tool longer than stated (mm)",
-        (-30, -20, -10, 0, 3, 6, 10, 15),
+        (-30, -20, -10, 0, 6, 15, 20, 30),
         lambda cell, look, mm: [
             (_with(cell, "tool", adapter_m=cell.tool.adapter_m + mm / 1000), look)
         ],
