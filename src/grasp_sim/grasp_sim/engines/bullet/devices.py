@@ -1,5 +1,6 @@
 """How the examiner's arm and gripper answer commands. None of it is shared with training."""
 
+import weakref
 from contextlib import suppress
 
 import numpy as np
@@ -33,6 +34,8 @@ class JerkLimitedArms:
         self._request.synchronization = ruckig.Synchronization.Phase
         self._plans: list[ruckig.Trajectory | None] = [None] * count
         self._elapsed_s = np.zeros(count)
+        # Ruckig prints a page of warnings if any of its objects outlives the interpreter.
+        weakref.finalize(self, vars(self).clear)
 
     def reset(self, arms: Ints, joints: Floats, acceleration_rad_s2: Floats, delay: Ints) -> None:
         self.joints[arms], self._most_rad_s2[arms], self._delays[arms] = (
