@@ -46,6 +46,13 @@ class Rig:
     def until(self, done, timeout_s=30):
         assert self.client.wait(done, timeout_s), self.status
 
+    def listen(self, topic, callback):
+        """Returns once the topic's publisher knows of it, so that no later message is missed."""
+        subscription = self.client.node.listen(topic, callback)
+        self.until(subscription.get_publisher_count)
+        self.pause(0.2)  # the publisher's side of the match cannot be seen from here
+        return subscription
+
     def pause(self, seconds):
         self.client.wait(lambda: False, seconds)
 

@@ -116,7 +116,7 @@ def test_an_unconfirmed_real_arm_does_not_move(lab, start_graph, cell_file):
 def test_shadow_mode_shows_targets_and_moves_nothing(lab, start_graph, cell_file, tmp_path):
     cell = cell_file(arm=lab.arm, gripper={"port": str(tmp_path / "tty")})
     rig, targets = start_graph(cell=cell, arm="real", gripper="real", shadow=True), []
-    rig.client.node.listen(topics.TARGET, targets.append)
+    rig.listen(topics.TARGET, targets.append)
     rig.start()
     rig.until(lambda: len(targets) > 10)
     assert targets[-1].position[0] > 0.005  # toward the cube, which lies to the left
@@ -142,7 +142,7 @@ def test_the_real_graph_names_each_missing_device(lab, start_graph, cell_file, t
         arm=lab.arm, gripper={"port": str(tmp_path / "nothing")}, camera={"stream_topic": "/none"}
     )
     rig, said = start_graph(cell=cell, ready=False, **dict.fromkeys(DEVICES, "real")), {}
-    rig.client.node.listen(
+    rig.listen(
         topics.DIAGNOSTICS,
         lambda report: said.update({each.name: each.message for each in report.status}),
     )

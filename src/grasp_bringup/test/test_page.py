@@ -284,7 +284,7 @@ def test_the_page_steps_a_whole_graph(browser, start_graph, cell_file, tmp_path)
     rig = start_graph(cell=cell_file(), page="127.0.0.1:0", single_step=True)
     rig.until(lambda: logged_url(tmp_path / "graph.log"))
     url, markers, requests = logged_url(tmp_path / "graph.log"), {}, []
-    rig.client.node.listen(
+    rig.listen(
         topics.Topic(MarkerArray, "markers"),
         lambda array: markers.update({each.ns: each for each in array.markers}),
     )

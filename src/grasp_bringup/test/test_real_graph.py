@@ -63,7 +63,7 @@ def real(real_graph):
 def test_it_lifts_at_the_full_rate_and_captures_only_for_decisions(real):
     assert "grasp_emulator" not in [node.package for node in real.processes.graph.nodes]
     captures = []
-    real.client.node.listen(topics.Topic(CameraInfo, "color/camera_info", 100), captures.append)
+    real.listen(topics.Topic(CameraInfo, "color/camera_info", 100), captures.append)
     real.pause(1.5)
     assert not captures
     real.lift()

@@ -17,7 +17,7 @@ def start_untrained(start_graph, cell_file, folder, *changes):
     policy = Policy(load_recipe("lift-quick", changes).card(load_cell(cell)))
     policy.save(folder / "policy")
     rig, images = start_graph(cell=cell, policy=str(folder / "policy")), []
-    rig.client.node.listen(topics.IMAGE, images.append)
+    rig.listen(topics.IMAGE, images.append)
     return policy, rig, images
 
 
@@ -25,7 +25,7 @@ def test_depth_arrives_as_height_and_its_loss_gives_a_hold(start_graph, cell_fil
     changes = "sensor=rgbd", "action.step_mode=settle"
     policy, rig, images = start_untrained(start_graph, cell_file, tmp_path, *changes)
     rig.start((0.7, 0.12, 0.0))
-    rig.until(lambda: rig.status.decisions >= 1)
+    rig.until(lambda: rig.status.decisions >= 1 and images)
     heights_m = LOWEST_HEIGHT_M + HEIGHT_STEP_M * (topics.pixels(images[-1])[..., 3] - 1.0)
     camera, top_m = policy.card.cell.camera, 2 * rig.client.truth.half_size_m[2]
     lens = policy.card.view.lens(camera)
@@ -43,7 +43,7 @@ def test_depth_arrives_as_height_and_its_loss_gives_a_hold(start_graph, cell_fil
 def test_the_generated_image_is_published(start_graph, cell_file, tmp_path):
     policy, rig, images = start_untrained(start_graph, cell_file, tmp_path, "method=rcan")
     generated = []
-    rig.client.node.listen(topics.GENERATED, generated.append)
+    rig.listen(topics.GENERATED, generated.append)
     rig.start()
     rig.until(lambda: len(generated) >= 3)
     rig.pause(0.2)

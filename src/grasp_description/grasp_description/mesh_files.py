@@ -14,7 +14,7 @@ from scipy.spatial import ConvexHull
 
 from grasp_core.arrays import Floats, Ints
 from grasp_core.errors import GraspError
-from grasp_core.files.folders import list_files, replacing
+from grasp_core.files.folders import caching, list_files
 from grasp_core.files.settings import read_small
 from grasp_description.hulls import PARTS, SHAPE, make_shape, shape_triangles
 
@@ -123,10 +123,8 @@ def _kept(path: Path) -> np.void:
     length_m = _in_metres(length, path)
     shape = make_shape([cloud * length_m / length for cloud in clouds], rounded=True)
     shape["length_m"] = length_m * (1 - _SIZE_SHARE), length_m * (1 + _SIZE_SHARE)
-    with suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(kept) as file:
-            file.write(shape.tobytes())
+    with suppress(OSError), caching(kept) as file:
+        file.write(shape.tobytes())
     return shape
 
 

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from scipy.spatial import KDTree
 
 from grasp_core.arrays import Floats
-from grasp_core.files.folders import replacing
+from grasp_core.files.folders import caching
 from grasp_core.files.settings import read_small
 from grasp_core.robot.links import Shape
 from grasp_core.robot.model_folder import SHIPPED
@@ -69,8 +69,7 @@ def stl_file(mesh: Path, detail: Detail) -> Path:
         reduced = (
             decimated(whole, fine) if detail == "fine" else rough_hull(whole, _COARSE_TRIANGLES)
         )
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(kept) as file:
+        with caching(kept) as file:
             reduced.export(file, "stl")
     return kept
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from uuid import uuid4
 
 from grasp_core.errors import GraspError
 
@@ -83,9 +84,12 @@ def only_writer(path: Path, wait: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """A path to write, whose file takes the place of `path` once it is whole and on the disk."""
-    draft = path.with_name(f".{path.name}.partial")
+def draft_of(path: Path, writer: str = "") -> Iterator[Path]:
+    """A path to write, whose file takes the place of `path` once it is whole and on the disk.
+
+    Processes that may write at the same time must each name themselves as another `writer`.
+    """
+    draft = path.with_name(f".{path.name}{writer}.partial")
     try:
         yield draft
         with draft.open("r+b") as file:
@@ -103,4 +107,12 @@ def draft_of(path: Path) -> Iterator[Path]:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """`draft_of` as an open file."""
     with draft_of(path) as draft, draft.open("wb") as file:
+        yield file
+
+
+@contextmanager
+def caching(path: Path) -> Iterator[BinaryIO]:
+    """`replacing` for a file of the cache, which any number of processes may derive at once."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with draft_of(path, f".{uuid4().hex}") as draft, draft.open("wb") as file:
         yield file
