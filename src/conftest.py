@@ -60,3 +60,30 @@ class MujocoRobot:
 @pytest.fixture
 def in_mujoco(any_cell):
     return MujocoRobot(any_cell)
+
+
+@pytest.fixture(scope="session")
+def depth_of_boxes():
+    """Depth by the slab method. A box is its least and its greatest corner."""
+
+    def cast(boxes, pose, lens, shape):
+        rows, columns = np.indices(shape[:2]) + 0.5
+        ways = np.dstack([(columns - lens[2]) / lens[0], (rows - lens[3]) / lens[1], 1 + 0 * rows])
+        inverse = 1 / (ways @ pose[:3, :3].T + 1e-12).transpose(2, 0, 1).astype(np.float32)
+        depth_m = np.full(shape[:2], np.nan, np.float32)
+        for box in boxes:
+            one, other = (np.float32(end - pose[:3, 3])[:, None, None] * inverse for end in box)
+            enter, leave = np.minimum(one, other).max(axis=0), np.maximum(one, other).min(axis=0)
+            depth_m = np.fmin(depth_m, np.where(enter < leave, enter, np.float32(np.nan)))
+        return depth_m
+
+    return cast
+
+
+@pytest.fixture(scope="session")
+def in_true_boxes():
+    def inside(points, boxes):
+        lows, highs = np.array(boxes, float).transpose(1, 0, 2)
+        return ((points[:, None] > lows) & (points[:, None] < highs)).all(axis=2).any(axis=1)
+
+    return inside

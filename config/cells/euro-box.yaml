@@ -59,17 +59,19 @@ tray:
   floor_m: 0.003                       # its thickness
   wall_height_m: 0.144
   wall_lean_m: 0.0                     # how much further out the rim is than the floor's edge
+  wall_thickness_m: 0.02               # with the ribs
   divider_height_m: 0.0                # 0 for none
   drop_zone_m: [0.58, 0.33]            # where a trial drops what it has lifted
   count: 15                            # of the objects that fill it in simulation
   meshes: ""                           # a folder of your own objects
 
 camera:                                # Zivid Two
-  position_m: [0.9, 0.0, 1.2]
+  position_m: [0.7, 0.0, 1.2]
   rotation:                            # columns: the optical frame's right, down and forward
-    - [0.0, 0.970143, -0.242536]
+    - [0.0, 0.996546, -0.083045]
     - [1.0, 0.0, 0.0]
-    - [0.0, -0.242536, -0.970143]
+    - [0.0, -0.083045, -0.996546]
+  error_m: 0.003                       # UNCONFIRMED; the margin that is kept from all that it measures
   width: 1944
   height: 1200
   fx: 1781.448                         # of one M70 unit; take yours from /color/camera_info

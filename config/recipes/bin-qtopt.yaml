@@ -1,5 +1,5 @@
 # QT-Opt from raw images, with no teacher.
-base: bin
+base: bin-maps
 method: qtopt
 look: random
 sensor: rgb

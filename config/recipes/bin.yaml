@@ -1,15 +1,13 @@
-# The recipe of the shipped `bin` policy.
-method: maps
-look: heavy
+# The recipe of the shipped `bin` policy: the picker's ranking, learnt from simulated grasps.
+method: outcomes
+engine: mujoco
+look: random
 sensor: rgbd
-image_size: 120
 action: {move_m: 0.25, turn_rad: 1.6, step_mode: settle}
-network: {kind: maps, channels: 32, without_depth: true}
-samples: 150000
-worlds: 64
-buffer: 20000
-batch: 32
-replay: 4
-learning_rate: 0.004
-checkpoint_s: 300
-on_warp: {worlds: 256}
+network: {kind: ranker, channels: 16, hidden: 64}
+samples: 12000
+buffer: 200000
+batch: 128
+replay: 40
+learning_rate: 0.002
+checkpoint_s: 120

@@ -7,6 +7,9 @@
   <license>Apache-2.0</license>
 
   <exec_depend>grasp_core</exec_depend>
+  <exec_depend>grasp_description</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-torch-pip</exec_depend>
   <test_depend>python3-pytest</test_depend>

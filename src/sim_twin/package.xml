@@ -8,6 +8,8 @@
 
   <exec_depend>rclpy</exec_depend>
   <exec_depend>grasp_core</exec_depend>
+  <exec_depend>grasp_description</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>grasp_ros</exec_depend>
   <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>

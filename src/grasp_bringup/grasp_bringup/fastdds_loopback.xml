@@ -6,6 +6,7 @@
       <transport_descriptor>
         <transport_id>loopback</transport_id>
         <type>UDPv4</type>
+        <receiveBufferSize>2097152</receiveBufferSize>  <!-- for a whole depth image -->
         <maxInitialPeersRange>32</maxInitialPeersRange>
         <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
       </transport_descriptor>

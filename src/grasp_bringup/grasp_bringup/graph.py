@@ -15,12 +15,14 @@ from grasp_bringup.shared_memory import free_dead_segments
 from grasp_core.calibration.boards import Board
 from grasp_core.cell import find_cell, load_cell
 from grasp_core.errors import GraspError
+from grasp_core.files.folders import absolute
 from grasp_core.files.settings import CONFIG, read_small
 from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
 from grasp_description.urdf import urdf
 from grasp_ros.start import TERMINATION_LOG
 from grasp_sim.engines import find_engine
 from grasp_sim.randomization.looks import load_look
+from grasp_sim.tasks.bin.library import SETS
 from grasp_sim.world.worlds import with_objects
 
 RESTART_DELAY_S = 2.0
@@ -143,7 +145,11 @@ class Graph:
         )
         self._add("sim_twin", **files, **modes)
         bridge = self._add(
-            "iiwa_bridge", cell=cell, emulated="arm" not in real, shadow=options.shadow
+            "iiwa_bridge",
+            cell=cell,
+            emulated="arm" not in real,
+            shadow=options.shadow,
+            mapped=self._card.is_picker,
         )
         if "arm" in real:
             bridge.parameters["link_environment"] = json.dumps(self._link_environment())
@@ -160,7 +166,10 @@ class Graph:
                 camera="camera" not in real,
                 gripper_port=port,
                 actual_cell=actual,
-                **options.model_dump(include={"board", "objects", "look", "world"}),
+                objects=options.objects
+                if options.objects in SETS
+                else str(absolute(options.objects)),
+                **options.model_dump(include={"board", "look", "world"}),
             )
         self._add_camera_driver()
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from grasp_core.cell import find_cell
+from grasp_core.cell import PICKER_CELL, find_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings, check
 from grasp_core.policy_card import NO_POLICY, load_card
@@ -36,8 +36,8 @@ class Options(Settings):
     speed_scale: float = Field(1.0, ge=0.05, le=1, description="Slows every motion; 0.05 to 1")
     look: str = Field("plain", description="The emulated camera's look: a shipped name or a file")
     world: str = Field("mujoco", description="The engine behind the emulated devices")
-    objects: Literal["unseen", "test", "household", "ycb", "parts", "train", "own"] = Field(
-        "unseen", description="The set that fills an emulated tray"
+    objects: str = Field(
+        "unseen", min_length=1, description="The set, or folder of meshes, for an emulated tray"
     )
     actual_cell: str = Field("", description="The emulated cell's file, if it differs from cell")
     board: str = Field("", description="A calibration board for the emulated flange, as 9x6:25")
@@ -63,7 +63,8 @@ class Options(Settings):
     def cell_file(self) -> Path:
         if self.cell or self.policy == NO_POLICY:
             return find_cell(self.cell)
-        return find_cell(load_card(self.policy).cell.task.shipped_cell)
+        card = load_card(self.policy)
+        return find_cell(PICKER_CELL if card.is_picker else card.cell.task.shipped_cell)
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:

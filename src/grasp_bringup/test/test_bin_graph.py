@@ -27,7 +27,7 @@ def test_a_trial_carries_what_it_lifts_to_the_drop_zone(start_graph, tmp_path):
     write_yaml(
         check_cell(merged(load_cell(BIN_CELL).model_dump(), quick, ""), ""), tmp_path / "bin.yaml"
     )
-    client = start_graph(policy="bin", cell=str(tmp_path / "bin.yaml")).client
+    client = start_graph(policy="bin-maps", cell=str(tmp_path / "bin.yaml")).client
     plan = Plan(protocol="clear", episodes=1, seed=0, attach=True, arguments={})
     (record,) = Trial(client, TrialLog.create(tmp_path / "trial", plan), True).run()
     assert (record.lifted, record.outcome, record.left_in_tray) == (True, "lifted", 4)
@@ -49,7 +49,7 @@ def test_other_weights_drive_one_episode_only(rig, tmp_path):
     seen = {"image": attempt.images, "state": attempt.states}
     assert attempt.actions == pytest.approx(blind.act(seen), abs=1e-5)
     with pytest.raises(GraspError, match="more than weights"):
-        client.try_policy(find_policy("bin"))
+        client.try_policy(find_policy("bin-maps"))
     rig.lift()
     assert not bench.handle("put_down", (0.66, 0.08, 0.0))
     rig.pause(0.3)
@@ -72,3 +72,22 @@ def test_a_stop_from_someone_else_pauses_a_trial(rig, tmp_path):
     client.node.destroy_subscription(listening)
     assert (record.outcome, record.lifted) == ("stopped", False)
     assert (rig.status.episode, rig.status.phase) == (before + 1, "holding")
+
+
+def test_the_picker_empties_a_bin_on_one_command(start_graph, tmp_path):
+    quick = {
+        "arm": {"speed_fraction": 0.6, "cabinet_speed_fraction": 0.6},
+        "gripper": {"activation_s": 0.5},
+        "tray": {"count": 2},
+    }
+    cell = check_cell(merged(load_cell("euro-box").model_dump(), quick, ""), "")
+    write_yaml(cell, tmp_path / "box.yaml")
+    client = start_graph(policy="bin", cell=str(tmp_path / "box.yaml"), objects="household").client
+    plan = Plan(protocol="clear", episodes=1, bins=1, seed=0, attach=True, arguments={})
+    log = TrialLog.create(tmp_path / "trial", plan)
+    *_, last = Trial(client, log, True).run()
+    summary = log.summary()
+    assert (summary["objects"], summary["objects_left"], summary["lifted"]) == (2, 0, 2), last
+    assert (summary["halts"], summary["faults"], last.why_it_ended) == (0, 0, "the bin is empty")
+    assert 50 < summary["picks_per_hour"] < 900 and client.status.picked == 2
+    assert len(read_episode(tmp_path / "trial" / "recording" / last.bag).images)

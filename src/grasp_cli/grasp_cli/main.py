@@ -112,6 +112,7 @@ def _parser() -> argparse.ArgumentParser:
         "--objects",
         help="a tray's set, such as ycb, or a folder (default: unseen); none for no cube",
     )
+    option("--geometric", action="store_true", help="rank the picker's grasps by geometry alone")
     option("--random", action="store_true", help="in a tray: score blind grasps, as a baseline")
     option(
         "--look",
@@ -138,13 +139,28 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="a full frame or its centred square",
     )
-    option("--joints", required=True, metavar="Q1,Q2,…", help="in radians")
+    option("--depth", type=_path, metavar="FILE", help="for the picker: as for grasp plan")
+    option("--joints", metavar="Q1,Q2,…", help="in radians; the picker needs none")
     option(
         "--picture",
         type=_path,
         metavar="FILE",
         help="draw what it attends to, and where it takes the cube to be, into a new PNG file",
     )
+
+    option = add(
+        "plan", "Rank the grasps in one depth image or cloud.", "--cell euro-box --depth a.npy"
+    )
+    option("--depth", type=_path, metavar="FILE", help=".npy in metres, or 16-bit PNG in mm")
+    option("--cloud", type=_path, metavar="FILE", help="PLY, PCD or .npy, in place of --depth")
+    option("--intrinsics", metavar="FX,FY,CX,CY", help="in pixels of the depth image")
+    option("--camera-pose", type=_path, metavar="FILE", help="4×4, from optical to base frame")
+    option("--region", metavar="X0,Y0,X1,Y1", help="where the objects lie, in the base frame (m)")
+    option("--floor", type=float, metavar="Z", help="the height of what they lie on (m)")
+    option("--image", type=_path, metavar="FILE", help="colour, aligned with the depth")
+    option("--mask", type=_path, metavar="FILE", help="an image that is black but for what to take")
+    option("--policy", default="bin", help="a picker (default: bin)")
+    option("--picture", type=_path, metavar="FILE", help="a new PNG file (default: under runs/)")
 
     option = add("preview", "Draw a contact sheet of what a policy will see.", "--look heavy")
     option("recipe", nargs="?", default="lift", help="whose look, crop and sensor (default: lift)")
@@ -202,7 +218,8 @@ def _parser() -> argparse.ArgumentParser:
         "trial", "Run episodes through the node graph and write a report.", "--protocol grid"
     )
     option("arguments", nargs="*", metavar="name:=value", help=graph_help)
-    option("--episodes", type=counts, default=20)
+    option("--episodes", type=counts, help="(default: 20)")
+    option("--bins", type=counts, help="with --protocol clear: to empty, in place of --episodes")
     option("--seed", type=seeds, default=0)
     option(
         "--protocol",
@@ -289,9 +306,9 @@ def _command(name: str) -> ModuleType:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    if "--joints" in words[:-1]:  # argparse would take a leading minus for an option
-        at = words.index("--joints")
-        words[at : at + 2] = [f"--joints={words[at + 1]}"]
+    for name in {"--joints", "--region"}.intersection(words[:-1]):
+        at = words.index(name)  # argparse would take a leading minus for an option
+        words[at : at + 2] = [f"{name}={words[at + 1]}"]
     parser = _parser()
     arguments, rest = parser.parse_known_args(words)
     if rest and not (hasattr(arguments, "arguments") and all(":=" in word for word in rest)):

@@ -75,7 +75,7 @@ def test_eval_says_when_the_policy_does_not_fit_the_cell(grasp, capsys):
 @pytest.mark.parametrize("rise_m", [0.009, 0.03], ids=["fits", "does not fit"])
 def test_eval_turns_depth_into_height_by_the_policys_own_camera_pose(rise_m, monkeypatch):
     monkeypatch.setattr("grasp_core.tasks.bin.BinSpec.patience", 0)  # one decision an episode
-    policy, cell, medians_m = Policy.load("bin"), load_cell(BIN_CELL), []
+    policy, cell, medians_m = Policy.load("bin-maps"), load_cell(BIN_CELL), []
 
     def watch(look, task, worlds, seen):
         heights = seen["image"][..., 3]
@@ -89,13 +89,13 @@ def test_eval_turns_depth_into_height_by_the_policys_own_camera_pose(rise_m, mon
 
 def test_eval_picks_within_the_limits_of_a_cell_that_fits():
     cell = changed(load_cell(BIN_CELL), workspace={"floor_margin_m": 0.008})
-    scores = evaluate(Policy.load("bin"), 4, 0, cell=cell)
+    scores = evaluate(Policy.load("bin-maps"), 4, 0, cell=cell)
     assert scores["misfit"] is None and scores["lifted"] >= 2
 
 
 def test_no_depth_policy_is_trained_for_a_camera_without_depth(capsys):
     write_yaml(changed(load_cell(BIN_CELL), camera={"stream_topic": "/image"}), Path("web.yaml"))
-    assert main(["train", "bin", "--cell=web.yaml", "--out=run"]) == 1
+    assert main(["train", "bin-maps", "--cell=web.yaml", "--out=run"]) == 1
     assert "--set sensor=rgb" in capsys.readouterr().err and not Path("run").exists()
 
 

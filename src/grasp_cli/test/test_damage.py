@@ -160,11 +160,11 @@ def test_a_full_disk_is_named_with_the_file(tmp_path, monkeypatch, capsys):
 def test_zeroed_bytes_in_a_replay_buffer_are_noticed(tmp_path):
     replay = ReplayBuffer(64)
     replay.add({"flat": np.ones((64, 256), np.uint8), "ahead": np.zeros(64, int)})
-    replay.save(tmp_path, load_card("bin"))
-    assert len(ReplayBuffer.load(tmp_path, load_card("bin"))) == 64
+    replay.save(tmp_path, load_card("bin-maps"))
+    assert len(ReplayBuffer.load(tmp_path, load_card("bin-maps"))) == 64
     zero_the_middle(tmp_path / "replay.safetensors")
     with pytest.raises(GraspError, match="checksum is wrong"):
-        ReplayBuffer.load(tmp_path, load_card("bin"))
+        ReplayBuffer.load(tmp_path, load_card("bin-maps"))
 
 
 @pytest.mark.parametrize(("capacity", "kept"), [(3, [3, 4, 5]), (8, [2, 3, 4, 5])])

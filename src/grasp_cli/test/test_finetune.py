@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 from grasp_cli.main import main
-from grasp_core.cell import DEFAULT_CELL
+from grasp_core.cell import DEFAULT_CELL, find_cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import WEIGHTS_FILE, find_policy, load_card
 from grasp_learn.evaluation.rehearsal import Rehearsal
-from grasp_learn.finetune.attempts import Attempt
+from grasp_learn.finetune.attempts import Attempt, FaultedError
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
-from grasp_learn.finetune.loop import FaultedError, Finetuning
+from grasp_learn.finetune.loop import Finetuning
 from grasp_learn.finetune.self_supervised import cube_labels, grasp_labels, refined_extrinsic_errors
 from grasp_sim.world import scene
 
@@ -70,8 +70,8 @@ def test_a_place_is_checked_before_anything_moves(name, place, cause):
 
 
 def test_a_trays_label_is_the_grasp_that_lifted_and_the_object_goes_back():
-    bench, policy = rehearsal("bin"), Policy.load("bin")
-    attempt, _ = bench.attempt(find_policy("bin"))
+    bench, policy = rehearsal("bin-maps"), Policy.load("bin-maps")
+    attempt, _ = bench.attempt(find_policy("bin-maps"))
     labels = grasp_labels(attempt, policy.card, policy.picker)
     poses = scene.object_poses(bench.task.worlds.scenes[0])
     assert attempt.lifted and labels["result"][-1].tolist() == pytest.approx([0.9, 0])
@@ -83,7 +83,7 @@ def test_a_trays_label_is_the_grasp_that_lifted_and_the_object_goes_back():
     assert scene.object_poses(bench.task.worlds.scenes[0])[:, 2].max() < 0.08
 
 
-@pytest.mark.parametrize("policy", ["lift", "bin"])
+@pytest.mark.parametrize("policy", ["lift", "bin-maps", "bin"])
 def test_a_crash_loses_no_attempt_and_the_run_goes_on(policy, tmp_path, monkeypatch, capsys):
     out, attempt, calls = tmp_path / "tuned", Rehearsal.attempt, []
 
@@ -93,9 +93,18 @@ def test_a_crash_loses_no_attempt_and_the_run_goes_on(policy, tmp_path, monkeypa
             raise MemoryError
         return attempt(self, folder)
 
+    if policy == "bin":  # a few objects make short trials
+        (tmp_path / "box.yaml").write_text(
+            find_cell("euro-box").read_text().replace("t: 15", "t: 2")
+        )
+        (picker := Policy.load("bin").in_cell(load_cell(tmp_path / "box.yaml"))).save(
+            tmp_path / "it"
+        )
+        assert picker.card.cell.tray.count == 2
+    words = [str(tmp_path / "it"), f"cell:={tmp_path}/box.yaml"] if policy == "bin" else [policy]
     monkeypatch.setattr(Rehearsal, "attempt", crashing)
     with pytest.raises(MemoryError):
-        main(["finetune", policy, "--rehearse", "--attempts", "4", "--out", str(out), *QUICK])
+        main(["finetune", *words, "--rehearse", "--attempts", "4", "--out", str(out), *QUICK])
     kept = [path.read_bytes() for path in sorted(out.glob("attempts/*"))]
     assert main(["finetune", "--resume", str(out), "--json"]) == 0
     metrics = json.loads(capsys.readouterr().out)
@@ -209,15 +218,15 @@ def test_a_run_resumes_from_anywhere_but_only_as_it_began(tmp_path, monkeypatch,
 
 def test_a_grip_in_the_last_decision_can_still_be_set_down(monkeypatch):
     monkeypatch.setattr("grasp_core.tasks.bin.BinSpec.horizon", 3)
-    bench = rehearsal("bin")
-    attempt, _ = bench.attempt(find_policy("bin"))
+    bench = rehearsal("bin-maps")
+    attempt, _ = bench.attempt(find_policy("bin-maps"))
     assert attempt.outcome == "timeout" and bench.task.worlds.fingers.read(0).holding
-    assert bench.attempt(find_policy("bin"))[0].outcome != "fault"
+    assert bench.attempt(find_policy("bin-maps"))[0].outcome != "fault"
 
 
 def test_looking_again_finds_an_extrinsic_error_that_training_never_had():
-    policy = Policy.load("bin")
-    (task := rehearsal("bin").task).cameras.resample(task.all, task.rng)
+    policy = Policy.load("bin-maps")
+    (task := rehearsal("bin-maps").task).cameras.resample(task.all, task.rng)
     task.cameras.appearances["camera"][0, 1, 3] += 0.08
     (extrinsic_error,) = refined_extrinsic_errors(
         policy.network, policy.look(task.observe(task.all)["image"])

@@ -11,6 +11,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
+Records = NDArray[Any]  # of a structured type
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

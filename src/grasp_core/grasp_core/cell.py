@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from grasp_core.arrays import Floats
-from grasp_core.control.limits import Limits
+from grasp_core.control.limits import Limits, Walls
 from grasp_core.errors import GraspError, errors_of, suggest
 from grasp_core.files.folders import with_home
 from grasp_core.files.settings import CONFIG, Settings, check, read_yaml
@@ -25,6 +25,7 @@ DEFAULT_CELL, BIN_CELL = CONFIG / "cell.yaml", CONFIG / "bin_cell.yaml"
 SHIPPED_CELLS = {"iiwa14": DEFAULT_CELL, "tray": BIN_CELL} | {
     path.stem: path for path in sorted(CONFIG.glob("cells/*.yaml"))
 }
+PICKER_CELL = "euro-box"
 TASKS: dict[str, type[TaskSpec]] = {each.name: each for each in (LiftSpec, BinSpec)}
 _DEXTEROUS_SHARE = 0.38  # of the arm's best manipulability
 
@@ -102,6 +103,14 @@ class Table(_Box):
     height_m: float = Field(ge=-1, le=1)
 
 
+class Obstacle(_Box):
+    """One of the cell file's `obstacles`: a box along the base frame's axes."""
+
+    name: str = Field(min_length=1, max_length=60)
+    min_m: Point3
+    max_m: Point3
+
+
 class Workspace(_Box):
     """The cell file's `workspace` group: where the gripper may go, and how fast near objects."""
 
@@ -141,8 +150,9 @@ class Tray(Settings):
     """The cell file's `tray` group. It stands on the table, and its floor is the pick area."""
 
     floor_m: float = Field(ge=0, le=0.05)
-    wall_height_m: float = Field(ge=0.01, le=0.3)
+    wall_height_m: float = Field(ge=0, le=0.3)
     wall_lean_m: float = Field(ge=0, le=0.1)
+    wall_thickness_m: float = Field(0.008, ge=0.001, le=0.05)
     divider_height_m: float = Field(ge=0, le=0.06)
     drop_zone_m: Point2
     count: int = Field(5, ge=1, le=30)
@@ -154,6 +164,7 @@ class Camera(Settings):
 
     position_m: Point3
     rotation: tuple[Row3, Row3, Row3]
+    error_m: float = Field(0.003, ge=0.001, le=0.02)
     width: int = Field(ge=64, le=8192)
     height: int = Field(ge=64, le=8192)
     fx: float = Field(gt=10)
@@ -203,6 +214,7 @@ class Cell(Settings):
     workspace: Workspace
     object: Object
     tray: Tray | None = None
+    obstacles: tuple[Obstacle, ...] = Field((), max_length=64)
     camera: Camera
 
     @field_validator("control_period_s")
@@ -265,18 +277,23 @@ class Cell(Settings):
                 f"which cannot be driven as the {self.robot.arm.title}"
             )
 
-    def limits(self, speed_scale: float = 1.0) -> Limits:
-        """The limits on one control period's motion, optionally slowed further."""
+    def limits(self, speed_scale: float = 1.0, mapped: bool = False) -> Limits:
+        """The limits on one control period's motion, optionally slowed further.
+
+        A motion that is `mapped` has been checked against the walls' true shape, with the gripper's
+        true opening. The height floor then holds for the closed fingertips.
+        """
         arm, space, period_s = self.arm, self.workspace, self.control_period_s * speed_scale
         robot, margin_rad = self.robot, np.radians(arm.joint_margin_deg)
         gripper = robot.gripper
-        fingertip_m = *gripper.pad.max_m[:2], gripper.closed_tip_m
+        corners_m = [(*gripper.pad.max_m[:2], gripper.closed_tip_m), *gripper.envelope_m[:, 1]]
+        if mapped:
+            corners_m = [(gripper.pad.max_m[0], gripper.file.pad_m[1], gripper.closed_tip_m)]
         return Limits(
             chain=robot.to_grip_point,
             tip_m=robot.tip_m,
             stroke_m=gripper.stroke_m,
-            corners_m=np.vstack([fingertip_m, gripper.envelope_m[:, 1]])
-            - (0, 0, self.tool.grip_point_m),
+            corners_m=np.array(corners_m) - (0, 0, self.tool.grip_point_m),
             low_rad=robot.range_rad[0] + margin_rad,
             high_rad=robot.range_rad[1] - margin_rad,
             step_rad=robot.arm.speed_rad_s * arm.speed_fraction * period_s,
@@ -289,7 +306,7 @@ class Cell(Settings):
             slow_step_m=space.slow_speed_m_s * period_s,
             tilt_rad=float(np.radians(space.max_tilt_deg)),
             period_s=self.control_period_s,
-            walls=self.task.walls,
+            walls=Walls() if mapped else self.task.walls,
         )
 
 

@@ -31,6 +31,7 @@ from grasp_core.policy_card import (
 from grasp_core.sensors.observation import Observation
 
 _GENERATOR = "generator."  # before the names of its weights
+_PLANNER_CLASS = "grasp_policy.picker.planner:Planner"
 _GENERATOR_CLASS = "grasp_policy.networks.generator:Generator"
 
 
@@ -55,8 +56,9 @@ class Policy:
     def in_cell(self, cell: Cell) -> Self:
         """The same weights, acting within that cell's limits. `card.require_fit` checks a cell."""
         other = copy(self)
-        other._cell = cell
-        other.__dict__.pop("picker", None)
+        other._cell, other.card = cell, self.card.for_cell(cell)
+        for made in ("picker", "planner"):
+            other.__dict__.pop(made, None)
         return other
 
     def tensor(self, values: ArrayLike | Tensor) -> Tensor:
@@ -109,6 +111,11 @@ class Policy:
 
     def _checked(self, observation: Observation) -> tuple[Pixels, Floats]:
         """The images and float32 states of an observation, if it is of the trained kind."""
+        if self.card.is_picker:
+            raise GraspError(
+                "this policy plans whole grasps from depth, and takes no steps in an environment; "
+                "the shipped policy bin-maps does"
+            )
         view, values = self.card.view, len(self.card.state)
         needs = (
             "the policy does not fit this observation: it takes a dict with a uint8 image of "
@@ -167,3 +174,18 @@ class Policy:
     @cached_property
     def picker(self) -> Picker:
         return Picker.for_policy(self.card, self._cell)
+
+    @cached_property
+    def planner(self) -> Any:
+        """`planner_for` the cell that it is in."""
+        return self.planner_for(self._cell)
+
+    def planner_for(self, cell: Cell) -> Any:
+        """A picker's `grasp_policy.picker.planner.Planner`, for that cell's gripper and limits."""
+        return resolve_name(_PLANNER_CLASS).for_cell(cell, self.rank)
+
+    @torch.inference_mode()
+    def rank(self, patches: Pixels, features: Floats) -> tuple[Floats, Floats]:
+        """A picker's log-odds of a lift and of a halt, for some grasps."""
+        lifts, halts = self.network.outputs(self.tensor(patches), self.tensor(features))
+        return lifts.cpu().numpy(), halts.cpu().numpy()

@@ -18,6 +18,7 @@ from grasp_core.tasks.published import Rules, require_published_robot
 
 FORMAT = 1
 NO_POLICY = "none"
+_SHOWN_SIZE = 128
 CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 
 # How far training moves the camera, so how far a cell may differ.
@@ -30,10 +31,10 @@ DELAY_SPREAD_S = 0.06
 class NetworkShape(Settings):
     """Which network a policy has, and its sizes.
 
-    `keypoints` uses every size, `maps` and `q` the first ones, and `published` none.
+    `keypoints` uses every size, `maps`, `q` and `ranker` the first ones, and `published` none.
     """
 
-    kind: Literal["keypoints", "published", "maps", "q"] = "keypoints"
+    kind: Literal["keypoints", "published", "maps", "q", "ranker"] = "keypoints"
     channels: int = Field(16, ge=4, le=256)
     context_layers: int = Field(1, ge=1, le=8)
     hidden: int = Field(192, ge=16, le=2048)
@@ -79,6 +80,8 @@ class PolicyCard(Settings):
         task = next(each for each in TASKS.values() if kind in each.network_kinds)
         self.cell.require_task(task.name, f"network.kind {kind}")
         self.cell.task.check_action(action)
+        if self.is_picker and (sensor != "rgbd" or self.generator):
+            raise ValueError("network.kind ranker needs sensor rgbd")
         if action.terminate != (kind == "q"):
             raise ValueError("action.terminate goes with network.kind q, and only with it")
         return self
@@ -88,6 +91,23 @@ class PolicyCard(Settings):
         """Of the image that the network gets."""
         colour = 6 if self.generator and self.generator.stacked else 3
         return {"rgb": colour, "rgbd": 4, "depth": 1}[self.view.sensor]
+
+    @property
+    def is_picker(self) -> bool:
+        """Whether it proposes whole grasps for a heightmap, in place of actions for an image."""
+        return self.network.kind == "ranker"
+
+    @property
+    def has_heightmaps(self) -> bool:
+        """Whether the twin maps the tray, and checks this policy's motions against that."""
+        return self.cell.tray is not None and self.view.sensor != "rgb"
+
+    def for_cell(self, cell: Cell) -> Self:
+        """The picker's view, which is only for people, follows its cell. Others keep theirs."""
+        if not self.is_picker:
+            return self
+        shown = View.for_heightmaps(cell).model_copy(update={"size": _SHOWN_SIZE})
+        return self.model_copy(update={"cell": cell, "view": shown})
 
     def with_trained_lens(self, cell: Cell) -> Cell:
         """The cell with the ideal lens of training, which the graph rectifies all frames to."""
@@ -105,6 +125,8 @@ class PolicyCard(Settings):
             raise GraspError(
                 "this policy needs the Zivid's depth, and camera.stream_topic has none"
             )
+        if self.is_picker:
+            return
         moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
         tools = [each.robot.to_grip_point.origins[-1] for each in (old, new)]
         fingers = [each.robot.mount for each in (old, new)]
@@ -129,7 +151,7 @@ class PolicyCard(Settings):
             raise GraspError(
                 f"the policy was trained for another cell: {', '.join(misfits)} differ by more "
                 "than training covered. Train for this one: "
-                f"grasp train {old.task.name} --cell FILE --out DIR"
+                f"grasp train {old.task.stepping_recipe} --cell FILE --out DIR"
             )
 
 
@@ -143,7 +165,7 @@ def card_to_run(policy: str, cell: Cell) -> PolicyCard:
     """A policy's card, if it fits the cell. That of `none` views the frame's middle."""
     if policy != NO_POLICY:
         (card := load_card(policy)).require_fit(cell)
-        return card
+        return card.for_cell(cell)
     width, height = cell.camera.width, cell.camera.height
     side = min(width, height) // 2
     view = View(left=(width - side) // 2, top=(height - side) // 2, side=side, size=84)

@@ -16,6 +16,7 @@ def test_every_key_has_a_row_with_its_bounds():
     schema = Cell.model_json_schema()
     keys = {"control_period_s": schema["properties"]["control_period_s"]}
     for name, group in schema["$defs"].items():
+        name = name.replace("Obstacle", "obstacles")
         keys |= {f"{name.lower()}.{key}": rule for key, rule in group["properties"].items()}
     assert rows.keys() == keys.keys()
     for key, rule in keys.items():

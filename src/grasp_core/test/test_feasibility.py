@@ -100,8 +100,8 @@ def test_a_camera_that_is_turned_half_round_does_not_fit(signs):
     [
         ("lift", {"workspace": {"floor_margin_m": 0.015}}, "floor_margin_m"),
         ("lift", {"tool": {"adapter_m": 0.0439, "grip_point_m": 0.135}}, "tool"),
-        ("bin", {"workspace": {"floor_margin_m": 0.02}}, "floor_margin_m"),
-        ("bin", {"tray": {"divider_height_m": 0.06}}, "divider_height_m"),
+        ("bin-maps", {"workspace": {"floor_margin_m": 0.02}}, "floor_margin_m"),
+        ("bin-maps", {"tray": {"divider_height_m": 0.06}}, "divider_height_m"),
     ],
 )
 def test_what_a_network_has_learnt_must_stay(policy, changes, named):
@@ -113,6 +113,6 @@ def test_what_a_network_has_learnt_must_stay(policy, changes, named):
 def test_only_a_q_network_minds_a_floor_that_is_3_mm_higher():
     higher = {"floor_margin_m": 0.008}
     load_card("lift").require_fit(changed(LIFT, workspace=higher))
-    (card := load_card("bin")).require_fit(cell := changed(BIN, workspace=higher))
+    (card := load_card("bin-maps")).require_fit(cell := changed(BIN, workspace=higher))
     with pytest.raises(GraspError, match="floor_margin_m"):
         card.model_copy(update={"network": NetworkShape(kind="q")}).require_fit(cell)

@@ -49,7 +49,7 @@ def test_a_truncated_file_is_named(folder, name):
         Policy.load(folder)
 
 
-@pytest.mark.parametrize("name", ["lift", "bin", "saved"])
+@pytest.mark.parametrize("name", ["lift", "bin-maps", "saved"])
 def test_zeroed_weights_are_noticed(name, tmp_path):
     path = tmp_path / "weights.safetensors"
     if name == "saved":

@@ -13,8 +13,9 @@ from grasp_core.robot.joint_interpolator import JointInterpolator
 from grasp_core.robot.kinematics import displace, tool_pose
 from grasp_core.twin.health import WATCHED
 from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.policy_supervisor import PolicySupervisor
 from grasp_core.twin.robot import Decision, Grip, Robot
-from grasp_core.twin.supervisor import Mode, Supervisor
+from grasp_core.twin.supervisor import Mode
 
 CELL = load_cell()
 LIMITS = CELL.limits()
@@ -34,7 +35,7 @@ class Bench:
         self.close = False
         self.robot = Robot(CELL.robot, self.on_target, self.on_grip)
         motions = PolicyMotions(CELL, ActionLayout(), 0.08, speed_scale, self.robot)
-        self.twin = Supervisor(self.robot, motions, Mode(**mode))
+        self.twin = PolicySupervisor(self.robot, motions, Mode(**mode))
         self.run(0.05)
 
     def on_target(self, target, cause):

@@ -6,20 +6,21 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 
 TRAY_COLOUR = (0.45, 0.5, 0.58)
-_RIM_M, _DIVIDER_M = 0.008, 0.01
+_DIVIDER_M, _SUNK_M = 0.01, 0.02
 
 
 def tray_walls(cell: Cell) -> list[Floats]:
     """The 8 corners of each of the four walls, in the base frame; none without a tray."""
     if not (tray := cell.tray):
         return []
+    height_m = tray.wall_height_m or -_SUNK_M  # an engine needs some shape; it lies in the table
     rings = [
-        np.column_stack([cell.object.corners(out_m), np.full(4, height_m)])
-        for lean_m, height_m in (
-            (0.0, cell.floor_height_m),
-            (tray.wall_lean_m, cell.floor_height_m + tray.wall_height_m),
+        np.column_stack([cell.object.corners(out_m), np.full(4, level_m)])
+        for lean_m, level_m in (
+            (0.0, cell.floor_height_m + min(height_m, 0.0) / 2),
+            (tray.wall_lean_m, cell.floor_height_m + height_m),
         )
-        for out_m in (lean_m, lean_m + _RIM_M)
+        for out_m in (lean_m, lean_m + tray.wall_thickness_m)
     ]
     return [np.array([ring[i] for ring in rings for i in (side - 1, side)]) for side in range(4)]
 

@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 
 from grasp_core.arrays import Pixels
 from grasp_core.cell import Cell
+from grasp_core.policy_card import PolicyCard
 from grasp_core.sensors.lens import camera_matrix
 from grasp_core.sensors.observation import LINEAR_TO_SRGB, View, full_lens
 from grasp_description.urdf import CAMERA_FRAME
@@ -33,12 +34,12 @@ _SRGB_TO_LINEAR = np.interp(np.arange(256), LINEAR_TO_SRGB, np.arange(256)).roun
 
 
 class EmulatedCamera:
-    """Draws at twice the policy's resolution or more, and scales up to the wire's size."""
+    """Draws at twice a policy's resolution, or at a heightmap's, and scales up to the wire's."""
 
     def __init__(
         self,
         cell: Cell,
-        view: View,
+        card: PolicyCard,
         look: Look,
         engine: str,
         board: MountedBoard | None,
@@ -48,7 +49,11 @@ class EmulatedCamera:
         self._board = board
         self._distortion = Distortion(cell.camera) if any(cell.camera.distortion) else None
         self._camera, self._linear, self._faults = cell.camera, linear, set[str]()
-        camera, step = cell.camera, max(view.side // (2 * view.size), 1)
+        camera, view = cell.camera, card.view
+        step = max(view.side // (2 * view.size), 1)
+        if card.has_heightmaps:
+            view = View.for_heightmaps(card.cell)
+            step = view.side // view.size
         width, height = camera.width // step, camera.height // step
         lens = full_lens(camera) * np.tile([width / camera.width, height / camera.height], 2)
         self._cameras = [

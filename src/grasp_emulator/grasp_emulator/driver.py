@@ -57,7 +57,7 @@ class CameraDriver(GraphNode):
             return
         self._searching.cancel()
         given = dict(zip(_WORLD_SETTINGS, (v.string_value for v in reply.values), strict=True))
-        view = card_to_run(given["policy"], cell := load_cell(given["cell"])).view
+        card = card_to_run(given["policy"], cell := load_cell(given["cell"]))
         if given["actual_cell"]:
             cell = load_cell(given["actual_cell"])
         cell = with_objects(cell, given["objects"])
@@ -65,7 +65,7 @@ class CameraDriver(GraphNode):
             raise GraspError("no cameras found")
         board = MountedBoard(Board.parse(given["board"]), cell) if given["board"] else None
         world = load_look(given["look"]), given["world"]
-        self._camera = EmulatedCamera(cell, view, *world, board, self._linear, first)
+        self._camera = EmulatedCamera(cell, card, *world, board, self._linear, first)
         self._camera.serve(self, self._look, self._abort)
 
     def _look(self) -> Expose.Response | None:

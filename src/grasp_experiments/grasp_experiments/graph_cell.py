@@ -1,5 +1,6 @@
 """A running graph as the cell of `grasp finetune`."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,14 +8,14 @@ from sensor_msgs.msg import Image, TimeReference
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import Place
 from grasp_core.sensors.observation import STATE_NAMES
 from grasp_experiments.trials.scorers import OperatorScorer, PausedError, find_scorer, get_home
-from grasp_interfaces.msg import Action
-from grasp_learn.finetune.attempts import Attempt
-from grasp_learn.finetune.loop import FaultedError
-from grasp_ros import topics
+from grasp_interfaces.msg import Action, Heightmap
+from grasp_learn.finetune.attempts import Attempt, FaultedError
+from grasp_ros import picking, topics
 from grasp_ros.client import SILENT_S, Client
 
 
@@ -42,6 +43,8 @@ class GraphCell:
                 topic._replace(depth=20, lossy=False),
                 lambda message, kept=kept: kept.update({_stamp(message): message}),  # type: ignore[misc]
             )
+        self._heightmap: Heightmap | None = None
+        client.node.listen(topics.HEIGHTMAP, partial(setattr, self, "_heightmap"))
         client.node.listen(topics.TIMING, self._on_timing)
 
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
@@ -56,6 +59,11 @@ class GraphCell:
         status = client.status
         if status.outcome == "stopped":
             raise PausedError
+        if card.is_picker:
+            heightmap = self._heightmap and picking.read_heightmap(self._heightmap)
+            pose = np.reshape(status.grasp_pose, (4, 4)) if status.grasp_pose else None
+            picker = Policy.load(policy).in_cell(self.cell)
+            return Attempt.of_grasp(picker, heightmap, pose, status.outcome), status.reason
         used = [at for at in self._used if at in self._images and at in self._actions]
         images, actions = (
             [topics.pixels(self._images[at]) for at in used],

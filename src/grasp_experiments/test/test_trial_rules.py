@@ -24,7 +24,7 @@ class ScriptedGraph(Client):
 
     def __init__(self, outcome="lifted", held=1, emulated=True, stop_at=None, **settings):
         self.node = SimpleNamespace(listen=lambda *_, **__: None)
-        self.settings = {"cell": str(BIN_CELL), "policy": "bin"} | settings
+        self.settings = {"cell": str(BIN_CELL), "policy": "bin-maps"} | settings
         self.twin = {"phase": "idle", "ready": True, "stops": 3, "outcome": ""}
         self.outcome, self.stop_at, self.waits, self.calls = outcome, stop_at, count(), []
         scene = [0.0] * 8 + [0.6, 0, 0.02, 1, 0, 0, 0] * 5
@@ -171,7 +171,7 @@ def test_a_trial_goes_on_only_under_the_same_conditions(new_log, tmp_path):
         write_yaml(changed, path := tmp_path / f"{group}.yaml")
         return str(path)
 
-    Policy(load_card("bin")).save(tmp_path / "untrained")
+    Policy(load_card("bin-maps")).save(tmp_path / "untrained")
     changes = {
         "the policy": {"policy": str(tmp_path / "untrained")},
         "the cell's arm.speed_fraction": {"cell": cell_with("arm", speed_fraction=0.1)},

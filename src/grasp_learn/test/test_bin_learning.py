@@ -48,7 +48,7 @@ def test_a_full_replay_pairs_each_state_with_its_true_successor(tmp_path):
         names = 100 * np.arange(4) + step
         ahead = rng.choice([4, ENDED, TRUNCATED], 4, p=[0.6, 0.2, 0.2])
         replay.add({"flat": names, "state": names, "ahead": ahead})
-    replay.save(tmp_path, card := load_card("bin"))
+    replay.save(tmp_path, card := load_card("bin-maps"))
     for each in (replay, ReplayBuffer.load(tmp_path, card)):
         batch = each.sample(400, rng)
         assert len(each) == 50 and (batch["ahead"] > 0).sum() > 100 and (batch["ahead"] >= 0).all()
@@ -125,7 +125,9 @@ def test_qtopt_trains_behind_its_own_generator_and_again_offline(tmp_path):
     assert not torch.equal(Policy.load(tmp_path / "b").weights()["head.0.weight"], before)
 
 
-@pytest.mark.parametrize(("name", "kind"), [("bin", GraspMapsTrainer), ("bin-qtopt", QtOptTrainer)])
+@pytest.mark.parametrize(
+    ("name", "kind"), [("bin-maps", GraspMapsTrainer), ("bin-qtopt", QtOptTrainer)]
+)
 def test_a_run_resumes_with_all_that_it_has_learnt(name, kind):
     first = kind(recipe := load_recipe(name, SMALL), CELL, 0)
     for _ in range(6):
@@ -137,14 +139,14 @@ def test_a_run_resumes_with_all_that_it_has_learnt(name, kind):
 
 
 def test_the_shipped_policy_beats_blind_grasps_and_needs_its_camera():
-    policy = Policy.load("bin")
+    policy = Policy.load("bin-maps")
     assert evaluate(policy, 30, seed=5)["lifted"] >= 24
     assert evaluate(policy, 30, seed=5, at_random=True)["lifted"] <= 10
     assert evaluate(policy, 6, seed=5, looks=["black"])["lifted"] <= 1
 
 
 def test_after_an_empty_grasp_it_opens_and_tries_again():
-    policy = Policy.load("bin")
+    policy = Policy.load("bin-maps")
     (task := task_for(policy.card, 8, "plain", "mujoco", np.random.default_rng(1))).reset(task.all)
     task.step(task.all, np.tile([0, 0, -0.4, 0, 1.0], (8, 1)))  # closes on air
     lifted, worlds = 0, task.all[task.worlds.halt == 0]

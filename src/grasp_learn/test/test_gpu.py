@@ -23,7 +23,7 @@ CHANGES = {
     "rcan": RCAN,
     "lift-rl": ["sac.random_samples=8", "sight.batch=8"],
     "thesis-cal": ["ppo.steps=3", "ppo.epochs=2"],
-    "bin": ["network.channels=4"],
+    "bin-maps": ["network.channels=4"],
     "bin-qtopt-rcan": [*RCAN, "network.channels=4", "samples=72", "rcan.replay=2"],
 }
 _CROSSING = {"copy_", "__setitem__", "__set__", "_has_compatible_shallow_copy_type", "_parse_to"}

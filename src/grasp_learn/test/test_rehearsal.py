@@ -6,7 +6,7 @@ import pytest
 from grasp_core.cell import load_cell
 from grasp_core.policy_card import find_policy, load_card
 from grasp_learn.evaluation.rehearsal import Rehearsal
-from grasp_learn.finetune.loop import FaultedError
+from grasp_learn.finetune.attempts import FaultedError
 from grasp_sim.world import scene
 
 WORLD = np.zeros(1, int)

@@ -12,7 +12,7 @@ SMALL = "image_size=36", "worlds=2", "batch=2", "samples=8", "engine=mujoco", "p
 
 
 @pytest.mark.parametrize(
-    "name", ["lift-quick", "rcan", "lift-rl", "thesis-cal", "bin", "bin-qtopt"]
+    "name", ["lift-quick", "rcan", "lift-rl", "thesis-cal", "bin-maps", "bin-qtopt"]
 )
 def test_a_finished_trainer_frees_its_samples_without_a_collection(name):
     def buffers():

@@ -14,11 +14,12 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.robot.kinematics import tool_pose
 from grasp_core.sensors.observation import for_people
+from grasp_core.tasks.proposals import outline
 from grasp_interfaces.msg import Status
 from grasp_operator import overlay
 from grasp_operator.page import panel
 from grasp_operator.page.commands import CommandRelay, Press, clock
-from grasp_ros import topics
+from grasp_ros import picking, topics
 from grasp_ros.node import GraphNode
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ _WHILE_WATCHED = (
     topics.IMAGE,
     topics.GENERATED,
     topics.TRUTH,
+    topics.HEIGHTMAP,
 )
 _OLD_S = 0.5
 _SILENT_S = 1.0
@@ -45,6 +47,7 @@ class Monitor(GraphNode):
         cell = self.read_cell()
         self._limits, self._joint_names = cell.limits(), cell.robot.joint_names
         self._newest: dict[topics.Topic, tuple[float, bytes]] = {}
+        self._shown_heightmap: tuple[float, bytes] | None = None
         self._listening: list[Any] = []
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         # Always, so that a page that opens has the state at once.
@@ -120,12 +123,19 @@ class Monitor(GraphNode):
             step = overlay.NextStep(np.array(status.next_joints), status.next_grip)
             words = overlay.describe(step, joints, self._limits.chain)
         lines = overlay.lines(self._limits, joints, aim, move_m, step)
+        if status and status.grasp_pose:
+            lines["grasp"] = outline(np.reshape(status.grasp_pose, (4, 4)), status.grasp_opening_m)
         markers = [_line_marker(name, segments) for name, segments in lines.items()]
         markers.append(_text_marker(words, tool_pose(joints, self._limits.chain)[:3, 3]))
         self._markers.publish(MarkerArray(markers=markers))
         if on_page:
             truth = self._recent(topics.TRUTH)
             self._scene.show(joints, state.gripper.opening_m, lines, step, truth)
+            if (kept := self._newest.get(topics.HEIGHTMAP)) is not self._shown_heightmap:
+                self._shown_heightmap = kept
+                self._scene.show_cloud(
+                    picking.read_heightmap(self._recent(topics.HEIGHTMAP, np.inf))
+                )
         return words
 
     def _panel_state(self, status: Status | None, step_words: str) -> dict[str, Any]:

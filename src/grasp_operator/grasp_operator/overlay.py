@@ -14,6 +14,7 @@ COLOURS = {
     "target": (0.1, 0.75, 0.35),
     "action": (0.9, 0.1, 0.7),
     "next_move": (1.0, 0.7, 0.0),
+    "grasp": (0.0, 0.8, 0.8),
     "next_grip": (0.5, 0.2, 0.9),
 }
 ACTION_MAGNIFICATION = 10

@@ -33,6 +33,9 @@ class Topic(NamedTuple):
 IMAGE = Topic(Image, "policy/image", lossy=True)
 GENERATED = Topic(Image, "policy/generated", lossy=True)
 ACTION = Topic(msg.Action, "policy/action", lossy=True)
+CAPTURE = Topic(msg.Capture, "camera/capture")
+HEIGHTMAP = Topic(msg.Heightmap, "twin/heightmap")
+PROPOSALS = Topic(msg.Proposals, "policy/proposals")
 TWIN_STATE = Topic(msg.TwinState, "twin/state", lossy=True)
 STATUS = Topic(msg.Status, "twin/status", 10, lossy=True)
 TARGET = Topic(JointState, "twin/target", lossy=True)
@@ -46,7 +49,7 @@ TRUTH = Topic(msg.Truth, "emulator/truth", 10)
 TIMING = Topic(TimeReference, "timing", 100)
 
 #: The std_srvs/Trigger services under /sim_twin.
-COMMANDS = ("start", "stop", "home", "reset", "step", "activate_gripper", "release")
+COMMANDS = ("start", "empty_bin", "stop", "home", "reset", "step", "activate_gripper", "release")
 MOVING_PHASES = ("homing", "running")
 #: Bytes to a pixel.
 CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "32FC1": 4}

@@ -68,7 +68,7 @@ def test_the_environment_keeps_gymnasiums_rules_and_ends_within_20_decisions():
 
 def test_a_policy_that_ends_its_episodes_feels_a_drop_at_height():
     env = gymnasium.make("grasp/Bin-v0", terminate=True, sensor="rgbd", look="plain")
-    seen, policy, task = env.reset(seed=1)[0], Policy.load("bin"), env.unwrapped.task
+    seen, policy, task = env.reset(seed=1)[0], Policy.load("bin-maps"), env.unwrapped.task
     in_the_tray, stay = task.worlds.scenes.copy(), np.array([0, 0, 0, 0, -1, 1], np.float32)
     while not task.worlds.lifted[0]:
         action = policy.act({name: each[None] for name, each in seen.items()})[0]

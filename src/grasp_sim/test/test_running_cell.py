@@ -44,7 +44,7 @@ def test_the_teacher_lifts_in_cells_that_are_only_just_accepted(changes):
     [{"floor_margin_m": 0.008, "slow_height_m": 0.1}, {"min_m": [0.45, -0.25, 0.02]}],
 )
 def test_the_bin_policy_closes_at_the_running_floor(workspace):
-    cell, policy = changed(BIN_CELL, {"workspace": workspace}), Policy.load("bin")
+    cell, policy = changed(BIN_CELL, {"workspace": workspace}), Policy.load("bin-maps")
     policy.card.require_fit(cell)
     policy, rng = policy.in_cell(cell), np.random.default_rng(0)
     card = policy.card
@@ -54,7 +54,7 @@ def test_the_bin_policy_closes_at_the_running_floor(workspace):
 
 def test_the_bin_policy_steps_aside_to_the_running_drop_zone():
     cell = changed(BIN_CELL, {"tray": {"drop_zone_m": [0.5, 0.34]}})
-    trained = Policy.load("bin")
+    trained = Policy.load("bin-maps")
     state = np.array([[0.6, 0.2, 0.2, 0, 1, 0, 0, 0, -1, 1, 0, 0]])
     no_grasp = Grasps(np.zeros((1, 2)), np.zeros(1), np.zeros(1))
     for policy, zone_m in ((trained, (0.58, 0.33)), (trained.in_cell(cell), (0.5, 0.34))):

@@ -35,13 +35,14 @@ class IiwaBridge(WatchedNode):
         self.hardware, self._joint_names = cell.robot.arm.title, cell.robot.joint_names
         emulated = self.setting("emulated", False, "Look for the arm in the graph's own domain")
         shadow = self.setting("shadow", False, "Only read: make no publisher for commands")
+        mapped = self.setting("mapped", False, "The twin keeps the gripper off the tray's walls")
         changes = self.setting("link_environment", "{}", "JSON: variables for the link alone")
         confirmed = cell.arm.collision_stop_confirmed and cell.arm.load_data_confirmed
         self._barred = None if emulated or shadow or confirmed else _UNCONFIRMED
         domain = self.context.get_domain_id() if emulated else cell.arm.dds_domain
         self._link = ArmLink(cell, domain, json.loads(changes), shadow or bool(self._barred))
         self._shadow, self._forwarded_at, self._time = shadow, 0.0, Clock()
-        self._watchdog, self._lock = ArmWatchdog(cell), threading.Lock()
+        self._watchdog, self._lock = ArmWatchdog(cell, mapped), threading.Lock()
         self._status, self._status_at = Status(), 0.0
         self._send_joints = self.sender(topics.JOINT_STATES)
         self._send_timing = self.sender(topics.TIMING)

@@ -29,8 +29,9 @@ _BLOCKED = Problem(
 class ArmWatchdog:
     """Decides what may be sent to the arm. A fault latches until `reset`."""
 
-    def __init__(self, cell: Cell) -> None:
-        self._top_speeds, self._limits = cell.robot.arm.speed_rad_s, cell.limits()
+    def __init__(self, cell: Cell, mapped: bool = False) -> None:
+        """`mapped` is as for `Cell.limits`."""
+        self._top_speeds, self._limits = cell.robot.arm.speed_rad_s, cell.limits(mapped=mapped)
         self._guard = Guard(self._limits)
         self._guard.refusal(cell.home, cell.home)  # compiles now, not in mid-motion
         self.joints = np.full(cell.robot.joint_count, np.nan)

@@ -1,7 +1,11 @@
-"""`policy_server`: one action for each image."""
+"""`policy_server`: one action for each image, or proposals for each heightmap."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import cv2
 import numpy as np
 import torch
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Image
 
@@ -11,9 +15,10 @@ from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.problems import Problem
 from grasp_core.sensors.observation import observe
-from grasp_interfaces.msg import Action, Status, TwinState
+from grasp_core.twin.warm_up import sample_heightmap
+from grasp_interfaces.msg import Action, Heightmap, Status, TwinState
 from grasp_interfaces.srv import TryPolicy
-from grasp_ros import topics
+from grasp_ros import picking, topics
 from grasp_ros.node import WatchedNode
 
 _WRONG_IMAGE = Problem(
@@ -35,15 +40,22 @@ class PolicyServer(WatchedNode):
         self._shape, self._limits = shape, cell.limits()
         self._at_home = TwinState(joints=cell.arm.home_rad)
         self._trouble: Problem | None = None
-        # The first call is slow.
-        decide(self._policy, self._limits, np.zeros(shape, np.uint8), self._at_home)
+        self._warm_up(self._policy)
         self._state: TwinState | None = None
         self._send_action = self.sender(topics.ACTION)
         self._send_generated = self.sender(topics.GENERATED)
-        self._unmatched = [
-            self.listen(topics.TWIN_STATE, self._on_state),
-            self.listen(topics.IMAGE, self._on_image),
-        ]
+        if self._policy.card.is_picker:
+            cv2.setNumThreads(0)
+            self._send_proposals, self._worker = (
+                self.sender(topics.PROPOSALS),
+                ThreadPoolExecutor(1),
+            )
+            self._unmatched = [self.listen(topics.HEIGHTMAP, self._on_heightmap)]
+        else:
+            self._unmatched = [
+                self.listen(topics.TWIN_STATE, self._on_state),
+                self.listen(topics.IMAGE, self._on_image),
+            ]
         self._own, self._episode, self._lent_until = self._policy, 0, 0
         self.listen(topics.STATUS, self._on_status)
         self.create_service(TryPolicy, "~/try_policy", self._try)
@@ -66,9 +78,28 @@ class PolicyServer(WatchedNode):
         except GraspError as error:
             reply.message = str(error)
         else:
-            decide(other, self._limits, np.zeros(self._shape, np.uint8), self._at_home)
+            if not other.card.is_picker:  # whose loops are the same, and take too long for a beat
+                self._warm_up(other)
             self._policy, self._lent_until, reply.success = other, self._episode + 1, True
         return reply
+
+    def _warm_up(self, policy: Policy) -> None:
+        """The first call is slow."""
+        if policy.card.is_picker:
+            message = picking.heightmap_message(sample_heightmap(self._cell), Time())
+            policy.planner.propose(heightmap := picking.read_heightmap(message))
+            policy.planner.pushes(heightmap)
+        else:
+            decide(policy, self._limits, np.zeros(self._shape, np.uint8), self._at_home)
+
+    def _on_heightmap(self, message: Heightmap) -> None:
+        """On another thread, since a plan may outlast a heartbeat."""
+
+        def answer(policy: Policy) -> None:
+            proposals = policy.planner.propose(picking.read_heightmap(message))
+            self._send_proposals(picking.proposals_message(proposals, message.header.stamp))
+
+        self._worker.submit(answer, self._policy).add_done_callback(Future.result)  # logs an error
 
     def _on_status(self, status: Status) -> None:
         self._episode = status.episode

@@ -1,24 +1,40 @@
 """`sim_twin`: the supervisor's inputs, outputs and services."""
 
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import cv2
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from grasp_core.arrays import Floats
 from grasp_core.clock import Clock
+from grasp_core.collision.heightmap import Heightmap
 from grasp_core.errors import GraspError
 from grasp_core.policy_card import NO_POLICY
 from grasp_core.problems import Problem
-from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.factory import make_supervisor
+from grasp_core.twin.pick_supervisor import PickSupervisor
 from grasp_core.twin.robot import Decision, Grip, Robot
-from grasp_core.twin.supervisor import Mode, Phase, Supervisor
-from grasp_interfaces.msg import Action, GripperCommand, GripperState, Health, Status, TwinState
+from grasp_core.twin.supervisor import Mode, Phase
+from grasp_core.twin.warm_up import warm_up
+from grasp_description.surfaces import body_of
+from grasp_interfaces.msg import (
+    Action,
+    Capture,
+    GripperCommand,
+    GripperState,
+    Health,
+    Proposals,
+    Status,
+    TwinState,
+)
 from grasp_interfaces.srv import Place, Visit
-from grasp_ros import topics
+from grasp_ros import picking, topics
 from grasp_ros.node import WatchedNode
 from grasp_ros.poses import pose_matrix
 from sim_twin.expiry import Expiry
@@ -26,7 +42,7 @@ from sim_twin.expiry import Expiry
 # The fields of Status.msg that the supervisor has under the same names.
 _STATUS_FIELDS = (
     *("phase", "reason", "ready", "resets", "stops", "wants_images"),
-    *("episode", "decisions", "outcome", "rate_hz"),
+    *("episode", "decisions", "outcome", "rate_hz", "picked", "bin_outcome"),
 )
 
 
@@ -37,13 +53,12 @@ class SimTwin(WatchedNode):
         super().__init__("sim_twin", "twin")
         cell = self.read_cell()
         card = self.read_card(cell)
-        layout, capture_s = card.action, card.view.capture_s(cell.camera)
         step_mode = self.setting("step_mode", "policy", "'settle', or 'policy' for its own mode")
         speed_scale = self.setting("speed_scale", 1.0, "Slows every motion; 0.05 to 1")
         if step_mode not in ("policy", "settle") or not 0.05 <= speed_scale <= 1:
             raise GraspError("step_mode must be policy or settle, and speed_scale from 0.05 to 1")
         mode = Mode(
-            settle="settle" in (step_mode, layout.step_mode),
+            settle="settle" in (step_mode, card.action.step_mode),
             single_step=self.setting("single_step", False, "Wait for `step` before each decision"),
             shadow=self.setting("shadow", False, "Show what the policy would do; move nothing"),
             has_policy=self.policy_name != NO_POLICY,
@@ -53,14 +68,21 @@ class SimTwin(WatchedNode):
         )
         self._time, self._expiry = Clock(), Expiry()
         self._robot = robot = Robot(
-            cell.robot, self._send_target, self._send_grip, now=self._time.now()
+            cell.robot,
+            self._send_target,
+            self._send_grip,
+            self._send_heightmap,
+            ThreadPoolExecutor(1).submit,
+            now=self._time.now(),
         )
         self._joint_names = cell.robot.joint_names
-        self._supervisor = Supervisor(
-            robot, PolicyMotions(cell, layout, capture_s, speed_scale, robot), mode
-        )
+        self._supervisor = make_supervisor(card, cell, robot, mode, body_of, speed_scale)
+        if card.has_heightmaps:
+            cv2.setNumThreads(0)
+            warm_up(cell, body_of(cell.robot))
         self._told, self._logged_line = self._urgent_news(), ""
         self._action_stamp = Time()
+        self._capture_stamps: deque[tuple[float, Time]] = deque(maxlen=8)
 
         self._publish_target, self._publish_grip = (
             self.sender(topics.TARGET),
@@ -71,6 +93,9 @@ class SimTwin(WatchedNode):
             self.sender(topics.STATUS),
         )
         self._publish_timing = self.sender(topics.TIMING)
+        self._publish_heightmap = self.sender(topics.HEIGHTMAP)
+        self.listen(topics.CAPTURE, self._on_capture)
+        self.listen(topics.PROPOSALS, self._on_proposals)
         self.listen(topics.JOINT_STATES, self._on_joints)
         self.listen(topics.GRIPPER_STATE, self._on_gripper)
         self.listen(topics.HEALTH, self._on_health)
@@ -125,6 +150,21 @@ class SimTwin(WatchedNode):
         self._robot.decision = Decision(taken_at, topics.pose_change(action), *flags)
         self._tick()
 
+    def _on_capture(self, message: Capture) -> None:
+        taken_at = self._time_of(message.header.stamp)
+        self._capture_stamps.append((taken_at, message.header.stamp))
+        self._robot.capture = picking.read_capture(message, taken_at)
+        self._tick()
+
+    def _on_proposals(self, message: Proposals) -> None:
+        for taken_at, stamp in self._capture_stamps:
+            if stamp == message.header.stamp:
+                self._robot.proposals = taken_at, picking.read_proposals(message)
+
+    def _send_heightmap(self, heightmap: Heightmap, taken_at: float) -> None:
+        stamp = dict(self._capture_stamps).get(taken_at, Time())
+        self._publish_heightmap(picking.heightmap_message(heightmap, stamp))
+
     def _offer(self, kind: Any, name: str, arguments: Callable[[Any], tuple[Any, ...]]) -> None:
         """Serve the supervisor's method of that name; `arguments` takes its own from a request."""
 
@@ -158,7 +198,12 @@ class SimTwin(WatchedNode):
     def _urgent_news(self) -> tuple[object, ...]:
         """What the bridges act on, and must not wait a heartbeat for."""
         supervisor = self._supervisor
-        return supervisor.phase, supervisor.wants_images, supervisor.decisions > 0
+        return (
+            supervisor.phase,
+            supervisor.wants_images,
+            supervisor.decisions > 0,
+            supervisor.outcome,
+        )
 
     def _tell(self) -> None:
         supervisor = self._supervisor
@@ -166,6 +211,12 @@ class SimTwin(WatchedNode):
         status.header.stamp = topics.to_stamp(self._time.to_stamp(self._robot.now))
         status.holding = bool(self._robot.gripper.holding)
         status.accepted = [name for name in topics.COMMANDS if not supervisor.refusal(name)]
+        status.leftovers = [each.reason for each in supervisor.leftovers]
+        status.leftovers_m = [float(at) for each in supervisor.leftovers for at in each.place_m]
+        status.is_picker = isinstance(supervisor, PickSupervisor)
+        if isinstance(supervisor, PickSupervisor) and (chosen := supervisor.proposal) is not None:
+            status.grasp_pose = chosen["pose"].ravel().tolist()
+            status.grasp_opening_m = float(chosen["opening_m"])
         if step := supervisor.next_step:
             status.waiting_for_step = True
             status.next_joints, status.next_grip = step.joints.tolist(), step.grip

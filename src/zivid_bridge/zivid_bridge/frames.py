@@ -8,6 +8,7 @@ from grasp_core.policy_card import PolicyCard
 from grasp_core.problems import Problem
 from grasp_core.sensors.camera_info import CameraInfo, described_camera
 from grasp_core.sensors.lens import CameraError, Rectifier
+from grasp_core.sensors.observation import View
 
 _DARKEST = 12  # of 255: the brightest policy pixel of a usable image is above this
 _LEAST_DEPTH = 0.25  # of the policy's pixels; with less, it would act on holes
@@ -21,6 +22,8 @@ class Frames:
         # Heights come from the camera's present pose, through the lens that frames are brought to.
         self._cell = card.with_trained_lens(cell)
         self._rectifier = Rectifier(self._view, self._trained, cell.camera)
+        self._mapped_view = View.for_heightmaps(cell) if card.has_heightmaps else None
+        self._mapped = self._for_heightmaps(cell.camera)
         self._previous: Pixels = np.empty(0, np.uint8)
         #: The newest camera_info, what is wrong with it, and the camera that it describes.
         self.info: CameraInfo | None = None
@@ -34,7 +37,9 @@ class Frames:
         self.info, self.info_problem = info, None
         try:
             self.described = described_camera(self._camera, info)
-            self._rectifier = Rectifier(self._view, self._trained, self.described or self._camera)
+            actual = self.described or self._camera
+            self._rectifier = Rectifier(self._view, self._trained, actual)
+            self._mapped = self._for_heightmaps(actual)
         except CameraError as error:
             self.info_problem = error.problem
 
@@ -77,3 +82,10 @@ class Frames:
                 "its depth is mostly holes", "check its projector and its 3D settings"
             )
         return self._view.with_depth(image, depth_m, self._cell)
+
+    def for_heightmaps(self, frame: Pixels, frame_m: Floats) -> tuple[Pixels, Floats] | None:
+        """The colour and the depth that the twin needs, if it does."""
+        return (self._mapped.colour(frame), self._mapped.depth(frame_m)) if self._mapped else None
+
+    def _for_heightmaps(self, actual: Camera) -> Rectifier | None:
+        return Rectifier(self._mapped_view, self._camera, actual) if self._mapped_view else None

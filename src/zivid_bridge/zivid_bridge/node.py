@@ -20,7 +20,7 @@ from grasp_core.sensors import camera_info
 from grasp_core.sensors.lens import CameraError, camera_matrix
 from grasp_interfaces.msg import Status
 from grasp_interfaces.srv import Snapshot
-from grasp_ros import topics
+from grasp_ros import picking, topics
 from grasp_ros.node import WatchedNode
 from zivid_bridge.arrivals import Arrivals, RateMeter
 from zivid_bridge.clock import FrameClock
@@ -62,6 +62,7 @@ class ZividBridge(WatchedNode):
         self._newest: _GoodFrame | None = None
         self._meter: RateMeter | None = None
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
+        self._send_capture = self.sender(topics.CAPTURE)
         self.listen(topics.STATUS, self._on_status)
         self.create_service(Snapshot, "~/snapshot", self._snapshot)
 
@@ -247,6 +248,7 @@ class ZividBridge(WatchedNode):
             self._forward(frame, None, taken_at)
 
     def _forward(self, frame: Image, depth: Image | None, taken_at: float) -> None:
+        capture = None
         try:
             self._check(frame, depth=False)
             if abs(self._time.now() - taken_at) > self._schedule.timeout_s:
@@ -259,12 +261,15 @@ class ZividBridge(WatchedNode):
                 self._check(depth, depth=True)
                 metres = topics.pixels(depth).view(">f4" if depth.is_bigendian else "<f4")
                 image = self._frames.add_depth(image, metres[..., 0])
+                capture = self._frames.for_heightmaps(topics.pixels(frame), metres[..., 0])
         except CameraError as error:
             self._complain(error.problem)
             return
         self._schedule.good, self._trouble, self._wrong_type = True, None, None
         self._newest = _GoodFrame(taken_at, frame, self._frames.described)
         stamp = topics.to_stamp(self._time.to_stamp(taken_at))
+        if capture:
+            self._send_capture(picking.capture_message(*capture, stamp))
         self._send_image(topics.image_message(image, stamp, frame.header.frame_id))
         self._send_timing(topics.timing("frame", stamp, frame.header.stamp))
 

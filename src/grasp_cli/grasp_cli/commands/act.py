@@ -5,11 +5,11 @@ from argparse import Namespace
 import cv2
 import numpy as np
 
-from grasp_cli.commands import Result
+from grasp_cli.commands import Result, plan
 from grasp_cli.joints import read_joints
 from grasp_cli.reports.pictures import enlarged, labelled, write_picture
 from grasp_core.arrays import Floats, Pixels
-from grasp_core.cell import Camera, Cell, load_cell
+from grasp_core.cell import PICKER_CELL, Camera, Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.images import read_image
 from grasp_core.policy import Policy
@@ -21,7 +21,12 @@ _PANEL_PX = 420
 
 def run(arguments: Namespace) -> Result:
     policy = Policy.load(arguments.policy)
-    card = policy.card
+    if (card := policy.card).is_picker:
+        return _plan(arguments)
+    if arguments.depth:
+        raise GraspError("--depth is for the picker, such as the shipped policy bin")
+    if not arguments.joints:
+        raise GraspError("give the --joints at which the photo was taken")
     cell = load_cell(arguments.cell) if arguments.cell else card.cell
     card.require_fit(cell)
     policy, joints = policy.in_cell(cell), read_joints(arguments.joints, cell.robot.arm)
@@ -57,6 +62,14 @@ def run(arguments: Namespace) -> Result:
         "object_m": None if place is None else place.tolist(),
     }
     return Result("\n".join(lines), metrics | found)
+
+
+def _plan(arguments: Namespace) -> Result:
+    """The picker's next move is its best grasp."""
+    if not arguments.depth:
+        raise GraspError("the picker needs --depth; the shipped bin-maps acts on a photo alone")
+    unused = dict.fromkeys(("cloud", "intrinsics", "camera_pose", "region", "floor", "mask"))
+    return plan.run(Namespace(**vars(arguments) | unused | {"cell": arguments.cell or PICKER_CELL}))
 
 
 def _picture(policy: Policy, seen: Observation, place: Floats | None, cell: Cell) -> Pixels:

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 from typing import Any
 
 from grasp_cli.commands import Result
@@ -37,8 +38,16 @@ def run(arguments: Namespace) -> Result:
             "--objects and --random are for a policy that picks from a tray; "
             "a cube's cell has only --objects none"
         )
+    if policy.card.is_picker and (arguments.random or arguments.sample or arguments.rules):
+        raise GraspError("--random, --sample and --rules are for a policy that moves in steps")
+    if policy.card.is_picker and arguments.video and not clears:
+        raise GraspError("the picker is filmed as it empties a bin; add --protocol clear")
+    if arguments.geometric:
+        if not policy.card.is_picker:
+            raise GraspError("--geometric is for the picker, such as the shipped policy bin")
+        policy = Policy(policy.card)
     # A bin is emptied in one world, which is no work for a GPU.
-    engine = arguments.engine or ("mujoco" if clears else default_engine())
+    engine = arguments.engine or ("mujoco" if clears or policy.card.is_picker else default_engine())
     looks = list(dict.fromkeys(arguments.look or usual_looks(policy.card, engine)))
     world = {"looks": looks, "engine": engine, "objects": arguments.objects or "unseen"}
     film = Film() if arguments.video else None
@@ -111,6 +120,7 @@ def _clear(
         f"{metrics['objects_left']} of {metrics['objects']} objects are left.",
         f"Attempts: {describe_lifts(metrics['lifted'], metrics['attempts'])}.",
         f"{metrics['picks_per_hour']:.0f} picks an hour. How the bins ended: {endings}.",
+        *(f"  {count} × {why}" for why, count in Counter(metrics["leftovers"]).most_common()),
     ], metrics
 
 

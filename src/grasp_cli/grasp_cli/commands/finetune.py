@@ -23,6 +23,7 @@ from grasp_learn.evaluation.rehearsal import Rehearsal
 from grasp_learn.finetune.folder import FinetuneFolder, Plan, Tuning
 from grasp_learn.finetune.loop import CellClient, Finetuning, tuning_recipe
 from grasp_learn.runs.recipe import absolute_unless_shipped
+from grasp_sim.tasks.bin.library import SETS
 
 _REHEARSED = {"cell", "actual_cell", "look", "world", "objects"}
 
@@ -100,6 +101,8 @@ def _with_absolute_paths(given: dict[str, str]) -> dict[str, str]:
         is_shipped = name.endswith("cell") and given.get(name) in SHIPPED_CELLS
         if given.get(name) and not is_shipped:
             stored[name] = str(absolute(given[name]))
+    if given.get("objects", "train") not in SETS:
+        stored["objects"] = str(absolute(given["objects"]))
     if "look" in given:
         stored["look"] = absolute_unless_shipped(given["look"], "looks")
     return stored

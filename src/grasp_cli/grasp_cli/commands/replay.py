@@ -18,6 +18,8 @@ _BATCH = 256
 
 def run(arguments: Namespace) -> Result:
     bags, policy = find_episodes(arguments.recording), Policy.load(arguments.policy)
+    if policy.card.is_picker:
+        raise GraspError("the picker takes no steps to compare; grasp plan shows its grasps")
     if arguments.cell:
         policy.card.require_fit(cell := load_cell(arguments.cell))
         policy = policy.in_cell(cell)
@@ -63,7 +65,7 @@ def _compare(bag: Path, policy: Policy) -> dict[str, Any]:
             f"{bag} was recorded with the view ({episode.view}); the policy needs ({card.view})"
         )
     actions = [np.empty((0, card.action.size), np.float32)]
-    for start in range(0, len(episode.images), _BATCH):
+    for start in range(0, len(episode.states), _BATCH):
         rows = slice(start, start + _BATCH)
         actions.append(policy.act({"image": episode.images[rows], "state": episode.states[rows]}))
     changes, closes = card.action.decode(np.concatenate(actions))

@@ -23,6 +23,8 @@ from grasp_experiments.trials.log import PLAN_FILE, Plan, Record, TrialLog
 from grasp_experiments.trials.protocols import require_protocol
 from grasp_experiments.trials.runner import Trial
 
+_EPISODES = 20
+
 
 def run(arguments: Namespace) -> Result:
     given = graph_arguments(arguments)
@@ -30,11 +32,14 @@ def run(arguments: Namespace) -> Result:
         raise GraspError(
             "--attach and --resume take no --cell or name:=value; those are already set"
         )
+    if arguments.bins and (arguments.episodes or arguments.protocol != "clear"):
+        raise GraspError("--bins goes with --protocol clear, in place of --episodes")
     graph = None
     if not (folder := arguments.resume):
         plan = Plan(
             protocol=arguments.protocol,
-            episodes=arguments.episodes,
+            episodes=arguments.episodes or _EPISODES,
+            bins=arguments.bins or 0,
             seed=arguments.seed,
             attach=arguments.attach,
             arguments=with_absolute_paths(given),
@@ -61,7 +66,7 @@ def _finish(log: TrialLog, graph: Graph | None, most_videos: int) -> Result:
     """Run the episodes that are left, and write the report."""
     plan = log.plan
     # A finished trial needs a graph only if nothing else tells its cell.
-    if len(log.records) < plan.episodes or (plan.attach and not log.conditions):
+    if not log.is_finished or (plan.attach and not log.conditions):
         with deferred_interrupt() as check, suppress(KeyboardInterrupt):
             _run_episodes(log, graph or _graph(plan), check)
     if cell := _cell(log):
@@ -101,9 +106,9 @@ def _run_episodes(log: TrialLog, graph: Graph | None, check_interrupt: Callable[
         closing(Trial(client, log, log.plan.attach).run()) as records,
     ):
         for record in records:
+            of = "" if log.plan.bins else f"/{log.plan.episodes}"
             print(
-                f"episode {record.episode}/{log.plan.episodes}: {_verdict(record)}, "
-                f"{record.last_step} decisions",
+                f"episode {record.episode}{of}: {_verdict(record)}, {record.last_step} decisions",
                 flush=True,
             )
 
@@ -125,6 +130,7 @@ def _describe(log: TrialLog, metrics: dict[str, Any]) -> str:
         lines.append(
             f"{metrics['trays_cleared']} of {metrics['trays']} trays cleared; "
             f"{metrics['objects_left']} objects left"
+            + (f"; {rate:.0f} picks an hour" if (rate := metrics["picks_per_hour"]) else "")
         )
     if metrics["rate_hz"]:
         lines.append(
@@ -135,7 +141,7 @@ def _describe(log: TrialLog, metrics: dict[str, Any]) -> str:
     lines += [f"{cause}; its score stands" for cause in metrics["damaged_bags"].values()]
     lines += [f"Video:  {video}" for video in metrics["videos"][:1]]
     lines.append(f"Report: {metrics['report']}")
-    if metrics["episodes"] < log.plan.episodes:
+    if not log.is_finished:
         lines.append(f"Paused. Continue with: {_resume(log)}")
     return "\n".join(lines)
 

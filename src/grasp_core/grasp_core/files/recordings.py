@@ -27,7 +27,7 @@ class DamagedBagError(GraspError):
 
 
 class Episode(NamedTuple):
-    """The n decisions of an episode: what the policy saw and did."""
+    """The n decisions of an episode: what the policy saw and did. The picker's has only images."""
 
     view: View
     outcome: str
@@ -124,20 +124,19 @@ def _episode(view: View, messages: dict[str, list[Any]]) -> Episode:
         for each in messages["/policy/action"]
         if since <= _time(each) and _time(each) in images
     ]
+    shown = [*map(_time, actions)]
+    if not messages["/policy/action"] and images:  # the picker's: every image, and no decision
+        shown = sorted(images)
     scenes = props = None
     if truths:
         props = truths[-1].contents if len(truths[-1].scene) > 15 else truths[-1].half_size_m
-        nearest = np.searchsorted([*map(_time, truths)], [*map(_time, actions)]).clip(
-            max=len(truths) - 1
-        )
+        nearest = np.searchsorted([*map(_time, truths)], shown).clip(max=len(truths) - 1)
         scenes = np.array([truth.scene for truth in truths])[nearest]
     vectors = [(v.x, v.y, v.z) for action in actions for v in (action.move, action.turn)]
     return Episode(
         view=view,
         outcome=statuses[-1].outcome if statuses else "",
-        images=np.array([images[_time(each)] for each in actions], np.uint8).reshape(
-            -1, *view.shape
-        ),
+        images=np.array([images[at] for at in shown], np.uint8).reshape(-1, *view.shape),
         states=np.array([action.state for action in actions], np.float32),
         changes=np.reshape(vectors, (-1, 6)),
         closes=np.array([action.close for action in actions], bool),

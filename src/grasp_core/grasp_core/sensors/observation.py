@@ -1,6 +1,7 @@
 """What a policy sees: the same code in training and on the arm."""
 
-from typing import Literal, Self, TypedDict
+import math
+from typing import Literal, NamedTuple, Self, TypedDict
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from grasp_core.errors import GraspError
 from grasp_core.files.settings import Settings
 from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.kinematics import tool_poses
+from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.published import FIELD_OF_VIEW_DEG
 
 STATE_NAMES = (
@@ -31,6 +33,15 @@ Crop = Literal["pick_area", "centre", "published"]
 Sensor = Literal["rgb", "rgbd", "depth"]
 # Depth reaches a policy as height over the table: 0 in a hole, else 1 and up in these steps.
 HEIGHT_STEP_M, LOWEST_HEIGHT_M = 0.0015, -0.06
+_MAPPED_PIXEL_M = 0.0016  # the most, on the tray's floor
+
+
+class Capture(NamedTuple):
+    """Colour and depth through `View.for_heightmaps`."""
+
+    taken_at: float  # when it was triggered
+    colour: Pixels  # (size, size, 3), sRGB
+    depth_m: Floats  # (size, size), with NaN for holes
 
 
 class Observation(TypedDict):
@@ -70,7 +81,7 @@ class View(Settings):
     left: int = Field(ge=0)
     top: int = Field(ge=0)
     side: int = Field(ge=16)
-    size: int = Field(ge=16, le=512)
+    size: int = Field(ge=16, le=1024)
     sensor: Sensor = "rgb"
 
     @classmethod
@@ -98,6 +109,26 @@ class View(Settings):
             side, centre = min(side, spanning), full_lens(camera)[2:]
         left, top = np.rint(np.clip(centre - side / 2, 0, frame - side)).astype(int).tolist()
         return cls(left=left, top=top, side=side, size=size, sensor=sensor)
+
+    @classmethod
+    def for_heightmaps(cls, cell: Cell) -> Self:
+        """Colour and depth around the tray and the drop zone, with a pixel or more to each cell."""
+        task, camera = BinSpec(cell), cell.camera
+        tray, frame = cls.of(cell), np.array([camera.width, camera.height])
+        corners_m = [
+            (*at, z) for z in (task.model.floor_m, task.model.rim_m) for at in task.mapped_m
+        ]
+        pixels = project(np.array(corners_m), camera.to_base, full_lens(camera))
+        low, high = np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)
+        side = int(np.clip(max(high - low), tray.side, frame.min()))
+        # If the square cannot hold both, the tray comes first.
+        tray_corner = np.array([tray.left, tray.top])
+        corner = ((low + high - side) / 2).clip(tray_corner + tray.side - side, tray_corner)
+        left, top = corner.clip(0, frame - side).astype(int).tolist()
+        range_m = math.dist(camera.position_m, (*cell.object.area_centre_m, cell.floor_height_m))
+        factor = max(int(_MAPPED_PIXEL_M * camera.fx / range_m), -(-side // 1024))
+        size = side // factor
+        return cls(left=left, top=top, side=size * factor, size=size, sensor="rgbd")
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -152,7 +183,7 @@ def for_people(image: Pixels) -> list[Pixels]:
     return pictures
 
 
-def rays(camera_to_base: Floats, lens: Floats, shape: tuple[int, int]) -> Floats:
+def rays(camera_to_base: Floats, lens: Floats, shape: tuple[int, ...]) -> Floats:
     """Each pixel's way in the base frame for a metre of depth, (3, height, width)."""
     right = ((np.arange(shape[1]) + 0.5 - lens[2]) / lens[0]).astype(np.float32)
     down = ((np.arange(shape[0]) + 0.5 - lens[3]) / lens[1]).astype(np.float32)[:, None]

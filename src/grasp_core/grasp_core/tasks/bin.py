@@ -1,10 +1,12 @@
 """The bin task: any one of several unknown objects out of a tray."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from grasp_core.arrays import Bools, Floats
+from grasp_core.collision.bin_model import BinModel, Margins
 from grasp_core.control.actions import BIN_ACTION, ActionLayout
 from grasp_core.control.limits import Walls
 from grasp_core.robot.kinematics import Place, heading, tool_pose
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 #: So many attempts in a row without a lift end the clearing of a tray.
 MOST_MISSES = 3
 _DROP_CLEARANCE_M = 0.08  # between the rim and the drop zone
+DROP_ZONE_HALF_M = 0.1
+_MAPPED_M = 0.04  # beyond the walls
 _RELEASE_MARGIN_M = 0.02
 _BEYOND_RIM_M = 0.01
 #: How far the height floor may differ from the trained one: a network has learnt what holds there.
@@ -27,7 +31,8 @@ class BinSpec(TaskSpec):
     """The task of a cell with a tray."""
 
     name, shipped_cell, setting = "bin", "tray", "with a tray"
-    action, image_size, network_kinds = BIN_ACTION, 120, ("maps", "q")
+    action, image_size, network_kinds = BIN_ACTION, 120, ("maps", "q", "ranker")
+    stepping_recipe = "bin-maps"
     protocols = "random", "clear"
     horizon, patience = 20, 3
     places_object = False
@@ -59,6 +64,8 @@ class BinSpec(TaskSpec):
     def walls(self) -> Walls:
         # A steep wall counts as a slope down from its rim, so that the limit has no step.
         height_m, area = self.tray.wall_height_m, self.cell.object
+        if not height_m:
+            return Walls()
         run_m, yaw_rad = max(self.tray.wall_lean_m, height_m / 2), np.radians(area.area_yaw_deg)
         turn, foot_m = (float(np.cos(yaw_rad)), float(np.sin(yaw_rad))), self.rim_m - run_m
         return Walls(height_m, height_m / run_m, *area.area_centre_m, *turn, *foot_m.tolist())
@@ -66,6 +73,26 @@ class BinSpec(TaskSpec):
     @property
     def view_m(self) -> tuple[float, float]:
         return self.tray.wall_lean_m + _BEYOND_RIM_M, self.tray.wall_height_m
+
+    @property
+    def model(self) -> BinModel:
+        """The tray as the cell file states it."""
+        area, tray, floor_m = self.cell.object, self.tray, self.floor_height_m
+        place = *area.area_centre_m, float(np.radians(area.area_yaw_deg))
+        heights_m = floor_m, self.cell.table.height_m, floor_m + tray.wall_height_m
+        half_m = area.area_size_m[0] / 2, area.area_size_m[1] / 2
+        return BinModel(*place, *half_m, *heights_m, tray.wall_lean_m, tray.wall_thickness_m)
+
+    @property
+    def mapped_m(self) -> Floats:
+        """The corners of what a heightmap covers: the tray, and then the drop zone, (8, 2)."""
+        zone_m = self.tray.drop_zone_m + DROP_ZONE_HALF_M * np.array([*product((-1, 1), repeat=2)])
+        return np.vstack([self.model.corners(_MAPPED_M), zone_m])
+
+    @property
+    def margins(self) -> Margins:
+        space = self.cell.workspace
+        return Margins(self.cell.camera.error_m, space.floor_margin_m, space.slow_height_m)
 
     def is_inside(self, points_m: Floats) -> Bools:
         """Whether points, (..., 2) in the base frame, are within the rim."""

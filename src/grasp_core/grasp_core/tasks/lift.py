@@ -25,6 +25,7 @@ class LiftSpec(TaskSpec):
 
     name, shipped_cell, setting = "lift", "iiwa14", "without a tray"
     action, image_size, network_kinds = ActionLayout(), 84, ("keypoints", "published")
+    stepping_recipe = "lift"
     protocols = "random", "grid"
     horizon, patience = 200, 15
     places_object = True

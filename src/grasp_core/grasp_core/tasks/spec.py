@@ -22,6 +22,8 @@ class TaskSpec(ABC):
     #: Also the name of its shipped recipe and policy, and of its folder in `grasp_sim.tasks`.
     name: ClassVar[str]
     shipped_cell: ClassVar[str]
+    #: The shipped recipe of a policy that moves in steps, and so is trained for one cell.
+    stepping_recipe: ClassVar[str]
     #: What marks its cells, to follow "a cell" in a sentence.
     setting: ClassVar[str]
     #: The default action and image size, and the kinds of network that suit, the default first.

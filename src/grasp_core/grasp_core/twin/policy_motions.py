@@ -1,13 +1,13 @@
 """The twin's motions under a policy: it checks each decision, and carries it out."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from copy import deepcopy
-from typing import NamedTuple
 
 import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
+from grasp_core.collision.body import Body
 from grasp_core.control.action_controller import MAX_SETTLE_S, settled
 from grasp_core.control.actions import ActionLayout
 from grasp_core.robot.gripper import GripperReading
@@ -20,26 +20,25 @@ from grasp_core.tasks.episodes import (
     Decisions,
     EpisodeRunner,
 )
-from grasp_core.twin.robot import Decision, FaultError, Grip, Robot
+from grasp_core.twin.robot import Decision, FaultError, Grip, NextStep, Robot
 from grasp_core.twin.scripted_motions import ARM, LOST_OBJECT, ScriptedMotions
 
 _LATE_S = 0.25  # on top of a capture: how old an action may be, and how long one is waited for
-
-
-class NextStep(NamedTuple):
-    """What a decision will do, as shown before a single step."""
-
-    joints: Floats  # rad: where the arm will come to rest
-    grip: str  # open, close, or empty if the gripper will do nothing
 
 
 class PolicyMotions(ScriptedMotions):
     """The scripted motions, and those that carry out a policy's decisions."""
 
     def __init__(
-        self, cell: Cell, layout: ActionLayout, capture_s: float, speed_scale: float, robot: Robot
+        self,
+        cell: Cell,
+        layout: ActionLayout,
+        capture_s: float,
+        speed_scale: float,
+        robot: Robot,
+        body: Body | None = None,
     ) -> None:
-        super().__init__(cell, layout, speed_scale, robot)
+        super().__init__(cell, layout, speed_scale, robot, body)
         self._late_s = max(capture_s, cell.control_period_s) + _LATE_S
         self.max_decisions = self._task.max_decisions(speed_scale)
         self._runner = EpisodeRunner(
@@ -50,13 +49,15 @@ class PolicyMotions(ScriptedMotions):
             speed_scale=speed_scale,
         )
         self._decided_at = self._newest_image_at = -np.inf
-        #: Whether it is waiting for a decision.
-        self.waiting = False
 
     @property
     def confirming(self) -> bool:
         """Whether it is making sure of a lift."""
         return bool(self._runner.stages[0] >= HOLDING)
+
+    def prepare(self) -> Iterator[None]:
+        """What the arm must do at home before an episode."""
+        yield from ()
 
     def begin_episode(self, settle: bool) -> None:
         self._runner.reset(ARM)
@@ -110,11 +111,11 @@ class PolicyMotions(ScriptedMotions):
         cause: Decision | None = decision
         while (stage := runner.stages[0]) != DECIDING:
             if stage == MOVING:
-                target = runner.targets(ARM, *self._measured())[0]
+                target = self._next_target()
                 if runner.settle:
                     yield from self._send(target, cause)
                 else:  # the period passes while the next decision is waited for
-                    robot.send_target(target, cause)
+                    self._command(target, cause)
                 cause = None
             elif stage == HOLDING:
                 yield from self._until(lambda: False, self._cell.control_period_s)
@@ -129,6 +130,9 @@ class PolicyMotions(ScriptedMotions):
         """Publish the target that a decision would give, leaving the gripper alone."""
         self._controller.aim(ARM, self._robot.joints[None], decision.change[None])
         self._robot.send_target(self._controller.step(ARM, *self._measured())[0], decision)
+
+    def _next_target(self) -> Floats:
+        return np.asarray(self._runner.targets(ARM, *self._measured())[0])
 
     def _measured(self) -> tuple[Floats, GripperReading]:
         robot = self._robot

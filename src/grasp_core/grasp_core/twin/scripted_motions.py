@@ -6,6 +6,8 @@ import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
+from grasp_core.collision.body import Body
+from grasp_core.collision.swept_volume import ObstacleCheck
 from grasp_core.control.action_controller import (
     MAX_SETTLE_S,
     ActionController,
@@ -39,13 +41,25 @@ _UNFINISHED = Problem("gripper", "it did not finish its move", "check its LED")
 class ScriptedMotions:
     """Homing, gripping, placing and visiting a pose."""
 
-    def __init__(self, cell: Cell, layout: ActionLayout, speed_scale: float, robot: Robot) -> None:
+    def __init__(
+        self,
+        cell: Cell,
+        layout: ActionLayout,
+        speed_scale: float,
+        robot: Robot,
+        body: Body | None,
+        mapped: bool = False,
+    ) -> None:
+        """A cell with obstacles needs the `body`. `mapped` is as for `Cell.limits`."""
         self._cell, self._layout, self._robot = cell, layout, robot
-        self._limits = cell.limits(speed_scale)
-        self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share)
-        self._task = cell.task
+        self._limits = cell.limits(speed_scale, mapped)
+        self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share, mapped)
+        self._unscaled, self._task = cell.limits(mapped=mapped), cell.task
+        self._obstacles = ObstacleCheck(cell, body)
         self._slowness = self._task.slowness(speed_scale)
         self._controller = ActionController(self._limits, layout)
+        #: Whether it is waiting for a decision.
+        self.waiting = False
         # Compile now, not in mid-motion.
         self._controller.aim(ARM, cell.home[None], np.zeros((1, 6)))
         self._controller.step(ARM, cell.home[None], cell.robot.gripper.wide_open)
@@ -54,6 +68,11 @@ class ScriptedMotions:
         difference(np.eye(4), np.eye(4))
         lowest_point(np.eye(4), self._limits)
         solve(cell.home, pointing_down(0.0), self._limits.chain)
+
+    @property
+    def capturing(self) -> bool:
+        """Whether it is waiting for a capture to make a heightmap of."""
+        return False
 
     @property
     def height_m(self) -> float:
@@ -93,18 +112,18 @@ class ScriptedMotions:
 
     def home(self) -> Iterator[None]:
         """Lower what is held, open, rise clear of the objects, and go to the start joints."""
-        robot, clear_m = self._robot, self._limits.slow_below_m
+        robot, clear_m = self._robot, self._clear_height_m
         self._require_above_table()
         if robot.gripper.holding:
             yield from self._lower()
         yield from self._open_wide()
         self._controller.reset(ARM)
-        if not self._is_home(_HOME_RAD) and self.height_m < clear_m - 0.005:
+        if not self._is_home() and self.height_m < clear_m - 0.005:
             yield from self._go_to_height(clear_m)
         yield from self._open_wide()  # an object beside a finger may have been in its way
         if robot.gripper.opening_m < _WIDE_SHARE * self._limits.stroke_m:
             raise FaultError("gripper", "it does not open wide", "clear its fingers")
-        if self._is_home(_HOME_RAD):
+        if self._is_home():
             return
         periods = self._check_way_home(min(clear_m, self._height(self._cell.home)) - 0.012)
         for _ in range(5 * periods + 50):
@@ -169,6 +188,15 @@ class ScriptedMotions:
         if self._robot.gripper.holding:
             yield from self._go_to_height(self.height_m + LIFT_HEIGHT_M)
 
+    @property
+    def _clear_height_m(self) -> float:
+        """Where the fingertips are over all the objects."""
+        return self._limits.slow_below_m
+
+    def _in_the_way(self, target: Floats, measured: Floats) -> str:
+        """What a step on the way home would touch, in words; or ""."""
+        return self._obstacles.refusal(target, measured)
+
     def _require_own_grip(self) -> None:
         if np.isnan(self.grip_height_m):
             cause = "it holds something, and where that was picked up is not known"
@@ -198,7 +226,7 @@ class ScriptedMotions:
         ):
             yield from self.grip(Grip.OPEN)
 
-    def _is_home(self, within_rad: float) -> bool:
+    def _is_home(self, within_rad: float = _HOME_RAD) -> bool:
         return bool(np.abs(self._robot.joints - self._cell.home).max() < within_rad)
 
     def _above(self, place: Place) -> Floats:
@@ -239,12 +267,12 @@ class ScriptedMotions:
 
     def _check_way_home(self, lowest_m: float) -> int:
         """The periods that the straight way in joint space takes, if it keeps every limit."""
-        joints, periods, unscaled = self._robot.joints, 0, self._cell.limits()
-        guard, survey_rad = Guard(unscaled), unscaled.step_rad
+        joints, periods = self._robot.joints, 0
+        guard, survey_rad = Guard(self._unscaled), self._unscaled.step_rad
         while not np.allclose(joints, self._cell.home, atol=1e-6):
             ahead = self._toward_home(joints, survey_rad)
             low = "too near the table" if self._height(ahead) < lowest_m else ""
-            if flaw := low or guard.refusal(ahead, joints):
+            if flaw := low or guard.refusal(ahead, joints) or self._in_the_way(ahead, joints):
                 raise FaultError("arm", f"the straight way home goes {flaw}", _JOG)
             joints, periods = ahead, periods + 1
         return int(periods * survey_rad[0] / self._gentle.step_rad[0])
@@ -258,8 +286,13 @@ class ScriptedMotions:
 
     def _send(self, target: Floats, cause: Decision | None = None) -> Iterator[None]:
         """Send a target and let a control period pass."""
-        self._robot.send_target(target, cause)
+        self._command(target, cause)
         yield from self._until(lambda: False, self._cell.control_period_s - 0.003)
+
+    def _command(self, target: Floats, cause: Decision | None) -> None:
+        if flaw := self._obstacles.refusal(target, self._robot.joints):
+            raise FaultError("arm", f"its next move would go {flaw}", _JOG)
+        self._robot.send_target(target, cause)
 
     def _until(self, done: Callable[[], bool], timeout_s: float) -> Iterator[None]:
         deadline = self._robot.now + timeout_s

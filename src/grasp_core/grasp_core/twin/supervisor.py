@@ -1,28 +1,27 @@
 """The graph's one state machine: idle, homing, running, holding or fault, and why."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Generic, TypeVar
 
 from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from grasp_core.robot.kinematics import Place
+from grasp_core.tasks.leftovers import Leftover
 from grasp_core.twin.health import SILENT_S, Health, as_it_stands
-from grasp_core.twin.policy_motions import NextStep, PolicyMotions
-from grasp_core.twin.robot import Decision, FaultError, Grip, Robot
+from grasp_core.twin.pick_motions import PickMotions
+from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.robot import FaultError, Grip, NextStep, Robot
 
 _STALLED = Problem(
     "software", "sim_twin fell silent for a moment", "stop other heavy programs, then reset"
 )
 _CLOCK_STEPPED = Problem("software", "this computer's clock was set in mid-motion", "reset")
 _INACTIVE = Problem("gripper", "it is no longer activated", "empty it and call activate_gripper")
-_ENDINGS = {
-    "lifted": "lifted; a second grip confirms it",
-    "no_object": "the policy sees no object; put one in the pick area",
-    "gave_up": "the policy ended the episode with no lift",
-    "timeout": "no lift within {} decisions",
-}
+_Motions = TypeVar("_Motions", PolicyMotions, PickMotions)
 
 
 class Phase(StrEnum):
@@ -45,18 +44,22 @@ class Mode:
     has_policy: bool = True
 
 
-class Supervisor:
+class Supervisor(ABC, Generic[_Motions]):
     """Accepts or refuses commands, runs one motion at a time, and ends it on any fault.
 
     Call `tick` whenever `robot` has news. Operator calls raise `GraspError` if refused.
     """
 
-    def __init__(self, robot: Robot, motions: PolicyMotions, mode: Mode) -> None:
-        self._robot, self._motions, self._mode = robot, motions, mode
+    def __init__(self, robot: Robot, motions: _Motions, mode: Mode) -> None:
+        self._robot, self._mode = robot, mode
+        self._motions: _Motions = motions
         self.health = Health(robot, mode.has_policy)
         self.phase, self._reason = Phase.IDLE, "ready"
         self.resets = self.stops = self.episode = self.decisions = 0
         self.outcome, self.rate_hz = "", 0.0
+        #: Of the newest `empty_bin`: its lifts, how it has ended, and what it has left.
+        self.picked, self.bin_outcome = 0, ""
+        self.leftovers: list[Leftover] = []
         #: What `step` will do, while it is waited for.
         self.next_step: NextStep | None = None
         self._fault: Problem | None = None
@@ -74,9 +77,11 @@ class Supervisor:
 
     @property
     def reason(self) -> str:
-        confirming = self.phase == Phase.RUNNING and self._motions.confirming
-        doing = "confirming the lift" if confirming else self._reason
-        return str(self.fault or self.problem() or doing)
+        return str(self.fault or self.problem() or self._doing)
+
+    @property
+    def _doing(self) -> str:
+        return self._reason
 
     @property
     def ready(self) -> bool:
@@ -84,7 +89,12 @@ class Supervisor:
 
     @property
     def wants_images(self) -> bool:
-        return self.phase == Phase.RUNNING and self._motions.waiting
+        return self.wants_capture or (self.phase == Phase.RUNNING and self._motions.waiting)
+
+    @property
+    def wants_capture(self) -> bool:
+        """Whether the image that it wants is for a heightmap."""
+        return self._activity is not None and self._motions.capturing
 
     def problem(self) -> Problem | None:
         """Why the arm must not move now."""
@@ -143,9 +153,11 @@ class Supervisor:
     def start(self) -> str:
         self._require("start")
         self._begin(self._episode(), "going to the start pose")
-        self.episode += 1
-        self._in_episode, self.decisions, self.outcome, self.rate_hz = True, 0, "", 0.0
+        self._count_episode()
         return f"episode {self.episode} started"
+
+    @abstractmethod
+    def empty_bin(self) -> str: ...
 
     def home(self) -> str:
         self._require("home")
@@ -259,32 +271,16 @@ class Supervisor:
         held = self._robot.gripper.holding
         self.phase, self._reason = Phase.HOLDING, "picked up" if held else "the gripper is empty"
 
-    def _wait_for_step(self, decision: Decision) -> Iterator[None]:
-        self.next_step = self._motions.preview(decision)
-        self.phase, self._reason = Phase.HOLDING, "waiting for step"
+    def _wait_for_step(self, step: NextStep) -> Iterator[None]:
+        self.next_step, self.phase, self._reason = step, Phase.HOLDING, "waiting for step"
         while self.next_step:
             yield
         yield  # as in `_begin`
 
+    def _count_episode(self) -> None:
+        self.episode += 1
+        self._in_episode, self.decisions, self.outcome, self.rate_hz = True, 0, "", 0.0
+
+    @abstractmethod
     def _episode(self) -> Iterator[None]:
-        motions, mode = self._motions, self._mode
-        settle = mode.settle or mode.single_step
-        if not mode.shadow:
-            yield from self._get_home()
-        motions.begin_episode(settle)
-        first_at, outcome = None, ""
-        while not outcome:
-            self.phase = Phase.RUNNING
-            self._reason = "shadow mode: nothing moves" if mode.shadow else "the policy drives"
-            decision = yield from motions.next_decision(settle or not self.decisions)
-            if mode.single_step:
-                yield from self._wait_for_step(decision)
-            first_at = first_at or self._robot.now
-            self.rate_hz = self.decisions / max(self._robot.now - first_at, 1e-3)
-            self.decisions += 1
-            if mode.shadow:
-                motions.show(decision)
-            else:
-                outcome = yield from motions.carry_out(decision)
-        self._end(outcome)
-        self.phase, self._reason = Phase.HOLDING, _ENDINGS[outcome].format(motions.max_decisions)
+        """What `start` does."""

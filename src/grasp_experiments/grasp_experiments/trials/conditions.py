@@ -8,6 +8,7 @@ from typing import Literal, Self
 from grasp_core.cell import SHIPPED_CELLS, Cell
 from grasp_core.files.settings import Settings, find_shipped
 from grasp_core.policy_card import CARD_FILE, NO_POLICY, WEIGHTS_FILE, find_policy
+from grasp_sim.tasks.bin.library import SETS
 
 ScoredBy = Literal["emulator", "operator"]
 
@@ -52,7 +53,7 @@ def file_digests(arguments: Mapping[str, str]) -> dict[str, str]:
 
 def with_absolute_paths(arguments: Mapping[str, str]) -> dict[str, str]:
     """The graph's arguments, meaning the same from any working directory."""
-    names = ("policy", "cell", "record", *_FILE_ARGUMENTS)
+    names = ("policy", "cell", "record", "objects", *_FILE_ARGUMENTS)
     paths = {name: _path(name, arguments.get(name, "")) for name in names}
     return {**arguments, **{name: str(path) for name, path in paths.items() if path}}
 
@@ -62,6 +63,8 @@ def _path(name: str, value: str) -> Path | None:
     if not value or (name, value) == ("policy", NO_POLICY):
         return None
     if name in ("cell", "actual_cell") and value in SHIPPED_CELLS:
+        return None
+    if name == "objects" and value in SETS:
         return None
     path = Path(value).expanduser()
     folder = {"policy": "policies", "look": "looks"}.get(name)

@@ -24,6 +24,7 @@ class Plan(Settings):
     format: Literal[1] = 1
     protocol: Protocol
     episodes: int = Field(ge=1, le=100_000)
+    bins: int = Field(0, ge=0, le=100_000)  # to empty; if any, `episodes` is no limit
     seed: int = Field(ge=0, lt=2**32)
     attach: bool
     arguments: dict[str, str]
@@ -56,6 +57,8 @@ class Record(Settings):
     trigger_to_command_ms: list[float]
     left_in_tray: int | None = None
     ends_tray: bool = False
+    objects: int = 0
+    seconds: float = 0.0
 
     @model_validator(mode="before")
     @classmethod
@@ -118,6 +121,12 @@ class TrialLog:
             file.write(conditions.model_dump_json(indent=1).encode() + b"\n")
         self.conditions = conditions
 
+    @property
+    def is_finished(self) -> bool:
+        if self.plan.bins:
+            return sum(record.ends_tray for record in self.records) >= self.plan.bins
+        return len(self.records) >= self.plan.episodes
+
     def add(self, record: Record) -> None:
         line = record.model_dump_json().encode() + b"\n"
         with (self.folder / _RECORDS_FILE).open("ab") as file:
@@ -141,10 +150,21 @@ class TrialLog:
 
         lifted, intervals = sum(record.lifted for record in records), pooled("command_intervals_ms")
         left = [record.left_in_tray or 0 for record in records if record.ends_tray]
-        trays = {"trays": len(left), "trays_cleared": left.count(0), "objects_left": sum(left)}
+        seconds, picked = (
+            sum(each.seconds for each in records),
+            sum(each.objects_lifted for each in records),
+        )
+        trays: dict[str, Any] = {
+            "trays": len(left),
+            "trays_cleared": left.count(0),
+            "objects": sum(record.objects for record in records),
+            "objects_left": sum(left),
+            "attempts": len(records),
+            "picks_per_hour": round(3600 * picked / seconds, 1) if seconds else None,
+        }
         return (trays if self.plan.protocol == "clear" else {}) | {
             "episodes": len(records),
-            "planned": self.plan.episodes,
+            "planned": len(records) if self.plan.bins else self.plan.episodes,
             "lifted": lifted,
             "objects_lifted": sum(record.objects_lifted for record in records),
             "multiple_picks": sum(record.objects_lifted > 1 for record in records),

@@ -57,13 +57,25 @@ class EmulatorScorer:
     def go_on(self) -> None:
         self._client.place_object(0, keep=True)
 
+    measure_anew = go_on
+
+    def poured_in(self) -> int:
+        """How many objects a tray has just been filled with."""
+        return 0 if self._cell.task.places_object else self._in_tray()
+
+    def has_halted(self) -> bool:
+        return bool(self._client.truth and self._client.truth.halt)
+
     def left_in_tray(self) -> int:
         self._client.wait(lambda: False, _FALL_S)
+        return self._in_tray()
+
+    def _in_tray(self) -> int:
         truth: Any = self._client.truth
         places_m = scene.object_poses(np.array(truth.scene))[:, :2]
         return int(BinSpec(self._cell).is_inside(places_m).sum())
 
-    def score(self, lift_reported: bool) -> dict[str, Any]:
+    def score(self, lift_reported: bool, unattended: bool = False) -> dict[str, Any]:
         """Fields of a trial's record. Only a lift that `sim_twin` has reported can count."""
         client, before = self._client, self._client.truth
         client.wait(lambda: client.truth is not before, 1.0)
@@ -108,7 +120,7 @@ class OperatorScorer:
         task = f"Put the cube at x = {100 * x:.1f} cm, y = {100 * y:.1f} cm, "
         task += f"turned {np.degrees(yaw):.0f}°."
         if not self._cell.task.places_object:
-            task = "Empty the drop zone, move the divider, and put five objects in the tray."
+            task = "Empty the drop zone, move any divider, and fill the tray."
         self._ask_to_go_on(f"{task} Stand clear and press Enter: the arm starts.")
 
     def go_on(self) -> None:
@@ -120,9 +132,24 @@ class OperatorScorer:
     def left_in_tray(self) -> int:
         return self._count("How many objects are left in the tray?")
 
-    def score(self, lift_reported: bool) -> dict[str, Any]:
-        """As `EmulatorScorer.score`. The twin has timed the hold; the operator sees what hangs."""
-        halted = self._confirm("Did its controller stop the arm?")
+    def measure_anew(self) -> None:
+        """The operator keeps no count."""
+
+    def poured_in(self) -> int:
+        return 0
+
+    def has_halted(self) -> bool:
+        return self._confirm("Did its controller stop the arm?")
+
+    def score(self, lift_reported: bool, unattended: bool = False) -> dict[str, Any]:
+        """As `EmulatorScorer.score`. The twin has timed the hold; the operator sees what hangs.
+
+        While the arm goes on `unattended`, only the gripper's second grip can tell.
+        """
+        if unattended:
+            known = dict.fromkeys(_QUESTIONS, False) | dict.fromkeys(_IMPLIED, lift_reported)
+            return known | {"halted": False, "objects_lifted": int(lift_reported)}
+        halted = self.has_halted()
         held = self._objects_held() if lift_reported and not halted else 0
         answers: dict[str, Any] = {"halted": halted, "lifted": held > 0, "objects_lifted": held}
         for name, question in _QUESTIONS.items():

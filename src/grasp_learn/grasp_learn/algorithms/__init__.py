@@ -10,5 +10,6 @@ TRAINERS = {
         "published": "sac.trainer:PixelSacTrainer",
     },
     "maps": {"maps": "grasp_maps.trainer:GraspMapsTrainer"},
+    "outcomes": {"ranker": "ranking.trainer:RankerTrainer"},
     "qtopt": {"q": "qtopt.trainer:QtOptTrainer"},
 }

@@ -21,11 +21,14 @@ from grasp_core.tasks.success import wilson_interval
 from grasp_core.tasks.tray_grid import TrayGrid
 from grasp_learn.algorithms.qtopt.random_grasps import grasp_at_random
 from grasp_learn.common.seeds import evaluation_rng
+from grasp_learn.evaluation.rehearsal import Rehearsal
 from grasp_sim.engines import EXAMINER
+from grasp_sim.processes import in_processes
 from grasp_sim.randomization.looks import Look, examiner_looks
 from grasp_sim.tasks.base import Task
 from grasp_sim.tasks.factory import make_task
 from grasp_sim.tasks.lift.task import Lift
+from grasp_sim.threads import cores
 from grasp_sim.world.devices import Halt
 
 _BATCH = 250
@@ -145,6 +148,11 @@ def evaluate(
         share, results = len(range(index, episodes, len(looks))), [np.zeros(0, EPISODE)]
         for start in range(0, share, _BATCH):
             count, rng = min(_BATCH, share - start), evaluation_rng(seed, batches)
+            if card.is_picker:
+                one = partial(_first_picks, policy, cell, look, engine, objects)
+                results.append(in_processes(one, rng.integers(2**63, size=count), cores()))
+                batches += 1
+                continue
             task = task_for(card, count, look, engine, rng, objects, cell)
             task.reset(task.all)
             watcher = partial(watch, look) if watch and not start else None
@@ -164,14 +172,32 @@ def evaluate(
     }
 
 
+def _first_picks(
+    picker: Policy, actual: Cell, look: str | Look, engine: str, objects: str, seeds: Ints
+) -> np.typing.NDArray[np.void]:
+    """One grasp from each of some full bins, by the twin's own logic, as records of EPISODE."""
+    bench = Rehearsal(picker.card, picker.card.cell, actual, look, engine, objects)
+    episodes, worlds = np.zeros(len(seeds), EPISODE), bench.task.worlds
+    for row, seed in enumerate(seeds):
+        bench.set_up(np.random.default_rng(seed))
+        outcome = bench.run_episode(picker)
+        lifted, is_empty = outcome == "lifted" and worlds.lifted[0], outcome == "no_object"
+        ending = worlds.halt[0], worlds.unstable[0], is_empty, bench.twin.decisions
+        episodes[row] = lifted, *ending, 1, np.nan
+    return episodes
+
+
 def stated_cell(card: PolicyCard, actual: Cell) -> Cell:
     """The cell file by which the graph would run the policy in that world.
 
     That is the world's own if the policy fits it, and else the policy's, as with `actual_cell:=`.
-    The camera is always the policy's, so depth never becomes height by the true camera pose.
+    The camera is the policy's, so depth never becomes height by the true camera pose. The picker
+    has no camera of its own; it gets the world's, which every engine sets off from its calibration.
     """
     if misfit(card, actual):
         return card.cell
+    if card.is_picker:
+        return actual
     return actual.model_copy(update={"camera": card.cell.camera})
 
 

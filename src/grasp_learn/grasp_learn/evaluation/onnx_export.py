@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from grasp_core.errors import GraspError
 from grasp_core.files.folders import replacing
 from grasp_core.policy import Policy
+from grasp_core.sensors.observation import Observation
 from grasp_learn.evaluation.evaluate import task_for
+from grasp_learn.evaluation.rehearsal import Rehearsal
 
 _CHECKED, _TOLERANCE = 8, 0.02
 # The exporter's lowest opset, and the IR version that goes with it. It would write IR 10 whatever
@@ -29,11 +31,23 @@ class _Whole(nn.Module):
         return self.network.outputs(self._policy.network_image(image), state)
 
 
+def _examples(policy: Policy) -> Observation:
+    """Simulated images and states. The picker's are the patches and features of its best grasps."""
+    rng = np.random.default_rng(0)
+    if not policy.card.is_picker:
+        task = task_for(policy.card, _CHECKED, "random", "mujoco", rng)
+        task.reset(task.all)
+        return task.observe(task.all)
+    (bench := Rehearsal(policy.card, policy.card.cell, objects="train")).set_up(rng)
+    bench.run_episode(policy)
+    if not (bench.heightmap and len((grasps := policy.planner.grasps(bench.heightmap)).patches)):
+        raise GraspError(f"the picker finds no grasp to check the file on: {bench.twin.reason}")
+    return {"image": grasps.patches[:_CHECKED], "state": grasps.features[:_CHECKED]}
+
+
 def export_onnx(policy: Policy, path: Path) -> tuple[list[str], float]:
     """The outputs' names, and the median over the images of their largest difference."""
-    task = task_for(policy.card, _CHECKED, "random", "mujoco", np.random.default_rng(0))
-    task.reset(task.all)
-    seen, whole = task.observe(task.all), _Whole(policy).eval()
+    seen, whole = _examples(policy), _Whole(policy).eval()
     images, states = (
         torch.from_numpy(seen["image"])[:, None],
         torch.from_numpy(seen["state"])[:, None],

@@ -1,12 +1,14 @@
 """`sim_twin`'s own logic around one simulated world, on simulated time and with no graph."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
+from grasp_core.collision.heightmap import Heightmap
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
@@ -14,14 +16,17 @@ from grasp_core.problems import Problem
 from grasp_core.robot.gripper import GripperReading
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import Place
-from grasp_core.sensors.observation import STATE_NAMES
+from grasp_core.sensors.observation import STATE_NAMES, Capture, View
+from grasp_core.twin.factory import make_supervisor
 from grasp_core.twin.health import SILENT_S, WATCHED
-from grasp_core.twin.policy_motions import PolicyMotions
+from grasp_core.twin.pick_supervisor import PickSupervisor
 from grasp_core.twin.robot import Decision, Grip, Robot
-from grasp_core.twin.supervisor import Mode, Phase, Supervisor
+from grasp_core.twin.supervisor import Mode, Phase
+from grasp_description.surfaces import body_of
 from grasp_learn.evaluation.film import Film
-from grasp_learn.finetune.attempts import Attempt
-from grasp_learn.finetune.loop import FaultedError
+from grasp_learn.finetune.attempts import Attempt, FaultedError
+from grasp_sim.randomization.looks import Look, load_look
+from grasp_sim.render.cameras import CameraBatch, make_cameras
 from grasp_sim.tasks.factory import make_task
 from grasp_sim.world.devices import Halt
 
@@ -42,18 +47,30 @@ class Rehearsal:
         card: PolicyCard,
         cell: Cell,
         actual: Cell | None = None,
-        look: str = "plain",
+        look: str | Look = "plain",
         engine: str = "mujoco",
         objects: str = "unseen",
     ) -> None:
         card.require_fit(cell)
-        self._card, self.cell = card, cell
-        shown = {"layout": card.action, "view": card.view, "stated": card.with_trained_lens(cell)}
+        self._card, self.cell = (card := card.for_cell(cell)), cell
+        shown = {
+            "layout": card.action,
+            "view": card.view,
+            "stated": card.with_trained_lens(cell),
+        }
         self.task = make_task(
             card.rules, actual or cell, 1, objects, engine=engine, look=look, threads=1, **shown
         )
+        self._mapping: CameraBatch | None = None
+        if card.has_heightmaps:  # the twin finds the arm in the depth, so that has its true shape
+            view, seen = View.for_heightmaps(cell), (engine, self.task.cell, load_look(look))
+            self._mapping = make_cameras(
+                *seen, view.lens(cell.camera), view.shape[:2], detail="fine"
+            )
         #: Gets each control period, if it is set.
         self.film: Film | None = None
+        #: The newest that the picker has got.
+        self.heightmap: Heightmap | None = None
         self._steps: list[tuple[Floats, ...]] = []
         # A streaming policy's images are already as old as a capture makes them.
         settles = card.action.step_mode == "settle"
@@ -69,16 +86,28 @@ class Rehearsal:
         """The simulated time since `set_up`."""
         return self._robot.now
 
+    @property
+    def is_gripping(self) -> bool:
+        """Whether the gripper reports an object, or has yet to let go of it."""
+        return bool(self._robot.gripper.holding or self._robot.gripper.moving)
+
+    def use(self, policy: Policy) -> None:
+        self._policy, self._steps = policy.in_cell(self.cell), []
+
     def run_episode(self, policy: Policy) -> str:
         """Start one as the operator would, and return its outcome."""
-        self._policy, self._steps = policy.in_cell(self.cell), []
+        self.use(policy)
         self.twin.start()
         self.run(lambda: bool(self.twin.outcome))
         return self.twin.outcome
 
     def attempt(self, policy: Path) -> tuple[Attempt, str]:
-        self.task.cameras.resample(_WORLD, self.task.rng)
+        self._new_look(self.task.rng)
         self.run_episode(Policy.load(policy))
+        if isinstance(self.twin, PickSupervisor):
+            pose = None if self.twin.proposal is None else self.twin.proposal["pose"]
+            made = Attempt.of_grasp(self._policy, self.heightmap, pose, self.twin.outcome)
+            return made, self.twin.reason
         shapes = self._card.view.shape, (len(STATE_NAMES),), (self._card.action.size,)
         images, states, actions = (
             np.reshape([step[i] for step in self._steps], (-1, *shape))
@@ -108,15 +137,13 @@ class Rehearsal:
         card, cell, worlds = self._card, self.cell, self.task.worlds
         self.task.rng = rng
         worlds.reset(_WORLD, worlds.sample_dynamics(rng, 1, place))
-        self.task.cameras.resample(_WORLD, rng)
+        self._new_look(rng)
         worlds.come_to_rest(_WORLD)
-        self._robot = Robot(cell.robot, self._on_target, self._on_grip)
-        motions = PolicyMotions(
-            cell, card.action, card.view.capture_s(cell.camera), 1.0, self._robot
-        )
-        self.twin = Supervisor(self._robot, motions, Mode(card.action.step_mode == "settle"))
+        self._robot = Robot(cell.robot, self._on_target, self._on_grip, self._on_heightmap)
+        mode = Mode(card.action.step_mode == "settle")
+        self.twin = make_supervisor(card, cell, self._robot, mode, body_of)
         self._decided_at, self._ticks = -np.inf, 0
-        self._captured: Decision | None = None
+        self._captured: Decision | Capture | None = None
         self._pass_time()
 
     def run(self, done: Callable[[], bool]) -> None:
@@ -128,9 +155,14 @@ class Rehearsal:
                 and self.twin.wants_images
                 and not self._captured
             ):
-                self._decide()
+                self._decided_at = self.now_s
+                self._captured = self.capture() if self.twin.wants_capture else self._decide()
             if self._captured and self.now_s + _ROUNDING_S > self._decided_at + self._capture_s:
-                self._robot.decision, self._captured = self._captured, None
+                if isinstance(self._captured, Capture):
+                    self._robot.capture = self._captured
+                else:
+                    self._robot.decision = self._captured
+                self._captured = None
             self.twin.tick()
             self._pass_time()
 
@@ -138,15 +170,36 @@ class Rehearsal:
         until_s = self.now_s + seconds
         self.run(lambda: self.now_s >= until_s)
 
-    def _decide(self) -> None:
+    def capture(self) -> Capture:
+        """What the camera would give the twin now."""
+        assert self._mapping
+        worlds = self.task.worlds
+        shot = _WORLD, worlds.scenes[_WORLD], worlds.props[_WORLD], self.task.rng
+        (colour,), (depth_m,) = self._mapping.render(*shot), self._mapping.render_depth(*shot)
+        if self._card.is_picker:
+            self._last_image = colour
+        return Capture(
+            self.now_s, colour, np.where(self.task.is_blank, np.float32(np.nan), depth_m)
+        )
+
+    def _new_look(self, rng: np.random.Generator) -> None:
+        """Both views are through one camera."""
+        if self._mapping:
+            self._mapping.resample(_WORLD, deepcopy(rng))
+        self.task.cameras.resample(_WORLD, rng)
+
+    def _on_heightmap(self, heightmap: Heightmap, taken_at: float) -> None:
+        self.heightmap = heightmap
+        self._robot.proposals = taken_at, self._policy.planner.propose(heightmap)
+
+    def _decide(self) -> Decision:
         seen, layout = self.task.observe(_WORLD), self._card.action
         actions, no_object = self._policy.decide(seen)
         (change,), (close,) = layout.decode(actions)
         flags = bool(close), bool(no_object[0]), bool(layout.ends(actions)[0])
-        self._decided_at = self._robot.now
-        self._captured = Decision(self._robot.now, change, *flags)
         self._last_image = seen["image"][0]
         self._steps.append((seen["image"][0], seen["state"][0], actions[0]))
+        return Decision(self.now_s, change, *flags)
 
     def _pass_time(self) -> None:
         worlds, robot = self.task.worlds, self._robot

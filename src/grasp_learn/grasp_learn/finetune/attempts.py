@@ -10,16 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grasp_core.arrays import Floats, Pixels
+from grasp_core.collision.heightmap import Heightmap
 from grasp_core.errors import GraspError
 from grasp_core.files.checksums import verify_zip
 from grasp_core.files.folders import replacing
+from grasp_core.policy import Policy
 from grasp_core.robot.kinematics import Place
 
 FORMAT = 1
 
 
+class FaultedError(Exception):
+    """The cell has stopped, and only the operator may clear it."""
+
+
 class Attempt(NamedTuple):
-    """The n decisions of an episode."""
+    """The n decisions of an episode.
+
+    The picker's has one or none: its grasp's patch, features and pose.
+    """
 
     images: Pixels
     states: Floats  # (n, 12)
@@ -30,6 +39,17 @@ class Attempt(NamedTuple):
     @property
     def lifted(self) -> bool:
         return self.outcome == "lifted"
+
+    @classmethod
+    def of_grasp(
+        cls, picker: Policy, heightmap: Heightmap | None, pose: Floats | None, outcome: str
+    ) -> Self:
+        """From the heightmap on which the grasp was planned."""
+        if heightmap is None or pose is None:
+            return cls(np.empty(0, np.uint8), np.empty(0), np.empty(0), outcome)
+        grasps = picker.planner.grasps(heightmap)
+        rows = np.flatnonzero(np.abs(grasps.proposals["pose"] - pose).max(axis=(1, 2)) < 1e-6)[:1]
+        return cls(grasps.patches[rows], grasps.features[rows], pose[None][: len(rows)], outcome)
 
     def write(self, path: Path) -> None:
         fields = self._asdict() | {"place": self.place or (), "format": FORMAT}

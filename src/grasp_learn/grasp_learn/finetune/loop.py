@@ -12,9 +12,10 @@ from grasp_core.files.settings import check
 from grasp_core.memory import keep_freed_memory
 from grasp_core.policy_card import PolicyCard
 from grasp_core.robot.kinematics import Place, heading, tool_pose
+from grasp_learn.algorithms.ranking.trainer import RankerTrainer
 from grasp_learn.common.off_policy import OffPolicyTrainer
 from grasp_learn.common.trainer import find_trainer
-from grasp_learn.finetune.attempts import Attempt
+from grasp_learn.finetune.attempts import Attempt, FaultedError
 from grasp_learn.finetune.folder import FinetuneFolder
 from grasp_learn.finetune.self_supervised import beside_cube
 from grasp_learn.runs.held_out import require_training_look
@@ -23,13 +24,14 @@ from grasp_sim.engines import default_engine
 from grasp_sim.world.worlds import with_objects
 
 #: For each kind of network: the method, and the simulated samples between two sets of attempts.
-_METHODS = {"keypoints": ("distil", 12_000), "maps": ("maps", 1_500), "q": ("qtopt", 3_000)}
+_METHODS = {
+    "keypoints": ("distil", 12_000),
+    "maps": ("maps", 1_500),
+    "q": ("qtopt", 3_000),
+    "ranker": ("outcomes", 200),
+}
 _BUFFER = 12_000
 _WALL_M = 0.06  # kept between a tray's walls and where an object is let go
-
-
-class FaultedError(Exception):
-    """The cell has stopped, and only the operator may clear it."""
 
 
 class CellClient(Protocol):
@@ -58,7 +60,7 @@ def tuning_recipe(card: PolicyCard) -> Recipe:
     changes = {
         "method": _METHODS[card.network.kind][0],
         "network": card.network,
-        "engine": default_engine(),
+        "engine": "mujoco" if card.is_picker else default_engine(),
         "actors": 0,
         "buffer": _BUFFER,
         "teacher_share": 0.0,
@@ -80,7 +82,7 @@ class Finetuning:
         )
         self._rng = np.random.default_rng([self._plan.seed, len(folder.outcomes), 5])
         self._home_rad = float(heading(tool_pose(cell.home, cell.limits().chain)))
-        self._trainer: OffPolicyTrainer | None = None
+        self._trainer: OffPolicyTrainer | RankerTrainer | None = None
         self._fed = self._misses = 0
         self._place: Place | None = None  # where the cube is known to lie
         self._holding = self._fresh = False
@@ -171,7 +173,7 @@ class Finetuning:
             keep_freed_memory()
             changes = {"samples": total, "learning_rate": plan.tuning.learning_rate}
             recipe = tuning_recipe(card).model_copy(update=changes)
-            kind = cast(type[OffPolicyTrainer], find_trainer(recipe))
+            kind = cast(type[OffPolicyTrainer | RankerTrainer], find_trainer(recipe))
             self._trainer = kind(
                 recipe, card.cell, plan.seed, round(each * self._learnt_from), self._policy
             )

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from grasp_core.cell import TASKS, Cell, check_cell, load_cell
+from grasp_core.cell import PICKER_CELL, TASKS, Cell, check_cell, load_cell
 from grasp_core.control.actions import ActionLayout
 from grasp_core.errors import GraspError
 from grasp_core.files.folders import absolute
@@ -48,7 +48,7 @@ class Recipe(Settings):
     format: Literal[1] = 1
     base: str = Field("", exclude=True)
     on_warp: dict[str, Any] = Field(default_factory=dict, exclude=True)
-    method: Literal["distil", "ppo", "sac", "rcan", "maps", "qtopt"] = "distil"
+    method: Literal["distil", "ppo", "sac", "rcan", "maps", "qtopt", "outcomes"] = "distil"
     engine: str = Field(default_factory=default_engine)
     rules: Rules = Rules()
     cell: dict[str, Any] = Field(default_factory=dict)
@@ -112,6 +112,8 @@ class Recipe(Settings):
             raise ValueError("empty_share needs method distil or rcan")
         if self.actors and self.engine == WARP:
             raise ValueError(f"actors have no GPU; set engine to mujoco, not {WARP}")
+        if self.method == "outcomes" and (self.actors or self.check.every or self.engine == WARP):
+            raise ValueError("method outcomes runs on this machine's cores, with no check")
         if self.actors > self.worlds:
             raise ValueError("each actor needs a world; lower actors")
         if self.actors and (self.method, self.network.kind) in (
@@ -137,7 +139,7 @@ class Recipe(Settings):
     def load_cell(self, path: Path | None) -> Cell:
         """That file's cell; by default the shipped one of the task that this recipe is for."""
         task = next(each for each in TASKS.values() if self.network.kind in each.network_kinds)
-        return load_cell(path or task.shipped_cell)
+        return load_cell(path or (PICKER_CELL if self.method == "outcomes" else task.shipped_cell))
 
     @property
     def image_bytes(self) -> int:
@@ -173,7 +175,7 @@ class Recipe(Settings):
             "rules": self.rules,
             "cell": cell,
         }
-        return check(PolicyCard, values, "the recipe")
+        return check(PolicyCard, values, "the recipe").for_cell(cell)
 
 
 def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:

@@ -143,6 +143,7 @@ function render() {
   setText("next-step", shown.next_step);
   for (const button of commandButtons) {
     button.disabled = !shown.accepted?.includes(button.dataset.command);
+    if (shown.offered?.includes(button.dataset.command)) button.dataset.offered = "";
   }
 
   const answer = stopsOwed && shown !== state ? STOP_WAITS : shown.answer;

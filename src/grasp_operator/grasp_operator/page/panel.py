@@ -22,6 +22,8 @@ def robot_state(status: Status, step_words: str) -> dict[str, Any]:
         kind, headline = "attention", "NOT READY"
     elif status.waiting_for_step:
         kind, headline = "attention", "WAITING FOR STEP"
+    elif status.phase == "holding" and status.bin_outcome == "emptied":
+        kind, headline = "success", "✓ EMPTY"
     elif status.phase == "holding" and status.outcome == "lifted" and status.holding:
         kind, headline = "success", "✓ LIFTED"
     elif status.phase == "holding":
@@ -31,13 +33,15 @@ def robot_state(status: Status, step_words: str) -> dict[str, Any]:
     accepted = set(status.accepted)
     if not step_words:
         accepted.discard("step")  # nobody should approve a move that the page cannot show
+    counts = f"episode {status.episode} · decision {status.decisions} · {status.rate_hz:.1f} Hz"
+    if status.is_picker:
+        counts = f"{status.picked} picked from this bin · grasp {status.episode}"
     return {
         "kind": kind,
         "headline": headline,
         "reason": status.reason,
-        "counts": (
-            f"episode {status.episode} · decision {status.decisions} · {status.rate_hz:.1f} Hz"
-        ),
+        "counts": counts,
+        "offered": ["empty_bin"] * status.is_picker,
         "accepted": sorted(accepted),
         "next_step": step_words,
     }

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
+from grasp_core.collision.heightmap import CELL_M, Heightmap
 from grasp_core.robot.links import Shape
 from grasp_description import parts
 from grasp_description.robot_meshes import triangles
@@ -58,6 +59,13 @@ class Scene:
             self._things.visible = truth is not None
             if truth is not None:
                 self._show_things(truth)
+
+    def show_cloud(self, heightmap: Heightmap) -> None:
+        """What the camera has measured in the bin, coloured by height."""
+        cells = np.nonzero(heightmap.objects)
+        points_m = np.column_stack([heightmap.places(*cells), heightmap.surface_m[cells]])
+        colours = heightmap.picture()[cells]
+        self._server.scene.add_point_cloud("/cloud", points_m, colours, point_size=CELL_M)
 
     def _pose(self, frames: dict[int, viser.FrameHandle], joints: Floats, opening_m: float) -> None:
         poses = parts.link_poses(joints, opening_m, self._mechanism)

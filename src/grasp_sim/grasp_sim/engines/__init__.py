@@ -5,10 +5,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple, Protocol
 
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints, Records
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError, suggest
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, examiner_looks
 
 

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell
 from grasp_core.robot.robot_model import RobotModel
 from grasp_sim.engines import Trace
 from grasp_sim.processes import in_processes
-from grasp_sim.randomization.dynamics import Records, cube_dynamics
+from grasp_sim.randomization.dynamics import cube_dynamics
 from grasp_sim.world import scene
 
 

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from grasp_core.arrays import Records
 from grasp_core.cell import Cell
 from grasp_core.tasks.success import SIZE_SHARE
-
-Records = NDArray[Any]  # of a structured type
 
 
 def device_fields(cell: Cell) -> list[Any]:

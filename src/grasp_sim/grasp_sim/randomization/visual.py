@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats
+from grasp_core.arrays import Bools, Floats, Records
 from grasp_core.cell import Cell
 from grasp_core.policy_card import CAMERA_SHIFT_M, CAMERA_TURN_RAD, DELAY_SPREAD_S, ZOOM_SHARE
 from grasp_core.robot.kinematics import displace
 from grasp_description.parts import PAINTS, palette
 from grasp_description.tray import TRAY_COLOUR
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import LATENCY_S, MOST_EXTRA_DELAY_S, Look
 from grasp_sim.render.textures import COLLAGES, PATTERNS, Textures, unlike
 from grasp_sim.render.things import things_of

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints, Pixels, compiled
+from grasp_core.arrays import Floats, Ints, Pixels, Records, compiled
 from grasp_core.control.limits import Walls, wall_height
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.render.things import BACKGROUND, TABLE
 
 FLOOR_BELOW_TABLE_M = 0.8

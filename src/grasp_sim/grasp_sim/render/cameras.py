@@ -5,11 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints, Pixels
+from grasp_core.arrays import Floats, Ints, Pixels, Records
 from grasp_core.cell import Cell
 from grasp_description.robot_meshes import Detail
 from grasp_sim.engines import find_engine
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
 
 

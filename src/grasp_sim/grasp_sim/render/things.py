@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks import task_part
 
 if TYPE_CHECKING:

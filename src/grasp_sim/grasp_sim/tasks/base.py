@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints, Pixels
+from grasp_core.arrays import Bools, Floats, Ints, Pixels, Records
 from grasp_core.cell import Cell
 from grasp_core.control.action_controller import ActionController
 from grasp_core.control.actions import ActionLayout
@@ -20,7 +20,6 @@ from grasp_core.robot.kinematics import tool_poses
 from grasp_core.sensors.observation import Observation, View, observe
 from grasp_core.tasks.episodes import DECIDING, LIFTED, TIMEOUT, UNDER_WAY, Decisions, EpisodeRunner
 from grasp_core.tasks.published import require_published_robot
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, load_look
 from grasp_sim.render.cameras import make_cameras
 from grasp_sim.threads import by_rows, cores
@@ -116,7 +115,7 @@ class Task(ABC):
             confirms_lifts=not self.published,
         )
         self._true_chain = cell.robot.to_grip_point
-        self._threads, self._blank = threads, look.gain == (0, 0, 0)
+        self._threads, self.is_blank = threads, look.gain == (0, 0, 0)
         self._cycles = round(cell.control_period_s / CYCLE_S)
 
     def reset(self, worlds: Ints) -> None:
@@ -184,7 +183,7 @@ class Task(ABC):
             return self._render_colour(*shot)
         images = self.cameras.render(*shot)
         depths_m = self.cameras.render_depth(*shot)
-        if self._blank:
+        if self.is_blank:
             depths_m = np.full_like(depths_m, np.nan)
         return self.view.with_depth(images, depths_m, self.stated)
 

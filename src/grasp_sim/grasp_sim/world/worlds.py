@@ -7,13 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints, compiled
+from grasp_core.arrays import Bools, Floats, Ints, Records, compiled
 from grasp_core.cell import Cell
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.kinematics import Place
 from grasp_core.tasks.success import LIFT_HEIGHT_M, LIFT_HOLD_S
 from grasp_sim.engines import find_engine, make_engine
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks import task_part
 from grasp_sim.threads import by_rows
 from grasp_sim.world import scene
@@ -52,6 +51,8 @@ class Worlds(ABC):
         self.fingers = devices.grippers(cell.robot.gripper, count)
         self.dynamics: Records = np.zeros(count, self._record(cell))
         self.halt = np.zeros(count, np.int8)
+        #: The largest net force on each robot since its reset.
+        self.peak_force_n = np.zeros(count)
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
         self.unstable = np.zeros(count, bool)
         #: Whether each object has been held high enough for long enough, and is still up there.
@@ -124,6 +125,7 @@ class Worlds(ABC):
         self.fingers.reset(worlds, dynamics["finger_speed_m_s"])
         self.dynamics[worlds], self._past[worlds] = dynamics, scenes[:, None]
         self.targets[worlds] = dynamics["joints"]
+        self.peak_force_n[worlds] = 0.0
         for flags in (self.halt, self.touches, self.unstable, self.lifted, self._cycles_aloft):
             flags[worlds] = 0
 
@@ -151,6 +153,7 @@ class Worlds(ABC):
         too_far = by_rows(remember, worlds, trace.scenes, path, threads=self._threads, row_us=0.2)
         self.fingers.sense(worlds, trace.scenes[..., scene.OPENING])
         self.touches[worlds] = trace.touches
+        self.peak_force_n[worlds] = np.maximum(self.peak_force_n[worlds], trace.force_n)
         self.unstable[worlds] |= trace.unstable
 
         halts = self._halts(self.cell, trace, self.fingers.holding(worlds))

@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grasp_core.arrays import Floats, Ints, Pixels
+from grasp_core.arrays import Floats, Ints, Pixels, Records
 from grasp_core.cell import Cell
 from grasp_description.robot_meshes import Detail
 from grasp_sim.engines.bullet.depth import DEPTH_CAMERAS, measure
 from grasp_sim.engines.bullet.task_renderers import scene_renderer
 from grasp_sim.processes import in_processes
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look, Room
 
 _OFF_M, _OFF_RAD = 0.01, np.radians(1.0)

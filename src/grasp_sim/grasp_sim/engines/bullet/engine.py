@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.robot.gripper import GRIPPER_LINK
@@ -15,7 +15,7 @@ from grasp_sim.engines import Trace, subprocess_engine
 from grasp_sim.engines.bullet.model import Client, Robot
 from grasp_sim.engines.bullet.servos import Servos
 from grasp_sim.engines.subprocess_engine import Coordinates
-from grasp_sim.randomization.dynamics import Records, box_inertia
+from grasp_sim.randomization.dynamics import box_inertia
 from grasp_sim.world import scene
 
 _UNDAMPED = {"linearDamping": 0.0, "angularDamping": 0.0}

@@ -5,11 +5,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell
 from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.bullet.engine import BulletEngine, Simulator
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks.bin.library import library
 from grasp_sim.tasks.bin.objects import tray_dynamics
 from grasp_sim.world import scene

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints, compiled
+from grasp_core.arrays import Bools, Floats, Ints, Records, compiled
 from grasp_core.cell import Cell
 from grasp_core.gl import mujoco
 from grasp_core.robot.joint_interpolator import CYCLE_S
@@ -14,7 +14,7 @@ from grasp_sim.engines import Trace
 from grasp_sim.engines.mujoco import model as layout
 from grasp_sim.engines.mujoco.model import PAD_PAIRS, cube_spec
 from grasp_sim.engines.mujoco.rollouts import AnyRollouts, Rollouts
-from grasp_sim.randomization.dynamics import Records, box_inertia
+from grasp_sim.randomization.dynamics import box_inertia
 from grasp_sim.threads import by_rows
 from grasp_sim.world import scene
 

@@ -7,9 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.gl import mujoco, rollout
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.threads import in_slices
 
 #: Makes a model that of one record of dynamics, with the help of an `MjData`.

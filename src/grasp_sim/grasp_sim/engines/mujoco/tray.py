@@ -7,6 +7,7 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats
 from grasp_core.cell import Cell
 from grasp_core.gl import mujoco
+from grasp_core.tasks.bin import BinSpec
 from grasp_description.hulls import CORNERS, PARTS, outline
 from grasp_description.tray import divider_half_size_m, tray_walls
 from grasp_sim.engines.mujoco.engine import MujocoEngine
@@ -115,7 +116,12 @@ def _tray_spec(cell: Cell, compliant: bool) -> Any:
     tray, half_m = spec.worldbody.add_body(name="tray"), divider_half_size_m(cell)
     for wall in meshes[count * PARTS :]:
         tray.add_geom(meshname=wall, **convex)
-    place_m = 0, 0, cell.floor_height_m + half_m[2]
+    # With no divider its geom lies under the floor, where no object can catch on it.
+    place_m = (
+        0,
+        0,
+        cell.floor_height_m + (half_m[2] if BinSpec(cell).tray.divider_height_m else -0.1),
+    )
     tray.add_geom(name="divider", size=half_m, pos=place_m, conaffinity=solid)
     for first in range(0, count * PARTS, PARTS):
         body = add_massive_body(spec.worldbody, 1.0, 1.0, pos=(0, first, 3))

@@ -7,14 +7,13 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grasp_core.arrays import Floats, Ints, Pixels
+from grasp_core.arrays import Floats, Ints, Pixels, Records
 from grasp_core.cell import Cell
 from grasp_core.gl import mujoco
 from grasp_description.parts import PAINTS
 from grasp_sim.engines.robosuite.model import FINGER_SIGNS, CellLift
 from grasp_sim.engines.subprocess_engine import Coordinates
 from grasp_sim.processes import in_processes
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
 from grasp_sim.randomization.visual import APPEARANCE
 from grasp_sim.render.backdrop import FLOOR_BELOW_TABLE_M

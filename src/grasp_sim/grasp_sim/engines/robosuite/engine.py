@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell
 from grasp_core.control import osc
 from grasp_core.robot.joint_interpolator import CYCLE_S
@@ -13,7 +13,7 @@ from grasp_sim.engines import Trace, subprocess_engine
 from grasp_sim.engines.robosuite import model as layout
 from grasp_sim.engines.robosuite.model import GRIPPER, CellLift, Controller
 from grasp_sim.engines.subprocess_engine import Coordinates
-from grasp_sim.randomization.dynamics import Records, box_inertia
+from grasp_sim.randomization.dynamics import box_inertia
 
 _FULL_ACTION = np.repeat([osc.MOVE_M, osc.TURN_RAD], 3)
 

@@ -7,13 +7,12 @@ from typing import Any, no_type_check
 import numpy as np
 import torch
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.memory import keep_freed_memory
 from grasp_sim.engines.mujoco.engine import MujocoEngine
 from grasp_sim.engines.mujoco.rollouts import Fit
 from grasp_sim.engines.mujoco.tray import MujocoTrayEngine
 from grasp_sim.engines.warp.device import DEVICE, as_graph, mujoco, mujoco_warp, to_host, warp
-from grasp_sim.randomization.dynamics import Records
 
 # What a fit may change. MuJoCo Warp never moves a geom that is fixed to the world, hence its pose.
 _OF_A_MODEL = (

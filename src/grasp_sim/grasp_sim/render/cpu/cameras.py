@@ -5,10 +5,9 @@ from threading import Lock
 import cv2
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints, Pixels, compiled
+from grasp_core.arrays import Floats, Ints, Pixels, Records, compiled
 from grasp_core.cell import Cell
 from grasp_description.robot_meshes import Detail
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.looks import Look
 from grasp_sim.randomization.visual import APPEARANCE, as_canonical, sample_appearances
 from grasp_sim.render import scenery, shading

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints, Pixels, compiled
+from grasp_core.arrays import Floats, Ints, Pixels, Records, compiled
 from grasp_core.robot.kinematics import rotation
 from grasp_description.parts import Mechanism, link_poses
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.render.shading import (
     NEAR_M,
     SECOND_TONE_X,

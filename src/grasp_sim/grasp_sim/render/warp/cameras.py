@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from grasp_core.arrays import Floats, Ints, Pixels, compiled
+from grasp_core.arrays import Floats, Ints, Pixels, Records, compiled
 from grasp_sim.engines.warp.device import DEVICE, to_host, warp
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.render.cpu import raster
 from grasp_sim.render.cpu.cameras import SHARP_PX, Cameras
 from grasp_sim.render.warp import kernels

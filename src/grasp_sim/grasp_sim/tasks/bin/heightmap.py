@@ -21,6 +21,19 @@ _PIXEL_M, _EYE_M = STEP_M / FINER, 50.0
 _WALL, _DIVIDER, _FIRST_OBJECT, _NOTHING = 0, 1, 2, 255
 _OVERLAP_M = 0.012  # of a pad with the object, beyond which more is no better
 _SHARPNESS = 4  # the power of the chance of a lift: the best grasps should stand out
+#: Of the log-odds of a lift, as `src/grasp_learn/fit_grip.py` fits them to simulated grasps.
+GRIP_WEIGHTS = {
+    "constant": 0.0,
+    "third_line": 0.3,
+    "overlap": 3.8,
+    "least_overlap": 0.7,
+    "wedge": -0.8,
+    "skew": -1.4,
+    "lever_m": -27.0,
+    "width_m": -11.0,
+    "top_m": -35.0,
+}
+_WEIGHTS = np.array([*GRIP_WEIGHTS.values()])
 
 
 class _Jaws(NamedTuple):
@@ -106,12 +119,22 @@ class Heightmap:
         _judge_all(heights_m, owners, centres + self._grid.half_m, self._tips_m, self._jaws, maps)
         return maps
 
+    def terms(self, scene_row: Floats, props: Floats, row: int, column: int, angle: int) -> Floats:
+        """What `GRIP_WEIGHTS` names, for one grasp to which `grasps` gives a chance."""
+        (heights_m,), (owners,) = self.render_ground_truth(scene_row[None], props[None])
+        grid, terms = self._grid, np.zeros(len(_WEIGHTS))
+        centres = grid.cell.object.from_centre(scene.object_poses(scene_row)[:, :2]) + grid.half_m
+        turn_rad, tip_m = angle * np.pi / ANGLES, self._tips_m[angle, row, column]
+        frame = (row + 0.5) * STEP_M, (column + 0.5) * STEP_M, np.cos(turn_rad), np.sin(turn_rad)
+        _grip(heights_m, owners, centres, frame, tip_m, self._jaws, np.empty((2, 3)), terms)
+        return terms
+
 
 @compiled
 def _judge_all(
     heights: Floats, owners: Pixels, centres: Floats, tips: Floats, jaws: _Jaws, out: Floats
 ) -> None:
-    ends = np.empty((2, 3))
+    ends, terms = np.empty((2, 3)), np.empty(len(_WEIGHTS))
     for n in range(len(out)):
         heightmap, owner, centre = heights[n], owners[n], centres[n]
         tallest = heightmap.max()
@@ -125,7 +148,7 @@ def _judge_all(
                         if _lands(heightmap, frame, tip, tallest, jaws.solids):
                             out[n, row, column, ANGLES + angle] = 1.0
                             continue
-                        grip = _grip(heightmap, owner, centre, frame, tip, jaws, ends)
+                        grip = _grip(heightmap, owner, centre, frame, tip, jaws, ends, terms)
                         out[n, row, column, angle + ANGLES * (grip < 0)] = abs(grip)
 
 
@@ -163,8 +186,12 @@ def _grip(
     tip: float,
     jaws: _Jaws,
     ends: Floats,
+    terms: Floats,
 ) -> float:
-    """From 0 to 1, by where three points of each pad first meet something; -1 on the divider."""
+    """From 0 to 1, by where three points of each pad first meet something; -1 on the divider.
+
+    If that is over 0, it fills `terms` with what `GRIP_WEIGHTS` names.
+    """
     owner, lines, overlap, least, top = np.int64(-1), 0, 0.0, 1.0, 0.0
     ends[:] = np.nan
     for line in range(3):
@@ -195,7 +222,8 @@ def _grip(
     lever = np.hypot(centre[0] - frame[0], centre[1] - frame[1])
     for step in range(-8, 9):
         top = max(top, heights[_pixel(frame, 0.0, jaws.face * step / 8.5, heights.shape)])
-    # A logistic fit to which of 9,200 simulated grasps of training objects were lifted.
-    logit = 0.3 * (lines - 2) + 3.8 * overlap / (2 * lines) + 0.7 * least - 0.8 * abs(wedge)
-    logit -= 1.4 * abs(skew) + 27 * lever + 11 * (ends[0, 1] + ends[1, 1]) + 35 * top
+    terms[0], terms[1], terms[2], terms[3] = 1.0, lines - 2, overlap / (2 * lines), least
+    terms[4], terms[5], terms[6] = abs(wedge), abs(skew), lever
+    terms[7], terms[8] = ends[0, 1] + ends[1, 1], top
+    logit = (_WEIGHTS * terms).sum()
     return float((1 + np.exp(-logit)) ** -_SHARPNESS * np.exp(-((off / 0.03) ** 2)))

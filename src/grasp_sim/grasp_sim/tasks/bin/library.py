@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell, with_meshes
 from grasp_core.errors import GraspError, suggest
 from grasp_core.files.folders import absolute
@@ -16,9 +16,8 @@ from grasp_core.robot.model_folder import SHIPPED
 from grasp_core.tasks.bin import BinSpec
 from grasp_description.hulls import MATTE, REAL_OBJECT
 from grasp_description.mesh_files import read_meshes, too_wide
-from grasp_sim.randomization.dynamics import Records
 
-SETS = ("train", "unseen", "test", "household", "ycb", "parts", "own")
+SETS = ("train", "varied", "unseen", "test", "household", "ycb", "parts", "own")
 _OWN_SHARE = 0.3  # of the training objects, when a cell names meshes
 
 
@@ -42,7 +41,10 @@ class Library(NamedTuple):
         if not len(rows):
             raise GraspError("there are no own objects; name their folder in tray.meshes")
         chances: Floats = np.full(len(rows), 1 / len(rows))
-        if name == "train" and len(own):
+        if name == "varied":
+            is_solid = self.shapes["parts"][rows] == 1
+            chances = np.where(is_solid, 0.5 / is_solid.sum(), 0.5 / (~is_solid).sum())
+        if name in ("train", "varied") and len(own):
             rows = np.append(rows, own)
             chances = np.append((1 - _OWN_SHARE) * chances, [_OWN_SHARE / len(own)] * len(own))
         return rng.choice(rows, shape, p=chances)
@@ -59,6 +61,7 @@ def _library(own_folder: str) -> Library:
     shapes["own"] = read_meshes(Path(own_folder)) if own_folder else shapes["test"][:0]
     ends = np.cumsum([len(each) for each in shapes.values()])
     sets = dict(zip(shapes, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+    sets["varied"] = sets["train"]
     sets["unseen"] = np.append(sets["test"], sets["household"])
     objects = np.zeros(ends[-1], REAL_OBJECT)
     objects["shape"], objects["finish"] = np.concatenate(list(shapes.values())), MATTE
@@ -78,7 +81,7 @@ def for_objects(cell: Cell, objects: str) -> Cell:
                 f"'{objects}' is no set of objects or folder; {suggest(objects, SETS)}"
             )
         cell = with_meshes(cell, str(absolute(objects)))
-    elif objects not in ("train", "own"):
+    elif objects not in ("train", "varied", "own"):
         cell = with_meshes(cell, "")
     library(cell).draw(objects, np.random.default_rng(0), (0, 0))
     if folder := BinSpec(cell).tray.meshes:

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Floats, Records
 from grasp_core.cell import Cell
 from grasp_core.tasks.bin import BinSpec
-from grasp_sim.randomization.dynamics import Records, device_fields, draw_dynamics
+from grasp_sim.randomization.dynamics import device_fields, draw_dynamics
 from grasp_sim.tasks.bin.library import library
 
 _TWO_TONE_SHARE = 0.4
@@ -16,6 +16,8 @@ _MASS_KG = 0.01, 0.4  # of a shape that has no true mass
 _DIVIDER_SHARE, _DIVIDER_RAD = 0.6, 0.15  # of the way to a wall, and from square
 _LOW_M, _TRIES = 0.18, 12  # an object starts at the first place that is that low, or at the lowest
 _OFF_THE_WALL_M = 0.035
+_VARIED_SCALES, _SHORTEST_M = (0.45, 1.15), 0.02
+_STEEL_SHARE, _STEEL_KG_M3 = 0.25, 7850.0
 
 
 @cache
@@ -71,10 +73,16 @@ def fill_trays(cell: Cell, objects: str, rng: np.random.Generator, count: int) -
     chosen = library(cell).objects[rows]
     shapes, true_kg, true_colours = chosen["shape"], chosen["mass_kg"], chosen["colour"][:, :, None]
     contents["lengths_m"] = lengths_m = rng.uniform(*np.moveaxis(shapes["length_m"], -1, 0))
+    if objects == "varied":
+        scales = rng.uniform(*_VARIED_SCALES, (count, 1)) * rng.uniform(0.8, 1.2, rows.shape)
+        lengths_m *= np.where(np.isin(rows, library(cell).sets["own"]), 1.0, scales)
+        contents["lengths_m"] = lengths_m = lengths_m.clip(_SHORTEST_M)
     contents["colours"] = np.where(
         np.isnan(true_colours), draw_colours(rng, *rows.shape), true_colours
     )
     densities = area.density_kg_m3 * 2.5 ** rng.uniform(-1, 1, rows.shape)
+    if objects == "varied":
+        densities = np.where(rng.random(rows.shape) < _STEEL_SHARE, _STEEL_KG_M3, densities)
     guessed_kg = (densities * shapes["volume"] * lengths_m**3).clip(*_MASS_KG)
     drawn["masses_kg"] = np.where(np.isnan(true_kg), guessed_kg, true_kg)
     drawn["poses"] = _scatter(cell, shapes, lengths_m, rng)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Floats, Records
 from grasp_core.tasks.bin import BinSpec
 from grasp_description.hulls import CORNERS, hull_triangles
 from grasp_description.tray import divider_half_size_m, tray_walls
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.randomization.visual import Dice
 from grasp_sim.render.cpu.raster import THING
 from grasp_sim.render.textures import Textures

@@ -4,12 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints, Records
 from grasp_core.control.action_controller import fingertip_heights
 from grasp_core.control.limits import Limits
 from grasp_core.robot.kinematics import Place, tool_poses
 from grasp_core.tasks.success import CARRY_HEIGHT_M, LIFT_HEIGHT_M
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks.bin.library import for_objects, library
 from grasp_sim.tasks.bin.objects import as_rows, bounds, fill_trays, tray_dynamics
 from grasp_sim.world import scene
@@ -85,13 +84,15 @@ class TrayWorlds(Worlds):
         return bounds(shapes, contents["lengths_m"], poses[..., 3:])
 
     def _note_lifts(self, worlds: Ints, cycles: int) -> None:
-        is_open = worlds[self.fingers.target_m[worlds] >= self._limits.stroke_m]
+        fingers = self.fingers.read(worlds)
+        is_busy = fingers.holding | fingers.moving | self.gripped[worlds]
+        is_open = worlds[~(fingers.closing & is_busy)]  # or partly so, before a grasp
         self._lay_m[is_open] = scene.object_poses(self.scenes[is_open])[..., 2]
         super()._note_lifts(worlds, cycles)
 
     @cached_property
     def _limits(self) -> Limits:
-        return self.cell.limits()
+        return self.cell.limits(mapped=True)
 
     def _is_carried_high(self, worlds: Ints) -> Bools:
         """The fingertips must be at the height at which any object clears the others."""

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from grasp_core.arrays import Floats, Ints
+from grasp_core.arrays import Floats, Ints, Records
 from grasp_core.cell import Cell
 from grasp_core.control.limits import Limits
 from grasp_core.tasks import published
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks.base import Outcome
 from grasp_sim.tasks.lift.task import Lift
 from grasp_sim.world import scene

@@ -4,10 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats, Ints
+from grasp_core.arrays import Bools, Floats, Ints, Records
 from grasp_core.robot.kinematics import heading
 from grasp_core.tasks.success import LIFT_HEIGHT_M
-from grasp_sim.randomization.dynamics import Records
 from grasp_sim.tasks.base import Task
 from grasp_sim.world import scene
 

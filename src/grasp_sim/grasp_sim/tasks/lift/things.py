@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from grasp_core.arrays import Floats
-from grasp_sim.randomization.dynamics import Records
+from grasp_core.arrays import Floats, Records
 from grasp_sim.render.cpu.raster import THING
 from grasp_sim.render.things import BOX, OBJECT, Things
 from grasp_sim.world import scene

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from grasp_core.arrays import Bools, Floats
+from grasp_core.arrays import Bools, Floats, Records
 from grasp_core.robot.kinematics import Place
-from grasp_sim.randomization.dynamics import Records, cube_dynamics, draw_dynamics
+from grasp_sim.randomization.dynamics import cube_dynamics, draw_dynamics
 from grasp_sim.world import scene
 from grasp_sim.world.worlds import Worlds
 

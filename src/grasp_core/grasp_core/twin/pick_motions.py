@@ -1,0 +1,311 @@
+"""The twin's motions under the picker: look, choose, grasp or push, carry and set down."""
+
+from collections.abc import Generator, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from grasp_core.arrays import Floats
+from grasp_core.cell import Cell
+from grasp_core.collision.body import Body
+from grasp_core.collision.heightmap import Heightmap, extent_of_removed, moved_places
+from grasp_core.control.actions import BIN_ACTION
+from grasp_core.control.paths import Path, PathFollower
+from grasp_core.robot.gripper import JAMMED
+from grasp_core.robot.kinematics import Place, tool_pose
+from grasp_core.tasks.bin import BinSpec
+from grasp_core.tasks.leftovers import Leftover
+from grasp_core.tasks.proposals import LONGEST_M, Proposals, is_sound
+from grasp_core.tasks.success import LIFT_HOLD_S
+from grasp_core.twin.perception import Perception
+from grasp_core.twin.pick_choice import PickChoice
+from grasp_core.twin.pick_paths import Pick, PickPaths
+from grasp_core.twin.robot import FaultError, Grip, NextStep, Robot
+from grasp_core.twin.scripted_motions import ScriptedMotions
+
+_HEAD_START_S = 0.15  # of the rise, before the pads should meet the object
+_BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD = 1.0, 0.02
+_USUAL_LOOKS, _MOST_LOOKS = 3, 12  # in doubt; and while something moves, with no pick clear of it
+_STALE_S = 10.0  # after which a heightmap is old
+_OVER_RIM_M = 0.025
+_CLEAR_OF_BIN_M = 0.05  # from the drop zone, where the arm no longer hides the bin
+_PLANNING_S = 10.0  # the most that proposals may take
+_OPENING_ERROR_M = 0.002
+_RELEASE_M = 0.03  # by which the fingers open to let go
+_Result = TypeVar("_Result")
+
+
+class PickMotions(ScriptedMotions):
+    """Between picks the arm is over the drop zone, where it hides nothing of the bin."""
+
+    def __init__(self, cell: Cell, speed_scale: float, robot: Robot, body: Body) -> None:
+        super().__init__(cell, BIN_ACTION, speed_scale, robot, body, mapped=True)
+        self._body, self._zone_m = body, np.array(BinSpec(cell).tray.drop_zone_m)
+        self._perception = Perception(cell, body, robot)
+        self._choice = PickChoice(self._limits.stroke_m)
+        #: On the newest heightmap, on the newest that shows the drop zone, and when that was.
+        self.paths: PickPaths | None = None
+        self._zone: PickPaths | None = None
+        self._zone_at, self._is_current = -np.inf, False
+        self._held_m = 0.0  # how far what is held may reach from the fingertips
+        #: The proposal that is being carried out, or shown.
+        self.proposal: np.void | None = None
+
+    @property
+    def capturing(self) -> bool:
+        return self._perception.waiting
+
+    def home(self) -> Iterator[None]:
+        """Set what is held down in the drop zone, rise clear of the bin, open and go home."""
+        robot = self._robot
+        self._require_above_table()
+        if robot.gripper.holding:
+            yield from self._set_down_at(self._zone_m, spread=True)
+        if not self._is_home() and self.height_m < self._clear_height_m - 0.005:
+            yield from self._go_to_height(self._clear_height_m)
+        yield from super().home()
+
+    def put_down(self, place: Place) -> Iterator[None]:
+        place_m = np.array(place[:2])
+        yield from self._set_down_at(place_m, spread=np.allclose(place_m, self._zone_m))
+
+    def find_bin(self, stay: bool) -> Iterator[None]:
+        """With the arm at home and then, unless it is to `stay`, over the drop zone."""
+        self._choice, self.proposal = PickChoice(self._limits.stroke_m), None
+        self.paths, self._is_current = None, False
+        yield from self._take_in((yield from self._perception.register(anew=True)))
+        if not stay:
+            yield from self._carry_to(self._zone_m)
+            yield from self._take_in((yield from self._perception.register(anew=False)))
+            self._is_current = True
+
+    def next_pick(self) -> Generator[None, None, Pick | list[Leftover]]:
+        """Plan, and meanwhile set down what is held. With no pick, what is left."""
+        if not self._robot.gripper.holding:
+            return (yield from self._plan(self._robot.joints))
+        lowering = yield from self._plan_lowering(spread=True)
+        planning = self._plan(lowering.joints[-1])
+        return (yield from _together(self._release_after(lowering), planning))
+
+    def seen_at(self, joints: Floats) -> str:
+        """Words to follow "goes", if the open gripper or the arm is in a recent heightmap there."""
+        paths = self._recent_paths
+        touches = paths and paths.depths_m(joints[None], self._limits.stroke_m).any()
+        return "through something that the camera has seen" if touches else ""
+
+    def preview(self, pick: Pick) -> NextStep:
+        return NextStep((pick.push or pick.approach).joints[-1], "" if pick.push else "close")
+
+    def carry_out(self, pick: Pick) -> Generator[None, None, str]:
+        """Returns `lifted` or `missed`, or "" after a push. The arm ends over the drop zone."""
+        robot, proposal = self._robot, pick.proposal
+        yield from self.approach(pick)
+        if pick.push:
+            yield from self._follow(pick.push, slowly=True)
+            yield from self._follow(pick.carry)
+            self._choice.note(proposal, lifted=False)
+            return ""
+        assert self.paths
+        before, self._held_m = self.paths.heightmap, LONGEST_M / 2
+        after = yield from _together(self.grasp(pick), self._look_on_the_way())
+        lifted, self._is_current = bool(robot.gripper.holding), True
+        removed_m = extent_of_removed(before, after, proposal["pose"][:3, 3])
+        self._held_m = max(removed_m, proposal["extent_m"]) if lifted else 0.0
+        self._choice.note(proposal, lifted)
+        return "lifted" if lifted else "missed"
+
+    @property
+    def _recent_paths(self) -> PickPaths | None:
+        """Someone may have changed the cell since an older heightmap."""
+        return self.paths if self._robot.now - self._perception.taken_at < _STALE_S else None
+
+    @property
+    def _clear_height_m(self) -> float:
+        stated_m = max(self._limits.slow_below_m, BinSpec(self._cell).model.rim_m) + _OVER_RIM_M
+        return max(stated_m, paths.travel_height_m) if (paths := self._recent_paths) else stated_m
+
+    def _in_the_way(self, target: Floats, measured: Floats) -> str:
+        return self.seen_at(target) or super()._in_the_way(target, measured)
+
+    def _plan(self, start: Floats) -> Generator[None, None, Pick | list[Leftover]]:
+        """Objects may still roll, so it plans on one look and takes another before it goes."""
+        robot, is_current, self._is_current = self._robot, self._is_current, False
+        paths = self.paths if is_current and self.paths else (yield from self._look())
+        proposals = yield from self._proposals(paths.heightmap)
+        for looks in range(1, _MOST_LOOKS + 1):
+            earliest = self._perception.taken_at + _BETWEEN_LOOKS_S
+            while robot.now < earliest or np.abs(robot.joints - start).max() > _NEARLY_DOWN_RAD:
+                yield
+            before, after = paths.heightmap, (yield from self._heightmap())
+            moved_m = yield from robot.compute(partial(moved_places, before, after))
+            paths = yield from self._take_in(after if len(moved_m) else after.confirmed_by(before))
+            if len(moved_m):
+                proposals = yield from self._proposals(paths.heightmap)
+            choose = partial(self._choice.choose, proposals, paths, start, moved_m)
+            found = yield from robot.compute(choose)
+            if isinstance(found, Pick):
+                is_sure = not len(moved_m)
+            else:  # holes in the depth come and go
+                is_sure = not (len(moved_m) or any(each.is_unmeasured for each in found))
+            if is_sure or (looks >= _USUAL_LOOKS and (isinstance(found, Pick) or not len(moved_m))):
+                break
+        self.proposal = found.proposal if isinstance(found, Pick) else None
+        return found
+
+    def _look_on_the_way(self) -> Generator[None, None, Heightmap]:
+        """At the drop zone while the arm is in the bin, and at the bin once it has left."""
+        yield from self._look_at_zone()
+        while self._apart_m(self._zone_m) > _CLEAR_OF_BIN_M:
+            yield
+        return (yield from self._look()).heightmap
+
+    def _look_at_zone(self) -> Generator[None, None, None]:
+        self._zone, self._zone_at = (yield from self._look()), self._robot.now
+
+    def _look(self) -> Generator[None, None, PickPaths]:
+        return (yield from self._take_in((yield from self._heightmap())))
+
+    def _heightmap(self) -> Generator[None, None, Heightmap]:
+        is_out = self.height_m > BinSpec(self._cell).model.rim_m
+        return (yield from self._perception.look(self._held_m * is_out))
+
+    def _take_in(self, heightmap: Heightmap) -> Generator[None, None, PickPaths]:
+        mapper = self._perception.mapper
+        assert mapper
+        self.paths = yield from self._robot.compute(
+            lambda: PickPaths(self._cell, self._limits, self._body, heightmap, mapper.empty)
+        )
+        return self.paths
+
+    def _proposals(self, heightmap: Heightmap) -> Generator[None, None, Proposals]:
+        robot, taken_at, since = self._robot, self._perception.taken_at, self._robot.now
+        robot.send_heightmap(heightmap, taken_at)
+        while not (robot.proposals and robot.proposals[0] == taken_at):
+            if robot.now - since > _PLANNING_S:
+                raise FaultError("policy", "no proposals came in time", "check policy_server")
+            yield
+        (_, proposals), robot.proposals = robot.proposals, None
+        if not is_sound(proposals, self._limits.stroke_m):
+            cause = "a proposal is not a pose and an opening of this gripper"
+            raise FaultError("policy", cause, "check what publishes policy/proposals")
+        return proposals
+
+    def approach(self, pick: Pick) -> Iterator[None]:
+        """The fingers take their opening on the way. Until they have, it stays over the bin."""
+        robot, opening_m, path = self._robot, pick.proposal["opening_m"], pick.approach
+        follower, deadline = self._follower(path)
+        follower.last, asked = pick.entry, False
+        while not follower.has_arrived(robot.joints):
+            if not asked and follower.has_passed(path.top):
+                asked = True
+                self._set_opening(opening_m)
+            elif asked and follower.last == pick.entry and not robot.gripper.moving:
+                if abs(robot.gripper.opening_m - opening_m) > _OPENING_ERROR_M:
+                    raise FaultError("gripper", "it does not take its opening", "clear its fingers")
+                follower.last = len(path.joints) - 1
+            yield from self._step(follower, deadline)
+
+    def grasp(self, pick: Pick) -> Iterator[None]:
+        """A gripper feels a drop only at a new grip, so it grips again over the drop zone."""
+        robot, path = self._robot, pick.carry
+        follower, deadline = self._follower(path)
+        robot.grip(Grip.CLOSE)
+        rises_m, since = path.tips_m[: path.top + 1, 2] - path.tips_m[0, 2], robot.now
+        free_m = pick.proposal["opening_m"] - pick.proposal["width_m"]
+        since += max(free_m / self._cell.gripper.speed_m_s - _HEAD_START_S, 0.0)
+        while robot.gripper.moving:
+            rise_m = pick.proposal["rise_m_s"] * (robot.now - since)
+            follower.last = float(np.interp(rise_m, rises_m, np.arange(len(rises_m))))
+            yield from self._step(follower, deadline)
+        follower.last = len(path.joints) - 1
+        high_at, gripped_again = np.inf, not robot.gripper.holding
+        while not (follower.has_arrived(robot.joints, roughly=True) and gripped_again):
+            if follower.has_passed(path.top):
+                high_at = min(high_at, robot.now)
+            due = robot.now - high_at > LIFT_HOLD_S and follower.has_arrived(robot.joints, True)
+            if due and not gripped_again:
+                gripped_again = True
+                robot.grip(Grip.AGAIN)
+            yield from self._step(follower, deadline + LIFT_HOLD_S)
+        yield from self.wait_for_gripper()
+
+    def _set_down_at(self, place_m: Floats, spread: bool) -> Iterator[None]:
+        """It first looks at that place from elsewhere, unless it has just done so."""
+        self._require_own_grip()
+        if not spread or self._robot.now - self._zone_at > _STALE_S:
+            centre_m = np.array(self._cell.object.area_centre_m)
+            yield from self._carry_to(centre_m if spread else self._zone_m)
+            yield from self._look_at_zone()
+        yield from self._carry_to(place_m)
+        yield from self._release_after((yield from self._plan_lowering(spread)))
+
+    def _carry_to(self, place_m: Floats) -> Iterator[None]:
+        robot, paths = self._robot, self.paths
+        assert paths
+        if self._apart_m(place_m) > 0.005:
+            way = partial(paths.carry, robot.joints, place_m, self._held_m, robot.gripper.opening_m)
+            if not (path := (yield from robot.compute(way))):
+                cause = "it has no clear way to x {:.2f}, y {:.2f}".format(*place_m)
+                raise FaultError("arm", cause, "clear what stands in its way")
+            yield from self._follow(path)
+
+    def _apart_m(self, place_m: Floats) -> float:
+        tips_m = tool_pose(self._robot.joints, self._body.chain)[:2, 3]
+        return float(np.linalg.norm(tips_m - place_m))
+
+    def _plan_lowering(self, spread: bool) -> Generator[None, None, Path]:
+        assert self._zone
+        way = partial(self._zone.lower, self._robot.joints, self._held_m, self._released_m, spread)
+        if not (path := (yield from self._robot.compute(way))):
+            cause = "there is no room to set the object down"
+            raise FaultError("gripper", cause, "take hold of it, call release, clear the drop zone")
+        return path
+
+    def _release_after(self, lowering: Path) -> Iterator[None]:
+        yield from self._follow(lowering)
+        self._set_opening(self._released_m)
+        yield from self.wait_for_gripper()
+        if self._robot.gripper.holding:
+            raise FaultError(*JAMMED)
+        self._held_m, self._zone_at = 0.0, -np.inf
+
+    @property
+    def _released_m(self) -> float:
+        return float(min(self._robot.gripper.opening_m + _RELEASE_M, self._limits.stroke_m))
+
+    def _set_opening(self, opening_m: float) -> None:
+        self._robot.grip(Grip.CLOSE if opening_m < self._limits.stroke_m else Grip.OPEN, opening_m)
+
+    def _follow(self, path: Path, slowly: bool = False) -> Iterator[None]:
+        follower, deadline = self._follower(path, slowly)
+        while not follower.has_arrived(self._robot.joints):
+            yield from self._step(follower, deadline)
+
+    def _follower(self, path: Path, slowly: bool = False) -> tuple[PathFollower, float]:
+        """Also the time by which the arm must have come to the path's end."""
+        follower = PathFollower(path, self._body.chain, self._limits, slowly)
+        return follower, self._robot.now + 5 * follower.least_periods * self._limits.period_s + 10
+
+    def _step(self, follower: PathFollower, deadline: float) -> Iterator[None]:
+        if self._robot.now > deadline:
+            raise FaultError("arm", "it did not finish its path", "check the pendant's override")
+        yield from self._send(follower.target(self._robot.joints))
+
+
+def _together(
+    motion: Iterator[None], work: Generator[None, None, _Result]
+) -> Generator[None, None, _Result]:
+    """Run both until both have ended, and return what the second does."""
+    try:
+        while True:
+            next(motion, None)
+            next(work)
+            yield
+    except StopIteration as end:
+        result: _Result = end.value
+    finally:
+        work.close()
+    yield
+    yield from motion
+    return result

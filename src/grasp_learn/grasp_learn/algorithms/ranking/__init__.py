@@ -1,0 +1,1 @@
+"""The picker's ranking, learnt from the outcomes of grasps."""

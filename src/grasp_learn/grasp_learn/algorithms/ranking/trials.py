@@ -1,0 +1,123 @@
+"""Tries several of the picker's grasps on each heap, by the twin's own motions."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from grasp_core.arrays import Floats, Records
+from grasp_core.cell import Cell
+from grasp_core.collision.mapping import Mapper
+from grasp_core.collision.registration import Sighting
+from grasp_core.control.paths import Path
+from grasp_core.errors import GraspError
+from grasp_core.policy import Policy
+from grasp_core.tasks.bin import BinSpec
+from grasp_core.twin.perception import find_bin
+from grasp_core.twin.pick_motions import PickMotions
+from grasp_core.twin.pick_paths import Pick, PickPaths
+from grasp_core.twin.robot import FaultError
+from grasp_description.surfaces import body_of
+from grasp_learn.algorithms.ranking.outcomes import OUTCOME
+from grasp_learn.evaluation.rehearsal import Rehearsal
+from grasp_sim.world import scene
+
+_WORLD = np.zeros(1, int)
+_DESCENT_M_S = 0.15  # saves steps, and makes any touch on the way in only harder
+_MOST_STUCK = 2
+_NOISE = 0.0, 0.7, 1.5, 3.0  # on the log-odds by which each of a heap's grasps is chosen
+
+
+class GraspTrials(Rehearsal):
+    """The arm is put straight over each grasp, and the heap is put back after it."""
+
+    def __init__(self, policy: Policy, cell: Cell, look: str, engine: str) -> None:
+        quicker = cell.workspace.model_copy(update={"slow_speed_m_s": _DESCENT_M_S})
+        cell = cell.model_copy(update={"workspace": quicker})
+        super().__init__(policy.card, cell, look=look, engine=engine, objects="varied")
+        self.use(policy)
+        self._body, self._limits = body_of(cell.robot), cell.limits(mapped=True)
+
+    def empty_one_bin(self, rng: np.random.Generator) -> Records:
+        """Records of `OUTCOME`. A lift takes its object away, until none succeeds any more."""
+        self.set_up(rng)
+        self._motions = PickMotions(self.cell, 1.0, self._robot, self._body)
+        worlds, outcomes, stuck = self.task.worlds, [np.zeros(0, OUTCOME)], 0
+        heap = scene.object_poses(worlds.scenes[0]).copy()
+        try:
+            sightings = [self._sighting()]
+            self._put_back(heap, aside := self._aside(find_bin(self.cell, sightings)))
+            mapper = find_bin(self.cell, [*sightings, self._sighting()])
+        except GraspError:  # this look's camera is too poor
+            return outcomes[0]
+        while stuck < _MOST_STUCK:
+            self._put_back(heap, aside)
+            after = None
+            for pick, outcome in [*self._choose(mapper, aside, rng)]:
+                self._try(pick, heap, outcome)
+                outcomes.append(outcome[None])
+                if outcome["lifted"] and after is None:
+                    after = scene.object_poses(worlds.scenes[0]).copy()
+                    scene.take_away(after, after[:, 2] > pick.carry.tips_m[-1, 2] - 0.08)
+            heap, stuck = (heap, stuck + 1) if after is None else (after, 0)
+        return np.concatenate(outcomes)
+
+    def _sighting(self) -> Sighting:
+        return Sighting(self.capture().depth_m, *self._body.skin(self._robot.joints))
+
+    def _aside(self, mapper: Mapper) -> Floats:
+        """The joints over the drop zone."""
+        paths = PickPaths(self.cell, self._limits, self._body, mapper.empty, mapper.empty)
+        zone_m = np.array(BinSpec(self.cell).tray.drop_zone_m)
+        if not (path := paths.carry(self.cell.home, zone_m, 0.0, self._limits.stroke_m)):
+            raise GraspError("the arm has no clear way to the drop zone")
+        return np.asarray(path.joints[-1])
+
+    def _put_back(self, heap: Floats, joints: Floats) -> None:
+        worlds = self.task.worlds
+        dynamics = worlds.dynamics[_WORLD]
+        dynamics["poses"], dynamics["joints"] = heap, joints
+        worlds.reset(_WORLD, dynamics)
+        self._pass_time()
+
+    def _choose(
+        self, mapper: Mapper, start: Floats, rng: np.random.Generator
+    ) -> Iterator[tuple[Pick, Records]]:
+        capture, robot_m = self.capture(), self._body.points(start, self._limits.stroke_m)
+        heightmap = mapper.build(capture.depth_m, capture.colour, robot_m)
+        paths = PickPaths(self.cell, self._limits, self._body, heightmap, mapper.empty)
+        grasps = self._policy.planner.grasps(heightmap)
+        scores = grasps.proposals["score"].clip(1e-4, 1 - 1e-4)
+        logits = np.log(scores / (1 - scores))
+        for noise in _NOISE:
+            for row in np.argsort(-logits - noise * rng.gumbel(size=len(logits)))[:10]:
+                if np.isfinite(logits[row]) and isinstance(
+                    pick := paths.pick(grasps.proposals[row], start), Pick
+                ):
+                    outcome, logits[row] = np.zeros((), OUTCOME), -np.inf
+                    outcome["patch"], outcome["features"] = (
+                        grasps.patches[row],
+                        grasps.features[row],
+                    )
+                    yield pick, outcome
+                    break
+
+    def _try(self, pick: Pick, heap: Floats, outcome: Records) -> None:
+        worlds, rising = self.task.worlds, pick.carry.top + 1
+        pick = pick._replace(
+            approach=Path(*(each[pick.entry :] for each in pick.approach)),
+            entry=0,
+            carry=Path(*(each[:rising] for each in pick.carry)),
+        )
+        self._put_back(heap, pick.approach.joints[0])
+        try:
+            for _ in chain(self._motions.approach(pick), self._motions.grasp(pick)):
+                self._pass_time()
+                outcome["periods"] += 1
+                if worlds.halt[0] or worlds.unstable[0]:
+                    break
+        except FaultError:
+            return
+        outcome["lifted"] = worlds.objects_aloft[0] > 0 and self._robot.gripper.holding
+        outcome["lifted"] &= not (worlds.halt[0] or worlds.unstable[0])
+        outcome["halted"], outcome["force_n"] = worlds.halt[0] > 0, worlds.peak_force_n[0]

@@ -1,0 +1,54 @@
+"""Ranks the picker's grasps: a small network that corrects the geometric ranking."""
+
+import torch
+from torch import Tensor, nn
+
+from grasp_core.network import Network
+from grasp_core.policy_card import PolicyCard
+from grasp_policy.picker.features import GEOMETRIC_BIAS, GEOMETRIC_WEIGHTS, PATCH_SHAPE, PATCH_ZERO
+
+_HALT_LOGIT = -5.0  # before training, the same for every grasp
+_FINE_MM = 6.0
+
+
+class Ranker(Network):
+    """Its image is a patch of surface around each grasp, and its state that grasp's features.
+
+    Untrained, it gives the geometric ranking.
+    """
+
+    output_names = "lift", "halt"
+    geometric: Tensor
+
+    def __init__(self, card: PolicyCard) -> None:
+        super().__init__()
+        channels, hidden = card.network.channels, card.network.hidden
+        self.trunk = nn.Sequential(
+            *(nn.Conv2d(2, channels, 4, 2, 1), nn.SiLU()),
+            *(nn.Conv2d(channels, channels, 4, 2, 1), nn.SiLU()),
+            *(nn.Flatten(), nn.Dropout(0.2)),
+            nn.Linear(channels * PATCH_SHAPE[0] * PATCH_SHAPE[1] // 16, hidden // 2),
+        )
+        last = nn.Linear(hidden, 2)
+        nn.init.zeros_(last.weight)
+        nn.init.zeros_(last.bias)
+        self.head = nn.Sequential(
+            *(nn.Linear(hidden // 2 + len(GEOMETRIC_WEIGHTS), hidden), nn.SiLU()),
+            *(nn.Linear(hidden, hidden), nn.SiLU(), last),
+        )
+        self.register_buffer("geometric", torch.tensor([*GEOMETRIC_WEIGHTS.values()]))
+
+    def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-odds of a lift and of a halt, each (n,)."""
+        over_mm = image.float() - PATCH_ZERO
+        planes = torch.stack([over_mm / 32, (over_mm / _FINE_MM).tanh()], dim=1)
+        if self.training:  # the gripper is the same in a mirror
+            for axis in (2, 3):
+                mirrored = torch.rand(len(planes), 1, 1, 1, device=planes.device) < 0.5
+                planes = torch.where(mirrored, planes.flip(axis), planes)
+        seen = self.trunk(planes)
+        lift, halt = self.head(torch.cat([seen, state], dim=1)).unbind(dim=1)
+        return lift + state @ self.geometric + GEOMETRIC_BIAS, halt + _HALT_LOGIT
+
+
+NETWORK = Ranker

@@ -1,0 +1,1 @@
+"""The bin picker: it finds grasps in a heightmap by geometry, and ranks them."""
