@@ -195,6 +195,15 @@ class TestWithAScriptedTwin:
         shows(page, "IDLE")
         assert page.evaluate("[...headlines]") == ["CONNECTING", "IDLE"]
 
+    def test_one_button_empties_the_bin_and_shows_only_with_the_picker(self, page, twin):
+        expect(button(page, "Empty the bin")).to_be_hidden()
+        twin.status = IDLE | {"is_picker": True, "accepted": ["empty_bin", "stop"]}
+        button(page, "Empty the bin").click()
+        until(lambda: twin.calls == ["empty_bin"])
+        twin.status |= {"phase": "holding", "bin_outcome": "emptied", "picked": 12}
+        shows(page, "EMPTY")
+        shows(page, "12 picked", "#counts")
+
     def test_space_and_escape_stop_wherever_the_focus_is(self, page, twin):
         expect(button(page, "Step")).to_be_disabled()
         button(page, "Start").click()

@@ -81,7 +81,7 @@ class PolicyCard(Settings):
         self.cell.require_task(task.name, f"network.kind {kind}")
         self.cell.task.check_action(action)
         if self.is_picker and (sensor != "rgbd" or self.generator):
-            raise ValueError("network.kind ranker needs sensor rgbd")
+            raise ValueError("network.kind ranker needs sensor rgbd; for colour alone, use bin-rgb")
         if action.terminate != (kind == "q"):
             raise ValueError("action.terminate goes with network.kind q, and only with it")
         return self

@@ -19,7 +19,7 @@ _BATCH = 256
 def run(arguments: Namespace) -> Result:
     bags, policy = find_episodes(arguments.recording), Policy.load(arguments.policy)
     if policy.card.is_picker:
-        raise GraspError("the picker takes no steps to compare; grasp plan shows its grasps")
+        raise GraspError("the picker takes no steps to compare; bin-maps does")
     if arguments.cell:
         policy.card.require_fit(cell := load_cell(arguments.cell))
         policy = policy.in_cell(cell)

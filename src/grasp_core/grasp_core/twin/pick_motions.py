@@ -25,11 +25,11 @@ from grasp_core.twin.robot import FaultError, Grip, NextStep, Robot
 from grasp_core.twin.scripted_motions import ScriptedMotions
 
 _HEAD_START_S = 0.15  # of the rise, before the pads should meet the object
-_BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD = 1.0, 0.02
+_BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD = 1.0, 0.05
 _USUAL_LOOKS, _MOST_LOOKS = 3, 12  # in doubt; and while something moves, with no pick clear of it
 _STALE_S = 10.0  # after which a heightmap is old
 _OVER_RIM_M = 0.025
-_CLEAR_OF_BIN_M = 0.05  # from the drop zone, where the arm no longer hides the bin
+_CLEAR_OF_BIN_M = 0.06  # from the drop zone, where the arm no longer hides the bin
 _PLANNING_S = 10.0  # the most that proposals may take
 _OPENING_ERROR_M = 0.002
 _RELEASE_M = 0.03  # by which the fingers open to let go
