@@ -21,11 +21,12 @@ _OVER_FLOOR_M, _FOR_LEAN_M = 0.001, 0.0065
 # On a slope the fingertips would wedge an object against the floor. Within `_RUN` cells, its side
 # must rise from `_UNDER_M` below them to `_BITE_M` above.
 _RUN, _UNDER_M, _BITE_M = 2, 0.003, 0.005
-_HALF_TIPS_M = 0.015
+_HALF_TIPS_M = 0.012  # the fingers go edge first, so that no knuckle leads
+_TALLEST_M = 0.04  # what is taller may tip up against the knuckles
 _MOST_OVERHANG_RAD = 0.03  # fingers that lean over an object wedge it too
 _ROOMY_M = 0.07  # from a wall; more makes no grasp easier
 _MOST_HEAPS, _EACH_HEAP = 6, 4
-_SCORES = 0.12, 0.3  # of a push that only stirs, and of one that gains the most room
+_SCORES = 0.3, 0.5  # of a push that only stirs, and of one that gains the most room
 
 
 def find_pushes(heightmap: Heightmap, hand: Hand, lean_rad: float) -> Proposals:
@@ -63,7 +64,7 @@ def _room(heightmap: Heightmap, places_m: Floats) -> float:
 
 
 def _is_free(heightmap: Heightmap, heaps: Ints, moving: Bools, way: Floats) -> bool:
-    """Whether those cells, and all that they shove along, keep off the walls ahead."""
+    """Whether those cells, and all that they shove along, are low and keep off the walls."""
     model, steps_m = heightmap.bin, np.linspace(0, _PUSH_M + _SPARE_M, 6)[:, None, None] * way
     while True:
         swept_m = heightmap.places(*np.nonzero(moving)) + steps_m
@@ -71,6 +72,8 @@ def _is_free(heightmap: Heightmap, heaps: Ints, moving: Bools, way: Floats) -> b
         if not (met & ~moving).any():
             break
         moving = moving | met
+    if heightmap.surface_m[moving].max() > model.floor_m + _TALLEST_M:
+        return False
     start_m, end_m = np.abs(model.local(swept_m[[0, -1]]))
     return not ((end_m > model.half_m) & (end_m > start_m + 1e-4)).any()
 
@@ -91,11 +94,11 @@ def _starts(
         away = -np.sign(local_m) * (np.abs(local_m) > model.half_m - _ROOMY_M)
         leans = np.unique(away * np.array([[0, 0], [1, 1], [1, 0], [0, 1]]) + 0.0, axis=0)
         leans = leans[np.argsort(leans.any(axis=1), kind="stable")]
-        for lean, turn_rad in product(leans, (0.0, np.pi / 2)):
+        for lean in leans:
             x, y = model.axes @ lean * lean_rad / max(float(np.linalg.norm(lean)), 1.0)
             if x * way[0] + y * way[1] > _MOST_OVERHANG_RAD:
                 continue
-            pose = rotation(-y, x, 0.0) @ pointing_down(np.arctan2(way[1], way[0]) + turn_rad)
+            pose = rotation(-y, x, 0.0) @ pointing_down(np.arctan2(way[1], way[0]))
             pose[:3, 3] = *start_m, lowest_m + _FOR_LEAN_M * np.any(lean)
             if _meets_a_side(heightmap, pose[:3, 3], way, behind_m + _PUSH_M):
                 yield pose, behind_m
