@@ -91,6 +91,16 @@ def test_a_bin_whose_floor_a_wall_hides_is_not_called_empty(depth_of_boxes):
     assert [each.reason for each in find_leftovers(heightmap, 0.085, ())] == [HIDDEN]
 
 
+def test_a_cable_beside_the_robot_is_no_obstacle_and_a_post_elsewhere_is(mapper, depth_of_boxes):
+    cable, post = ((0.6, 0.1, 0.4), (0.61, 0.11, 0.45)), ((0.5, 0.38, 0), (0.52, 0.4, 0.3))
+    depth_m = depth_of_boxes([*BIN, cable, post], *CAMERA, GREY.shape)
+    heightmap = mapper.build(depth_m, GREY, body_of(CELL.robot).points(CELL.home, 0.085))
+    at_cable, at_post = heightmap.clearance_m[
+        heightmap.cells(np.array([[0.605, 0.105], [0.518, 0.385]]))
+    ]
+    assert at_cable < 0.2 < at_post
+
+
 def test_leftovers_say_why(seen):
     heightmap = seen(block(0.55, -0.08, (0.1, 0.1, 0.05)), block(0.65, 0.1, (0.04, 0.04, 0.005)))
     assert [each.reason for each in find_leftovers(heightmap, 0.085, ())] == [

@@ -120,7 +120,7 @@ def _clear(
         f"{metrics['objects_left']} of {metrics['objects']} objects are left.",
         f"Attempts: {describe_lifts(metrics['lifted'], metrics['attempts'])}.",
         f"{metrics['picks_per_hour']:.0f} picks an hour. How the bins ended: {endings}.",
-        *(f"  {count} × {why}" for why, count in Counter(metrics["leftovers"]).most_common()),
+        *(f"  {count} × {why}" for why, count in Counter(metrics["reasons"]).most_common()),
     ], metrics
 
 

@@ -14,6 +14,8 @@ _LEAST_HEIGHT_M, _MOST_NOISE_M = 0.0025, 0.03  # under the first, a thing is tak
 _UNSEEN_SLOPE = 3.0  # how steeply something may rise from the edge of what is seen
 _NEIGHBOURHOOD_M = 0.012
 _NOTHING_M = 1000.0
+# What is this near to the robot in the image, and this far over any heap, hangs on the robot.
+_CABLES_M, _OVER_M = 0.1, 0.02
 _MASK_SCALE, _AROUND_ROBOT_M = 4, 0.025
 _DIVIDER_HALF_M, _DIVIDER_RAD = 0.009, 0.3
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -57,8 +59,12 @@ class Mapper:
 
     def build(self, depth_m: Floats, colour: Pixels, robot_m: Floats | None = None) -> Heightmap:
         """`depth_m` has NaN holes. `robot_m`, (n, 3), is wherever the robot was meanwhile."""
-        hidden = self._behind(robot_m)
-        raw_m = np.where(hidden, np.nan, np.float32(self._eye_m[2]) + depth_m * self._rays[2])
+        raw_m = np.float32(self._eye_m[2]) + depth_m * self._rays[2]
+        over_heaps_m = max(self.model.rim_m, self.model.floor_m + self._margins.unseen_m) + _OVER_M
+        is_cable = (raw_m > over_heaps_m) & self._behind(robot_m, _CABLES_M)
+        hidden = cv2.dilate(is_cable.view(np.uint8), _SQUARE, iterations=3) > 0
+        hidden |= self._behind(robot_m, _AROUND_ROBOT_M)
+        raw_m[hidden] = np.nan
         smooth_m = _median(raw_m)
         least_m = self._least_height(smooth_m)
         # A lone high pixel may be all that shows of a thin edge, unless noise explains it.
@@ -101,15 +107,15 @@ class Mapper:
         lowest_m = floor_m + max(margins.floor_m, unknown_m)
         return widened(np.maximum(raised_m, lowest_m).astype(np.float32), margins.error_m)
 
-    def _behind(self, robot_m: Floats | None) -> Bools:
-        """The pixels that the robot may cover."""
+    def _behind(self, robot_m: Floats | None, around_m: float) -> Bools:
+        """The pixels that the robot may cover, with that much around it."""
         height, width = self._background_m.shape
         mask = np.zeros((-(-height // _MASK_SCALE), -(-width // _MASK_SCALE)), np.uint8)
         if robot_m is not None:
             lens = self.camera.lens / _MASK_SCALE
             pixels = project(robot_m, self.camera.to_base, lens)
             ranges_m = (robot_m - self._eye_m) @ self.camera.to_base[:3, 2]
-            _paint_discs(mask, pixels, _AROUND_ROBOT_M * lens[0] / ranges_m.clip(0.1))
+            _paint_discs(mask, pixels, around_m * lens[0] / ranges_m.clip(0.1))
         return np.asarray(mask.repeat(_MASK_SCALE, 0).repeat(_MASK_SCALE, 1)[:height, :width] > 0)
 
     def _least_height(self, heights_m: Floats) -> float:

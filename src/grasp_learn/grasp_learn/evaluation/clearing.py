@@ -13,7 +13,6 @@ from grasp_core.arrays import Bools
 from grasp_core.cell import Cell
 from grasp_core.policy import Policy
 from grasp_core.tasks.bin import BinSpec, is_done_with
-from grasp_core.tasks.leftovers import describe_leftovers
 from grasp_core.tasks.success import wilson_interval
 from grasp_core.twin.supervisor import Phase
 from grasp_learn.common.seeds import evaluation_rng
@@ -29,7 +28,7 @@ from grasp_sim.world.devices import Halt
 #: What became of one bin. `ending` is `emptied`, or the outcome of the attempt that was its last.
 BIN = np.dtype(
     [(name, int) for name in ("objects", "objects_left", "objects_picked", "attempts", "lifted")]
-    + [("halt", np.int8), ("seconds", float), ("ending", "U12"), ("leftovers", "U160")]
+    + [("halt", np.int8), ("seconds", float), ("ending", "U12"), ("reasons", "U250")]
 )
 _WORLD = np.zeros(1, int)
 _FALL_S = 0.5
@@ -68,7 +67,7 @@ def summarise_bins(bins: np.typing.NDArray[np.void]) -> dict[str, Any]:
         "bins": len(bins),
         "bins_emptied": int((bins["objects_left"] == 0).sum()),
         "endings": dict(Counter(bins["ending"].tolist())),
-        "leftovers": [each for each in bins["leftovers"].tolist() if each],
+        "reasons": [each for each in bins["reasons"].tolist() if each],
         "picks_per_hour": round(3600 * bins["objects_picked"].sum() / bins["seconds"].sum(), 1),
     }
 
@@ -115,7 +114,7 @@ def _empty_bin(bench: Rehearsal, policy: Policy, result: np.void) -> None:
         result["ending"] = "emptied"
     elif twin.bin_outcome == "emptied":
         result["ending"] = "no_object"
-    result["leftovers"] = describe_leftovers(twin.leftovers) if twin.leftovers else ""
+    result["reasons"] = "" if twin.bin_outcome == "emptied" else twin.reason
 
 
 def _pick_one_by_one(bench: Rehearsal, policy: Policy, result: np.void) -> None:
