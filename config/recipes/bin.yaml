@@ -1,11 +1,11 @@
 # The recipe of the shipped `bin` policy: the picker's ranking, learnt from simulated grasps.
 method: outcomes
 engine: mujoco
-look: random
+look: heavy
 sensor: rgbd
 action: {move_m: 0.25, turn_rad: 1.6, step_mode: settle}
 network: {kind: ranker, channels: 16, hidden: 64}
-samples: 12000
+samples: 9000
 buffer: 200000
 batch: 128
 replay: 40

@@ -16,12 +16,18 @@ _NEIGHBOURS = ((0, -1), (-1, -1), (-1, 0), (-1, 1))
 
 @compiled
 def fill_holes(
-    heights_m: Floats, background_m: Floats, hidden: Bools, colour: Pixels, pixel_m: float
+    heights_m: Floats,
+    background_m: Floats,
+    hidden: Bools,
+    colour: Pixels,
+    pixel_m: float,
+    walls_from_m: float,
 ) -> tuple[Floats, Floats]:
     """The likeliest and the greatest plausible height at each pixel. All are (height, width).
 
     `heights_m` is NaN in a hole, and -inf where it shows the `background_m`. So are the results,
     in which pixels stay NaN if they are `hidden`, or too far from any that is measured.
+    Background that is higher than `walls_from_m` is a wall.
     """
     rows, columns = heights_m.shape
     holes = np.flatnonzero(np.isnan(heights_m) & ~hidden)
@@ -58,10 +64,14 @@ def fill_holes(
         )
         if unknown_m > _MOST_GUESS_M or (apart_m > _MOST_GUESS_M and flat[source] > -np.inf):
             continue
-        likeliest[pixel] = flat[source]
+        likeliest[pixel], base_m = flat[source], max(flat[source], floors[pixel])
+        greatest[pixel] = flat[tallest[pixel]]
+        if flat[source] == -np.inf and floors[pixel] > walls_from_m:
+            continue  # a wall's face is too steep to measure, and lit otherwise than its rim
+        if flat[source] == -np.inf and unknown_m - _SLOPE_ALIKE * apart_m > pixel_m:
+            likeliest[pixel] = base_m + unknown_m  # something of another colour
         if unknown_m > pixel_m:
-            likeliest[pixel] = max(likeliest[pixel], floors[pixel]) + unknown_m
-        greatest[pixel] = max(likeliest[pixel], flat[tallest[pixel]])
+            greatest[pixel] = max(greatest[pixel], base_m + unknown_m)
     return likeliest.reshape(rows, columns), greatest.reshape(rows, columns)
 
 

@@ -6,13 +6,21 @@ import numpy as np
 from grasp_core.arrays import Bools, Floats, Pixels, compiled
 from grasp_core.collision.bin_model import BinModel, Margins
 from grasp_core.collision.depth_holes import fill_holes
-from grasp_core.collision.heightmap import CELL_M, GUESSED, MEASURED, UNSEEN, Heightmap, widened
+from grasp_core.collision.heightmap import (
+    CELL_M,
+    FIXED,
+    GUESSED,
+    MEASURED,
+    UNSEEN,
+    Heightmap,
+    widened,
+)
 from grasp_core.collision.registration import Pinhole
 from grasp_core.sensors.observation import project, rays
 
 _LEAST_HEIGHT_M, _MOST_NOISE_M = 0.0025, 0.03  # under the first, a thing is taken for the floor
 _UNSEEN_SLOPE = 3.0  # how steeply something may rise from the edge of what is seen
-_NEIGHBOURHOOD_M = 0.012
+_NEIGHBOURHOOD_M, _HIDING_M = 0.012, 0.004
 _NOTHING_M = 1000.0
 # What is this near to the robot in the image, and this far over any heap, hangs on the robot.
 _CABLES_M, _OVER_M = 0.1, 0.02
@@ -71,7 +79,12 @@ class Mapper:
         heights_m = np.where(raw_m > smooth_m + 2 * least_m, raw_m, smooth_m)
         heights_m[heights_m < self._expected_m + least_m] = -np.inf
         likeliest_m, greatest_m = fill_holes(
-            heights_m, self._background_m, hidden, np.ascontiguousarray(colour), self._pixel_m
+            heights_m,
+            self._background_m,
+            hidden,
+            np.ascontiguousarray(colour),
+            self._pixel_m,
+            self.model.floor_m + CELL_M,
         )
         is_lone = cv2.blur((likeliest_m > -np.inf).astype(np.float32), (3, 3)) < 0.3
         likeliest_m[is_lone & (likeliest_m > -np.inf)] = -np.inf
@@ -86,8 +99,15 @@ class Mapper:
         surface_m = np.fmax(np.where(is_gap, between_m, surface_m), self._fixed_m)
 
         kinds = np.zeros(surface_m.shape, np.uint8)
-        kinds[self._inside & (apart_m > 2 * CELL_M) & (upper_m > self._fixed_m + least_m)] = UNSEEN
-        objects = self._inside & (surface_m > self._fixed_m + least_m) & ~self._divider(surface_m)
+        may_hide_m = np.where(apart_m > 2 * CELL_M, least_m, least_m + _HIDING_M)
+        kinds[
+            self._inside
+            & ((apart_m > 2 * CELL_M) | ~unseen)
+            & (upper_m > self._fixed_m + may_hide_m)
+        ] = UNSEEN
+        divider = self._divider(surface_m)
+        kinds[divider] = FIXED
+        objects = self._inside & (surface_m > self._fixed_m + least_m) & ~divider
         kinds[objects] = np.where(measured_m > self._fixed_m + least_m, MEASURED, GUESSED)[objects]
         clearance_m = self._with_margins(upper_m, least_m + 0.001)
         return self._empty._replace(

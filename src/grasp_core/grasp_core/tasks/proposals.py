@@ -8,7 +8,7 @@ from grasp_core.collision.heightmap import CELL_M
 #: Of an object, and of a push.
 LONGEST_M, LONGEST_PUSH_M = 0.25, 0.06
 #: A proposal with less is not worth its risk.
-LEAST_SCORE = 0.25
+LEAST_SCORE = 0.2
 _FINGER_M = 0.04
 #: One grasp or push. `pose` is in the base frame: its origin is where the closed fingertips would
 #: be, z is the approach and y the closing direction.

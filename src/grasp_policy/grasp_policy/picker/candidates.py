@@ -34,6 +34,7 @@ _LEAST_BITE_M, _LEAST_WIDTH_M = 0.001, 0.003
 _SPARE_M = 0.009  # beside the object, beyond which more room is no better
 # A pad that shoves an object into a wall stops the arm. So the other pad must meet it first.
 SHOVE_M = 0.004
+_DEEPER = 0.25  # for each metre of width
 _LINES = 5  # across a pad
 
 
@@ -43,7 +44,7 @@ class Jaws(NamedTuple):
     stroke_m: float
     half_pad_m: float
     thickness_m: float
-    deepest_m: float  # the most that the tips go below an object's top
+    deepest_m: float  # the most that the tips go below a narrow object's top
     reaches_m: Floats  # how far short of the closed tips they end, for each cell of opening
 
     @classmethod
@@ -145,9 +146,11 @@ def _fit(
 ) -> bool:
     """Choose the opening at which the tips get deepest, and of those the roomiest."""
     clearance_m, best = view.clearance_m, np.inf
+    # Wide-open fingers are shorter, and a wide object may be round.
+    deepest_m = jaws.deepest_m + jaws.reaches_m[int(width_m / CELL_M)] + _DEEPER * width_m
     half_m = width_m / 2 + 1.5 * CELL_M
     while half_m < min(width_m / 2 + 3 * _SPARE_M, jaws.stroke_m / 2 + CELL_M):
-        face_m, tips_m = min(half_m, jaws.stroke_m / 2), top_m - jaws.deepest_m
+        face_m, tips_m = min(half_m, jaws.stroke_m / 2), top_m - deepest_m
         for line in range(_LINES):
             across_m = jaws.half_pad_m * (2 * line / (_LINES - 1) - 1)
             for along_m in (face_m, face_m + jaws.thickness_m):
@@ -158,7 +161,7 @@ def _fit(
         cost = tips_m + 0.15 * abs(spare_m - _SPARE_M)
         if cost < best:
             best, found["tips_m"], found["opening_m"] = cost, tips_m, 2 * face_m
-        if tips_m <= top_m - jaws.deepest_m and spare_m >= _SPARE_M:
+        if tips_m <= top_m - deepest_m and spare_m >= _SPARE_M:
             break
         half_m += CELL_M
     found["x_m"], found["y_m"] = frame[0], frame[1]

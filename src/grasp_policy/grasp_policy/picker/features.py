@@ -12,6 +12,7 @@ from grasp_policy.picker.segments import Segments
 #: and not fitted; training learns a correction to them.
 GEOMETRIC_WEIGHTS = {
     "overlap": 3.0,  # of the pads with the object's sides, up to 12 mm
+    "long_overlap": 0.3,
     "bite": 0.8,  # how far the fingertips are below its top
     "flatness": 1.5,
     "coverage": 1.5,
@@ -50,7 +51,8 @@ def describe(found: Records, view: LeaningMap, heightmap: Heightmap, segments: S
     owners = labels[found["middle"]]
     features = {
         "overlap": np.sqrt(found["overlap_m"] / 0.012).clip(max=1),
-        "bite": ((found["top_m"] - found["tips_m"]) / 0.03).clip(max=1),
+        "long_overlap": found["overlap_m"] / 0.04,
+        "bite": ((found["top_m"] - found["tips_m"]) / 0.045).clip(max=1.2),
         "flatness": found["flatness"],
         "coverage": found["coverage"],
         "wedge": found["wedge"].clip(max=1.5),

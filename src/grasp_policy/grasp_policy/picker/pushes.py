@@ -26,7 +26,7 @@ _TALLEST_M = 0.04  # what is taller may tip up against the knuckles
 _MOST_OVERHANG_RAD = 0.03  # fingers that lean over an object wedge it too
 _ROOMY_M = 0.07  # from a wall; more makes no grasp easier
 _MOST_HEAPS, _EACH_HEAP = 6, 4
-_SCORES = 0.3, 0.5  # of a push that only stirs, and of one that gains the most room
+_SCORES = 0.25, 0.45  # of a push that only stirs, and of one that gains the most room
 
 
 def find_pushes(heightmap: Heightmap, hand: Hand, lean_rad: float) -> Proposals:

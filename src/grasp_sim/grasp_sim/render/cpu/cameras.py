@@ -13,13 +13,14 @@ from grasp_sim.randomization.visual import APPEARANCE, as_canonical, sample_appe
 from grasp_sim.render import scenery, shading
 from grasp_sim.render.backdrop import backdrop_ground_truth, paint_backdrops
 from grasp_sim.render.cpu import raster
-from grasp_sim.render.depth_noise import with_holes
+from grasp_sim.render.depth_noise import lost_at_full_size, with_holes
 from grasp_sim.render.geometry import geometry
 from grasp_sim.render.textures import Textures
 from grasp_sim.render.things import ARM, things_of
 from grasp_sim.threads import in_slices
 
 SHARP_PX = 0.3  # a smaller blur changes nothing
+_FULL_SIZE_PX = 520  # larger than any policy's image
 _ADORNING = Lock()
 
 
@@ -105,7 +106,10 @@ class Cameras:
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator
     ) -> Floats:
         depths, classes = self.render_ground_truth(worlds, scenes, props)
-        return with_holes(depths, classes == ARM, rng)
+        spoilt = with_holes(depths, classes == ARM, rng)
+        if min(self._shape) >= _FULL_SIZE_PX:
+            spoilt[lost_at_full_size(depths, classes, self._buffers.lens[0], rng)] = np.nan
+        return spoilt
 
     def _grains(self, rng: np.random.Generator, count: int) -> Ints:
         """Where each image starts in the noise."""

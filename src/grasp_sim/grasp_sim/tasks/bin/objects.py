@@ -16,7 +16,8 @@ _MASS_KG = 0.01, 0.4  # of a shape that has no true mass
 _DIVIDER_SHARE, _DIVIDER_RAD = 0.6, 0.15  # of the way to a wall, and from square
 _LOW_M, _TRIES = 0.18, 12  # an object starts at the first place that is that low, or at the lowest
 _OFF_THE_WALL_M = 0.035
-_VARIED_SCALES, _SHORTEST_M = (0.45, 1.15), 0.02
+_VARIED_SCALES, _SHORTEST_M = (0.5, 1.7), 0.02
+_WIDEST_M, _LONGEST_M, _LONGEST_LUMPY_M = 0.075, 0.22, 0.12
 _STEEL_SHARE, _STEEL_KG_M3 = 0.25, 7850.0
 
 
@@ -74,9 +75,13 @@ def fill_trays(cell: Cell, objects: str, rng: np.random.Generator, count: int) -
     shapes, true_kg, true_colours = chosen["shape"], chosen["mass_kg"], chosen["colour"][:, :, None]
     contents["lengths_m"] = lengths_m = rng.uniform(*np.moveaxis(shapes["length_m"], -1, 0))
     if objects == "varied":
-        scales = rng.uniform(*_VARIED_SCALES, (count, 1)) * rng.uniform(0.8, 1.2, rows.shape)
-        lengths_m *= np.where(np.isin(rows, library(cell).sets["own"]), 1.0, scales)
-        contents["lengths_m"] = lengths_m = lengths_m.clip(_SHORTEST_M)
+        scales = rng.uniform(*_VARIED_SCALES, (count, 1)) * rng.uniform(0.6, 1.3, rows.shape)
+        widths = np.sort(np.ptp(shapes["corners"][..., 0, :, :].astype(float), axis=-2))[..., 1]
+        most_m = np.minimum(_WIDEST_M / widths, _LONGEST_M)
+        most_m = np.where(shapes["parts"] == 1, most_m, _LONGEST_LUMPY_M)
+        scaled_m = (lengths_m * scales).clip(_SHORTEST_M, most_m)
+        lengths_m = np.where(np.isin(rows, library(cell).sets["own"]), lengths_m, scaled_m)
+        contents["lengths_m"] = lengths_m
     contents["colours"] = np.where(
         np.isnan(true_colours), draw_colours(rng, *rows.shape), true_colours
     )
