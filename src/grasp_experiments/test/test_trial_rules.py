@@ -126,10 +126,38 @@ def test_the_operator_counts_what_hangs_after_a_lift(
     assert not typed.read()
 
 
+def test_on_hardware_a_whole_bin_needs_one_confirmation(new_log, monkeypatch):
+    graph = ScriptedGraph(emulated=False, policy="bin")
+    news = iter(
+        [
+            *({"episode": 1, "outcome": ""}, {"outcome": "missed"}),
+            *({"episode": 2, "outcome": ""}, {"outcome": "lifted", "picked": 1}),
+            {"bin_outcome": "gave_up", "reason": "objects remain: 1 too wide"},
+        ]
+    )
+
+    def follow(done):
+        while not graph.wait(done, 0):
+            graph.twin |= next(news)
+
+    graph.follow = follow
+    monkeypatch.setattr("sys.stdin", typed := io.StringIO("\n1\n"))  # Enter, and what is left
+    summary = (log := run(graph, new_log())).summary()
+    assert graph.calls == ["empty_bin", "stop by trial"] and not typed.read()
+    assert [summary[key] for key in ("attempts", "lifted", "objects", "objects_left")] == [
+        2,
+        1,
+        2,
+        1,
+    ]
+    assert log.records[-1].why_it_ended == "objects remain: 1 too wide"
+
+
 def test_a_stop_at_any_moment_pauses_the_trial(new_log, monkeypatch):
     cell = load_cell(BIN_CELL)
     monkeypatch.setattr("grasp_experiments.trials.runner.load_cell", lambda _: cell)
-    monkeypatch.setattr("grasp_experiments.trials.runner.load_card", lambda _: None)
+    card = load_card("bin-maps")
+    monkeypatch.setattr("grasp_experiments.trials.runner.card_to_run", lambda *_: card)
     run(whole := ScriptedGraph(), new_log(2))
     assert [call for call in whole.calls if call in MOTIONS] == [*MOTIONS, *MOTIONS]
     outcomes, crossings = set(), 0
