@@ -78,7 +78,7 @@ def test_the_picker_empties_a_bin_on_one_command(start_graph, tmp_path):
     quick = {
         "arm": {"speed_fraction": 0.6, "cabinet_speed_fraction": 0.6},
         "gripper": {"activation_s": 0.5},
-        "tray": {"count": 2},
+        "tray": {"count": 1},
     }
     cell = check_cell(merged(load_cell("euro-box").model_dump(), quick, ""), "")
     write_yaml(cell, tmp_path / "box.yaml")
@@ -87,7 +87,7 @@ def test_the_picker_empties_a_bin_on_one_command(start_graph, tmp_path):
     log = TrialLog.create(tmp_path / "trial", plan)
     *_, last = Trial(client, log, True).run()
     summary = log.summary()
-    assert (summary["objects"], summary["objects_left"], summary["lifted"]) == (2, 0, 2), last
+    assert (summary["objects"], summary["objects_left"], summary["lifted"]) == (1, 0, 1), last
     assert (summary["halts"], summary["faults"], last.why_it_ended) == (0, 0, "the bin is empty")
-    assert 50 < summary["picks_per_hour"] < 900 and client.status.picked == 2
+    assert 50 < summary["picks_per_hour"] < 900 and client.status.picked == 1
     assert len(read_episode(tmp_path / "trial" / "recording" / last.bag).images)

@@ -18,7 +18,7 @@ from grasp_core.tasks.published import Rules, require_published_robot
 
 FORMAT = 1
 NO_POLICY = "none"
-_SHOWN_SIZE = 128
+_SHOWN_EVERY = 8
 CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 
 # How far training moves the camera, so how far a cell may differ.
@@ -106,7 +106,9 @@ class PolicyCard(Settings):
         """The picker's view, which is only for people, follows its cell. Others keep theirs."""
         if not self.is_picker:
             return self
-        shown = View.for_heightmaps(cell).model_copy(update={"size": _SHOWN_SIZE})
+        mapped = View.for_heightmaps(cell)
+        size = max(mapped.side // _SHOWN_EVERY, 16)  # whole pixels are far quicker to average
+        shown = mapped.model_copy(update={"size": size, "side": mapped.side // size * size})
         return self.model_copy(update={"cell": cell, "view": shown})
 
     def with_trained_lens(self, cell: Cell) -> Cell:

@@ -89,7 +89,8 @@ def test_start_ends_holding_and_the_next_start_takes_another_object():
         bench.wait(11)  # the drop zone is then looked at again
     bench.twin.home()
     until(bench, lambda: bench.twin.phase == "idle")
-    assert bench.run_episode(policy) == "no_object" and not bench.task.worlds.halt[0]
+    assert bench.run_episode(policy) == "no_object", bench.twin.leftovers
+    assert not bench.task.worlds.halt[0]
 
 
 def test_an_object_is_let_go_just_over_the_table():

@@ -2,11 +2,13 @@
 
 from array import array
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from math import inf
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from builtin_interfaces.msg import Time
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
@@ -14,6 +16,7 @@ from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
+from grasp_core.arrays import Floats, Pixels
 from grasp_core.cell import Camera
 from grasp_core.problems import Problem
 from grasp_core.sensors import camera_info
@@ -62,7 +65,7 @@ class ZividBridge(WatchedNode):
         self._newest: _GoodFrame | None = None
         self._meter: RateMeter | None = None
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
-        self._send_capture = self.sender(topics.CAPTURE)
+        self._send_capture, self._worker = self.sender(topics.CAPTURE), ThreadPoolExecutor(1)
         self.listen(topics.STATUS, self._on_status)
         self.create_service(Snapshot, "~/snapshot", self._snapshot)
 
@@ -248,7 +251,6 @@ class ZividBridge(WatchedNode):
             self._forward(frame, None, taken_at)
 
     def _forward(self, frame: Image, depth: Image | None, taken_at: float) -> None:
-        capture = None
         try:
             self._check(frame, depth=False)
             if abs(self._time.now() - taken_at) > self._schedule.timeout_s:
@@ -261,17 +263,20 @@ class ZividBridge(WatchedNode):
                 self._check(depth, depth=True)
                 metres = topics.pixels(depth).view(">f4" if depth.is_bigendian else "<f4")
                 image = self._frames.add_depth(image, metres[..., 0])
-                capture = self._frames.for_heightmaps(topics.pixels(frame), metres[..., 0])
         except CameraError as error:
             self._complain(error.problem)
             return
         self._schedule.good, self._trouble, self._wrong_type = True, None, None
         self._newest = _GoodFrame(taken_at, frame, self._frames.described)
         stamp = topics.to_stamp(self._time.to_stamp(taken_at))
-        if capture:
-            self._send_capture(picking.capture_message(*capture, stamp))
+        if self._with_depth:  # on another thread, since that may outlast a heartbeat
+            self._worker.submit(self._forward_capture, topics.pixels(frame), metres[..., 0], stamp)
         self._send_image(topics.image_message(image, stamp, frame.header.frame_id))
         self._send_timing(topics.timing("frame", stamp, frame.header.stamp))
+
+    def _forward_capture(self, frame: Pixels, frame_m: Floats, stamp: Time) -> None:
+        if capture := self._frames.for_heightmaps(frame, frame_m):
+            self._send_capture(picking.capture_message(*capture, stamp))
 
     def _check(self, frame: Image, depth: bool) -> None:
         self._frames.check_format(frame.width, frame.height, frame.encoding, depth)

@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -31,6 +32,7 @@ from grasp_description.surfaces import body_of
 from grasp_policy.picker.captures import SavedCapture
 
 _MOST_GRASPS, _LISTED = 50, 5
+_SAME_M, _SAME_RAD = 0.012, 0.5
 _SIDES_M = 0.02, 1.5  # of a region
 
 
@@ -59,7 +61,7 @@ def run(arguments: Namespace) -> Result:
         paths = PickPaths(cell, cell.limits(mapped=True), body_of(cell.robot), heightmap, empty)
         likely = filter(paths.can_take, likely)
     gripper = assumed.robot.gripper
-    grasps = [_described(each, gripper) for each in islice(likely, _MOST_GRASPS)]
+    grasps = [_described(each, gripper) for each in islice(_distinct(likely), _MOST_GRASPS)]
     write_picture(picture, draw_grasps(heightmap, grasps))
     grasps = [each | {"pose": (as_measured @ each["pose"]).tolist()} for each in grasps]
 
@@ -75,6 +77,17 @@ def run(arguments: Namespace) -> Result:
         )
     text = "\n".join([*lines, f"Picture: {picture}"])
     return Result(text, {"grasps": grasps, "picture": str(picture)})
+
+
+def _distinct(proposals: Iterable[np.void]) -> Iterator[np.void]:
+    """Without those that are nearly the same as an earlier one."""
+    kept = np.empty((0, 4, 4))
+    for proposal in proposals:
+        pose = proposal["pose"]
+        near = np.linalg.norm(kept[:, :3, 3] - pose[:3, 3], axis=1) < _SAME_M
+        if not (near & (np.abs(kept[:, :3, 1] @ pose[:3, 1]) > np.cos(_SAME_RAD))).any():
+            kept = np.append(kept, pose[None], axis=0)
+            yield proposal
 
 
 def _described(proposal: np.void, gripper: GripperModel) -> dict[str, Any]:

@@ -49,8 +49,9 @@ class Heightmap(NamedTuple):
         return np.where(self.objects[..., None], colours[..., ::-1], greys).astype(np.uint8)
 
     def confirmed_by(self, other: "Heightmap") -> "Heightmap":
-        """A hole in this one is no object where another look has shown the floor."""
-        is_floor = (other.kinds == FIXED) & (self.kinds != MEASURED)
+        """A hole or a low bump is no object where another look has shown the floor."""
+        is_low = self.surface_m - other.surface_m < 2 * _CHANGE_M
+        is_floor = (other.kinds == FIXED) & ((self.kinds != MEASURED) | is_low)
         return self._replace(kinds=np.where(is_floor, np.uint8(FIXED), self.kinds))
 
     def heaps(self) -> Ints:

@@ -49,7 +49,8 @@ class Mapper:
         self._empty = Heightmap(x_m, y_m, model, blank, blank, blank.astype(np.uint8))
         self._places_m = self._empty.places(*np.indices(size))
         self._fixed_m = model.heights(self._places_m).astype(np.float32)
-        self._inside = model.beyond(self._places_m) < model.lean_m
+        # The outermost cells may hold a wall's edge.
+        self._inside = model.beyond(self._places_m) < model.lean_m - CELL_M
         self._corner_m, self._eye_m = bounds_m[0].copy(), camera.to_base[:3, 3].copy()
         self._rays = rays(camera.to_base, camera.lens, shape)
         centre_m = np.array([model.x_m, model.y_m, model.floor_m])
