@@ -17,12 +17,15 @@ from grasp_ros import topics
 from grasp_sim.world import scene
 
 pytestmark = pytest.mark.realtime
+# On a busy machine the emulated camera takes over half a second to draw a heightmap's depth.
+SLOW_CAMERA = {"capture_3d_s": 1.2}
 
 
 def test_a_trial_carries_what_it_lifts_to_the_drop_zone(start_graph, tmp_path):
     quick = {
         "arm": {"speed_fraction": 0.6, "cabinet_speed_fraction": 0.6},
         "gripper": {"activation_s": 0.5},
+        "camera": SLOW_CAMERA,
     }
     write_yaml(
         check_cell(merged(load_cell(BIN_CELL).model_dump(), quick, ""), ""), tmp_path / "bin.yaml"
@@ -79,6 +82,7 @@ def test_the_picker_empties_a_bin_on_one_command(start_graph, tmp_path):
         "arm": {"speed_fraction": 0.6, "cabinet_speed_fraction": 0.6},
         "gripper": {"activation_s": 0.5},
         "tray": {"count": 1},
+        "camera": SLOW_CAMERA,
     }
     cell = check_cell(merged(load_cell("euro-box").model_dump(), quick, ""), "")
     write_yaml(cell, tmp_path / "box.yaml")

@@ -21,7 +21,8 @@ _PIXEL_M, _EYE_M = STEP_M / FINER, 50.0
 _WALL, _DIVIDER, _FIRST_OBJECT, _NOTHING = 0, 1, 2, 255
 _OVERLAP_M = 0.012  # of a pad with the object, beyond which more is no better
 _SHARPNESS = 4  # the power of the chance of a lift: the best grasps should stand out
-#: Of the log-odds of a lift, as `src/grasp_learn/fit_grip.py` fits them to simulated grasps.
+#: Of the log-odds of a lift, from a logistic fit to simulated grasps of training objects.
+#: `src/grasp_learn/fit_grip.py` makes such a fit, and compares these with it.
 GRIP_WEIGHTS = {
     "constant": 0.0,
     "third_line": 0.3,
