@@ -175,7 +175,10 @@ def test_the_picker_refuses_an_environments_observation():
 
 
 def test_the_ranking_learns_which_grasps_lift_and_which_halt():
-    rng, recipe = np.random.default_rng(0), load_recipe("bin", ["network.channels=4", "replay=60"])
+    rng, recipe = (
+        np.random.default_rng(0),
+        load_recipe("bin", ["network.channels=4", "batch=128", "replay=60"]),
+    )
     outcomes, policy = np.zeros(512, OUTCOME), Policy(recipe.card(cell_with(1)))
     outcomes["features"] = rng.random(outcomes["features"].shape)
     outcomes["lifted"] = outcomes["features"][:, 0] < 0.5  # against the geometric ranking

@@ -24,7 +24,6 @@ from grasp_core.twin.pick_paths import Pick, PickPaths
 from grasp_core.twin.robot import FaultError, Grip, NextStep, Robot
 from grasp_core.twin.scripted_motions import ScriptedMotions
 
-_HEAD_START_S = 0.15  # of the rise, before the pads should meet the object
 _BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD = 1.0, 0.05
 _USUAL_LOOKS, _MOST_LOOKS = 3, 12  # in doubt; and while something moves, with no pick clear of it
 _STALE_S = 10.0  # after which a heightmap is old
@@ -211,9 +210,9 @@ class PickMotions(ScriptedMotions):
         robot, path = self._robot, pick.carry
         follower, deadline = self._follower(path)
         robot.grip(Grip.CLOSE)
-        rises_m, since = path.tips_m[: path.top + 1, 2] - path.tips_m[0, 2], robot.now
+        rises_m, since = path.tips_m[: pick.top + 1, 2] - path.tips_m[0, 2], robot.now
         free_m = pick.proposal["opening_m"] - pick.proposal["width_m"]
-        since += max(free_m / self._cell.gripper.speed_m_s - _HEAD_START_S, 0.0)
+        since += max(free_m / self._cell.gripper.speed_m_s - pick.proposal["head_start_s"], 0.0)
         while robot.gripper.moving:
             rise_m = pick.proposal["rise_m_s"] * (robot.now - since)
             follower.last = float(np.interp(rise_m, rises_m, np.arange(len(rises_m))))
@@ -221,7 +220,7 @@ class PickMotions(ScriptedMotions):
         follower.last = len(path.joints) - 1
         high_at, gripped_again = np.inf, not robot.gripper.holding
         while not (follower.has_arrived(robot.joints, roughly=True) and gripped_again):
-            if follower.has_passed(path.top):
+            if follower.has_passed(pick.top):
                 high_at = min(high_at, robot.now)
             due = robot.now - high_at > LIFT_HOLD_S and follower.has_arrived(robot.joints, True)
             if due and not gripped_again:

@@ -21,12 +21,13 @@ from grasp_core.robot.kinematics import (
 )
 from grasp_core.tasks.bin import DROP_ZONE_HALF_M, BinSpec
 from grasp_core.tasks.leftovers import NO_ROOM, OUT_OF_REACH
-from grasp_core.tasks.proposals import nearly_shut_m
+from grasp_core.tasks.proposals import LONGEST_M, nearly_shut_m
 from grasp_core.tasks.success import CARRY_HEIGHT_M
 
 _OVER_M = 0.012  # between what travels sideways and the highest thing under it
 _BLENDS_M = 0.04, 0.0
 _CLOSING_CHECKS = 5
+_RETREAT_M = 0.04  # the first part of a lift, which drifts away from the walls
 _SPOTS = np.mgrid[-2:3, -2:3].reshape(2, -1).T * DROP_ZONE_HALF_M / 4  # around the drop zone
 _NEARER = 0.3  # how much higher a spot may be, for each metre that it is nearer to the middle
 
@@ -39,13 +40,14 @@ class Pick(NamedTuple):
     entry: int  # its waypoint from which the fingers must have the proposal's opening
     push: Path | None
     carry: Path  # up, and over to the drop zone
+    top: int  # its waypoint at which it has risen
 
 
 class PickPaths:
     """Plans on one heightmap. Poses are those of the closed fingertips.
 
-    A heightmap has nothing over free space, so a move straight up can only get clearer of it. Every
-    path starts with such a rise, and all of it is checked against the cell's obstacles.
+    A heightmap has nothing over free space, so a move straight up can only get clearer of it, and
+    is checked against the cell's obstacles alone.
     """
 
     def __init__(
@@ -164,9 +166,49 @@ class PickPaths:
             if not push or penetrations(push.joints, opening_m, self._body, self._bin).any():
                 return None
             end = push.joints[-1]
-        zone_m = np.array(BinSpec(self._cell).tray.drop_zone_m)
-        carry = self.carry(end, zone_m, proposal["extent_m"], opening_m)
-        return Pick(proposal, approach, entered, push, carry) if carry else None
+        held_m = 0.0 if push else max(proposal["extent_m"], self._heap_extent_m(pose[:3, 3]))
+        zone_m, retreat = (
+            np.array(BinSpec(self._cell).tray.drop_zone_m),
+            self._retreat(proposal, end),
+        )
+        if not (
+            retreat and (up_and_over := self.carry(retreat.joints[-1], zone_m, held_m, opening_m))
+        ):
+            return None
+        carry = Path(*(np.vstack([a[:-1], b]) for a, b in zip(retreat, up_and_over, strict=True)))
+        top = len(retreat.joints) - 1 + up_and_over.top
+        return Pick(proposal, approach, entered, push, carry, top)
+
+    def _heap_extent_m(self, tips_m: Floats) -> float:
+        """How far all that touches a grasp's place reaches from it: that may all be one object."""
+        heaps, cells = self.heightmap.heaps(), np.nonzero(self.heightmap.objects)
+        apart_m = np.linalg.norm(self.heightmap.places(*cells) - tips_m[:2], axis=1)
+        own = np.isin(heaps[cells], heaps[cells][apart_m < self._body.hand.stroke_m / 2])
+        extent_m = np.hypot(apart_m[own].max(initial=0), tips_m[2] - self.heightmap.bin.floor_m)
+        return float(min(extent_m, LONGEST_M))
+
+    def _retreat(self, proposal: np.void, start: Floats) -> Path | None:
+        """With as much of the proposal's drift as is clear.
+
+        The pads are around the object by then, so only the bin is in their way.
+        """
+        hand, gripper = self._body.hand, self._cell.robot.gripper
+        behind_pads = hand.points_m[0, :, 2] < -gripper.file.pad_m[2]
+        hand = hand._replace(points_m=np.ascontiguousarray(hand.points_m[:, behind_pads]))
+        near_m = nearly_shut_m(
+            proposal["opening_m"], proposal["width_m"], self._cell.camera.error_m
+        )
+        checks = (self._body._replace(hand=hand), self._all), (self._body, self._bin)
+        for drift in np.outer((1.0, 0.5, 0.0), proposal["drift"]):
+            goal = tool_pose(start, self._body.chain)
+            goal[:3, 3] += min(_RETREAT_M, self._ceiling_m - goal[2, 3]) * np.append(drift, 1.0)
+            path = plan_path(start, [goal], self._body.chain, self._limits)
+            among = checks if drift.any() else [(self._body, self._fixed)]
+            if path and not any(
+                penetrations(path.joints[1:], near_m, *each).any() for each in among
+            ):
+                return path
+        return None
 
     def _heights(self, lowest_m: float) -> list[float]:
         """To travel at: the least that may do, and then ones that clear more."""

@@ -37,6 +37,7 @@ class Ranker(Network):
             *(nn.Linear(hidden, hidden), nn.SiLU(), last),
         )
         self.register_buffer("geometric", torch.tensor([*GEOMETRIC_WEIGHTS.values()]))
+        self.register_load_state_dict_pre_hook(_add_newer_features)  # type: ignore[no-untyped-call]
 
     def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The log-odds of a lift and of a halt, each (n,)."""
@@ -49,6 +50,15 @@ class Ranker(Network):
         seen = self.trunk(planes)
         lift, halt = self.head(torch.cat([seen, state], dim=1)).unbind(dim=1)
         return lift + state @ self.geometric + GEOMETRIC_BIAS, halt + _HALT_LOGIT
+
+
+def _add_newer_features(ranker: Ranker, stored: dict[str, Tensor], *_: object) -> None:
+    """For features that stored weights lack, the ranking is the geometric one."""
+    if not (stored.keys() >= {"geometric", "head.0.weight"} and stored["geometric"].ndim == 1):
+        return
+    newer = ranker.geometric[len(stored["geometric"]) :].to(stored["geometric"])
+    stored["geometric"] = torch.cat([stored["geometric"], newer])
+    stored["head.0.weight"] = nn.functional.pad(stored["head.0.weight"], (0, len(newer)))
 
 
 NETWORK = Ranker

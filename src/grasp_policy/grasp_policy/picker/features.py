@@ -35,7 +35,13 @@ GEOMETRIC_WEIGHTS = {
     "radius": 0.0,
     "area": 0.0,
     "wall_distance": 0.0,
+    "walled": 0.0,  # as `blocked`, but across the pads
+    "fast_rise": -0.3,
+    "late_rise": -0.3,
 }
+#: New ones go at the end: a stored ranking that has fewer gives the rest no weight of its own.
+FEATURES = tuple(GEOMETRIC_WEIGHTS)
+HEIGHT_UNIT_M = 0.1
 GEOMETRIC_BIAS = -3.5
 #: Of the surface around a grasp: cells across the pads, and along the closing direction.
 PATCH_SHAPE, _PATCH_CELL_M = (16, 32), (0.004, 0.003)
@@ -44,11 +50,12 @@ PATCH_ZERO = 64
 
 
 def describe(found: Records, view: LeaningMap, heightmap: Heightmap, segments: Segments) -> Floats:
-    """The features of `GEOMETRIC_WEIGHTS`, (n, features), for records of `CANDIDATE`."""
+    """The `FEATURES`, (n, features), for records of `CANDIDATE`."""
     labels, floor_m = segments.labels.ravel(), heightmap.bin.floor_m
     tips_m = np.column_stack([found["x_m"], found["y_m"], found["tips_m"]])
     tips_m = tips_m @ view.to_base[:3, :3].T + view.to_base[:3, 3]
-    owners = labels[found["middle"]]
+    owners, aways = labels[found["middle"]], segments.aways.reshape(-1, 2)[found["middle"]]
+    across = np.column_stack([np.cos(found["yaw_rad"]), np.sin(found["yaw_rad"])])
     features = {
         "overlap": np.sqrt(found["overlap_m"] / 0.012).clip(max=1),
         "long_overlap": found["overlap_m"] / 0.04,
@@ -68,15 +75,18 @@ def describe(found: Records, view: LeaningMap, heightmap: Heightmap, segments: S
         "covered": segments.covered[owners],
         "room": ((found["opening_m"] - found["width_m"]) / 0.016).clip(max=1),
         "lean": np.full(len(found), np.arccos(view.to_base[2, 2]) / 0.5),
-        "height": (heightmap.surface_m.ravel()[found["middle"]] - floor_m) / 0.1,
+        "height": (heightmap.surface_m.ravel()[found["middle"]] - floor_m) / HEIGHT_UNIT_M,
         "measured": segments.measured[owners],
         "width": found["width_m"] / 0.08,
         "tips_height": (tips_m[:, 2] - floor_m) / 0.05,
         "radius": segments.radii_m[owners] / 0.06,
         "area": np.sqrt(segments.areas_m2[owners]) / 0.06,
         "wall_distance": (-heightmap.bin.beyond(tips_m[:, :2]) / 0.06).clip(max=1),
+        "walled": np.abs((aways * across).sum(axis=1)).clip(max=1),
+        "fast_rise": np.zeros(len(found)),
+        "late_rise": np.zeros(len(found)),
     }
-    return np.column_stack([features[name] for name in GEOMETRIC_WEIGHTS]).astype(np.float32)
+    return np.column_stack([features[name] for name in FEATURES]).astype(np.float32)
 
 
 def geometric_logits(features: Floats) -> Floats:

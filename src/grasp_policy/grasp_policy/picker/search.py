@@ -13,8 +13,15 @@ from grasp_core.tasks.leftovers import LEAST_AREA_M2
 from grasp_core.tasks.proposals import LONGEST_M, PROPOSAL, Proposals, nearly_shut_m
 from grasp_description.surfaces import hand_of
 from grasp_policy.picker.candidates import CANDIDATE, YAWS, Jaws, cell_at, find_candidates
-from grasp_policy.picker.features import cut_patches, describe, geometric_logits
+from grasp_policy.picker.features import (
+    FEATURES,
+    HEIGHT_UNIT_M,
+    cut_patches,
+    describe,
+    geometric_logits,
+)
 from grasp_policy.picker.leaning import LeaningMap
+from grasp_policy.picker.retreats import FAST, LATE, drifts, set_rises
 from grasp_policy.picker.segments import Segments
 
 _MOST_CANDIDATES = 60_000  # of one lean
@@ -24,18 +31,26 @@ _TRIES_EACH_SEGMENT = 400
 _APART_M = 0.006
 #: Away from a wall and from a corner, as shares of the most lean along the bin's x and y.
 _WALL_LEANS, _CORNER_LEANS = (0.5, 1.0), ((0.707, 0.707), (0.92, 0.39), (0.39, 0.92))
-# A pad that closes on a slope wedges the object against the floor, with more force than stops the
-# arm. Rising meanwhile frees it. From the first height to the second, objects are tall enough.
-_RISE_M_S, _RISE_FOR_M = 0.1, (0.016, 0.036)
 _SLACK_M = 0.0007  # over the clearance, so that rounding does not fail the twin's check
 
 
 class Grasps(NamedTuple):
     """Some grasps, with what a ranking needs to know of each."""
 
-    proposals: Proposals  # with no score
+    proposals: Proposals  # a search gives them no score and no rise
     patches: Pixels
     features: Floats
+
+    def rows(self, index: Ints) -> "Grasps":
+        return Grasps(*(each[index] for each in self))
+
+    def with_rises(self, rises: Ints) -> "Grasps":
+        """The same grasps, each with one of `RISES`."""
+        proposals, features = self.proposals.copy(), self.features.copy()
+        set_rises(proposals, rises, HEIGHT_UNIT_M * features[:, FEATURES.index("height")])
+        features[:, FEATURES.index("fast_rise")] = rises == FAST
+        features[:, FEATURES.index("late_rise")] = rises == LATE
+        return Grasps(proposals, self.patches, features)
 
 
 class GraspSearch:
@@ -107,8 +122,8 @@ class GraspSearch:
         sideways_m = (apart_m + segments.radii_m[owners]).max(axis=0, initial=0.0)
         extents_m = np.hypot(sideways_m, tips_m[:, 2] - heightmap.bin.floor_m)
         proposals["extent_m"] = extents_m.clip(max=LONGEST_M)
-        tops_m = heightmap.surface_m.ravel()[found["middle"]] - heightmap.bin.floor_m
-        proposals["rise_m_s"] = np.interp(tops_m, _RISE_FOR_M, (0.0, _RISE_M_S))
+        aways = segments.aways.reshape(-1, 2)[found["middle"]]
+        proposals["drift"] = drifts(heightmap.bin, proposals["pose"], aways)
         features = describe(found, view, heightmap, segments)
         return Grasps(proposals, cut_patches(found, view.surface_m), features)
 

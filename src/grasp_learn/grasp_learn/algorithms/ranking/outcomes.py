@@ -8,21 +8,35 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from grasp_core.arrays import Records
 from grasp_core.network import Network
 from grasp_learn.common.settings import SupervisedSettings
-from grasp_policy.picker.features import GEOMETRIC_WEIGHTS, PATCH_SHAPE
+from grasp_policy.picker.features import FEATURES, PATCH_SHAPE
 
-#: `force_n` is the largest net force on the robot; it is NaN where that cannot be measured.
-OUTCOME = np.dtype(
-    [
-        ("patch", "u1", PATCH_SHAPE),
-        ("features", "f4", len(GEOMETRIC_WEIGHTS)),
-        ("lifted", bool),
-        ("halted", bool),
-        ("force_n", "f4"),
-        ("periods", "i4"),  # that the attempt took
-    ]
-)
 _NEAR_HALT, _SOFTNESS = 0.7, 0.1  # shares of the force that stops the arm
 _DECAY = 0.05
+
+
+def outcome_type(features: int) -> np.dtype[np.void]:
+    """`force_n` is the largest net force on the robot; it is NaN where that cannot be measured."""
+    return np.dtype(
+        [
+            ("patch", "u1", PATCH_SHAPE),
+            ("features", "f4", features),
+            ("lifted", bool),
+            ("halted", bool),
+            ("force_n", "f4"),
+            ("periods", "i4"),  # that the attempt took
+        ]
+    )
+
+
+OUTCOME = outcome_type(len(FEATURES))
+
+
+def with_all_features(stored: Records) -> Records:
+    """As records of `OUTCOME`. Features that they were stored without are 0."""
+    outcomes = np.zeros(len(stored), OUTCOME)
+    for name in OUTCOME.fields or ():
+        outcomes[name][tuple(map(slice, stored[name].shape))] = stored[name]
+    return outcomes
 
 
 def fit_ranking(

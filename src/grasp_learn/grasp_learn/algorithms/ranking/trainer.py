@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
+from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -14,7 +15,12 @@ from grasp_core.memory import keep_freed_memory
 from grasp_core.network import make_network
 from grasp_core.policy import Policy
 from grasp_core.policy_card import PolicyCard
-from grasp_learn.algorithms.ranking.outcomes import OUTCOME, fit_ranking
+from grasp_learn.algorithms.ranking.outcomes import (
+    OUTCOME,
+    fit_ranking,
+    outcome_type,
+    with_all_features,
+)
 from grasp_learn.algorithms.ranking.trials import GraspTrials
 from grasp_learn.common.trainer import Metrics, State, Trainer
 from grasp_learn.finetune.attempts import Attempt
@@ -22,7 +28,8 @@ from grasp_learn.runs.recipe import Recipe
 from grasp_sim.processes import in_processes
 from grasp_sim.threads import cores
 
-_BINS_A_CORE, _GRASPS_A_BIN = 4, 50
+_LEAST_GRASPS, _GRASPS_A_CORE = 50, 200  # in a round
+_MOST_BINS = 20  # of one core in a round
 _FIRST_FIT, _GROWTH = 500, 1.3  # it fits anew whenever the outcomes have grown by so much
 _MOST_BARREN_ROUNDS, _TUNING_REPLAY = 3, 4.0
 _COUNTED = "lifted", "halted"
@@ -47,10 +54,12 @@ class RankerTrainer(Trainer):
 
     def round(self) -> Metrics:
         recipe, policy = self.recipe, self._policy
-        bins = min(_BINS_A_CORE * cores(), -(-(recipe.samples - self.samples) // _GRASPS_A_BIN))
+        left = recipe.samples - self.samples
+        jobs = min(cores(), -(-left // _LEAST_GRASPS))
+        quota = min(_GRASPS_A_CORE, -(-left // jobs))
         weights = {name: each.numpy() for name, each in policy.weights().items()}
-        work = partial(_try_bins, policy.card, weights, self._cell, recipe.look, recipe.engine)
-        new = in_processes(work, self.rng.integers(2**63, size=bins), cores())
+        work = partial(_try_bins, policy.card, weights, self._cell, recipe, quota)
+        new = in_processes(work, self.rng.integers(2**63, size=(jobs, _MOST_BINS)), jobs)
         self._barren_rounds = 0 if len(new) else self._barren_rounds + 1
         if self._barren_rounds == _MOST_BARREN_ROUNDS:
             raise GraspError(
@@ -68,14 +77,14 @@ class RankerTrainer(Trainer):
     def add_attempt(self, attempt: Attempt, share: float) -> None:
         """Real outcomes count as that share of the simulated ones, each at least once."""
         if len(attempt.images) and attempt.outcome != "stopped":
-            real = np.zeros(1, OUTCOME)
+            real = np.zeros(1, outcome_type(attempt.states.shape[1]))
             real["patch"], real["features"], real["force_n"] = (
                 attempt.images,
                 attempt.states,
                 np.nan,
             )
             real["lifted"], real["halted"] = attempt.lifted, attempt.outcome == "fault"
-            self._real, self._real_share = np.append(self._real, real), share
+            self._real, self._real_share = np.append(self._real, with_all_features(real)), share
 
     def _fit(self) -> Metrics:
         network, settings = self._policy.network, self.recipe.learning
@@ -92,15 +101,23 @@ class RankerTrainer(Trainer):
 
     def restore(self, state: State) -> None:
         self._policy.set_weights(state["weights"])
-        self._outcomes, self._fitted = state["outcomes"].numpy().view(OUTCOME), state["fitted"]
+        stored = state["outcomes"].numpy().view(outcome_type(len(state["weights"]["geometric"])))
+        self._outcomes, self._fitted = with_all_features(stored), state["fitted"]
 
 
 def _try_bins(
-    card: PolicyCard, weights: dict[str, Records], cell: Cell, look: str, engine: str, seeds: Ints
+    card: PolicyCard,
+    weights: dict[str, Records],
+    cell: Cell,
+    recipe: Recipe,
+    quota: int,
+    seeds: Ints,
 ) -> Records:
+    """The first `quota` outcomes from bins with those seeds, so that all cores end together."""
     keep_freed_memory()
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
     (policy := Policy(card)).set_weights({name: torch.tensor(w) for name, w in weights.items()})
-    trials = GraspTrials(policy, cell, look, engine)
-    return np.concatenate([trials.empty_one_bin(np.random.default_rng(seed)) for seed in seeds])
+    trials = GraspTrials(policy, cell, recipe.look, recipe.engine)
+    bins = (trials.empty_one_bin(np.random.default_rng(seed)) for seed in seeds.ravel())
+    return np.array([*islice(chain.from_iterable(bins), quota)], OUTCOME)

@@ -20,11 +20,15 @@ from grasp_core.twin.robot import FaultError
 from grasp_description.surfaces import body_of
 from grasp_learn.algorithms.ranking.outcomes import OUTCOME
 from grasp_learn.evaluation.rehearsal import Rehearsal
+from grasp_policy.picker.retreats import RISES
+from grasp_sim.tasks.bin.worlds import TrayWorlds
 from grasp_sim.world import scene
 
 _WORLD = np.zeros(1, int)
 _DESCENT_M_S = 0.15  # saves steps, and makes any touch on the way in only harder
-_MOST_STUCK = 2
+_MOST_STUCK, _STILL = 2, 0.001
+_EMPTY_HANDED_M = 0.03  # over a grasp that has got nothing, no more can happen
+_OTHER_RISES = 0.7  # the share of grasps whose rise is drawn at random
 _NOISE = 0.0, 0.7, 1.5, 3.0  # on the log-odds by which each of a heap's grasps is chosen
 
 
@@ -38,29 +42,30 @@ class GraspTrials(Rehearsal):
         self.use(policy)
         self._body, self._limits = body_of(cell.robot), cell.limits(mapped=True)
 
-    def empty_one_bin(self, rng: np.random.Generator) -> Records:
+    def empty_one_bin(self, rng: np.random.Generator) -> Iterator[Records]:
         """Records of `OUTCOME`. A lift takes its object away, until none succeeds any more."""
         self.set_up(rng)
         self._motions = PickMotions(self.cell, 1.0, self._robot, self._body)
-        worlds, outcomes, stuck = self.task.worlds, [np.zeros(0, OUTCOME)], 0
+        worlds, stuck = self.task.worlds, 0
+        assert isinstance(worlds, TrayWorlds)
         heap = scene.object_poses(worlds.scenes[0]).copy()
         try:
             sightings = [self._sighting()]
             self._put_back(heap, aside := self._aside(find_bin(self.cell, sightings)))
             mapper = find_bin(self.cell, [*sightings, self._sighting()])
         except GraspError:  # this look's camera is too poor
-            return outcomes[0]
+            return
         while stuck < _MOST_STUCK:
             self._put_back(heap, aside)
-            after = None
+            worlds.wait_for_objects(_WORLD, _STILL)
+            heap, after = scene.object_poses(worlds.scenes[0]).copy(), None
             for pick, outcome in [*self._choose(mapper, aside, rng)]:
                 self._try(pick, heap, outcome)
-                outcomes.append(outcome[None])
+                yield outcome
                 if outcome["lifted"] and after is None:
                     after = scene.object_poses(worlds.scenes[0]).copy()
                     scene.take_away(after, after[:, 2] > pick.carry.tips_m[-1, 2] - 0.08)
             heap, stuck = (heap, stuck + 1) if after is None else (after, 0)
-        return np.concatenate(outcomes)
 
     def _sighting(self) -> Sighting:
         return Sighting(self.capture().depth_m, *self._body.skin(self._robot.joints))
@@ -87,34 +92,39 @@ class GraspTrials(Rehearsal):
         heightmap = mapper.build(capture.depth_m, capture.colour, robot_m)
         paths = PickPaths(self.cell, self._limits, self._body, heightmap, mapper.empty)
         grasps = self._policy.planner.grasps(heightmap)
+        others = grasps.with_rises(rng.choice(RISES, len(grasps.proposals)))
         scores = grasps.proposals["score"].clip(1e-4, 1 - 1e-4)
         logits = np.log(scores / (1 - scores))
         for noise in _NOISE:
+            tried = others if rng.random() < _OTHER_RISES else grasps
             for row in np.argsort(-logits - noise * rng.gumbel(size=len(logits)))[:10]:
                 if np.isfinite(logits[row]) and isinstance(
-                    pick := paths.pick(grasps.proposals[row], start), Pick
+                    pick := paths.pick(tried.proposals[row], start), Pick
                 ):
                     outcome, logits[row] = np.zeros((), OUTCOME), -np.inf
                     outcome["patch"], outcome["features"] = (
-                        grasps.patches[row],
-                        grasps.features[row],
+                        tried.patches[row],
+                        tried.features[row],
                     )
                     yield pick, outcome
                     break
 
     def _try(self, pick: Pick, heap: Floats, outcome: Records) -> None:
-        worlds, rising = self.task.worlds, pick.carry.top + 1
+        worlds, rising = self.task.worlds, pick.top + 1
         pick = pick._replace(
             approach=Path(*(each[pick.entry :] for each in pick.approach)),
             entry=0,
             carry=Path(*(each[:rising] for each in pick.carry)),
         )
         self._put_back(heap, pick.approach.joints[0])
+        clear_m = pick.approach.tips_m[-1, 2] + _EMPTY_HANDED_M
         try:
             for _ in chain(self._motions.approach(pick), self._motions.grasp(pick)):
                 self._pass_time()
                 outcome["periods"] += 1
-                if worlds.halt[0] or worlds.unstable[0]:
+                fingers = self._robot.gripper
+                has_missed = fingers.opening_m < 0.001 and self._motions.height_m > clear_m
+                if has_missed or worlds.halt[0] or worlds.unstable[0]:
                     break
         except FaultError:
             return

@@ -33,6 +33,7 @@ _ASLEEP_M_S = 0.001
 _TOLERANCE = 1e-11  # an island's counts against its inertia, and the arm's is huge
 _STEP_S = 0.0025
 _SOLREF = 0.008, 1.0
+_IMPRATIO = 15  # with less, a light object creeps out of a grip that friction should hold
 _LINK_CORNERS = 32
 
 
@@ -102,7 +103,7 @@ def _tray_spec(cell: Cell, compliant: bool) -> Any:
     option.timestep, spec.memory = _STEP_S, (4 + count) << 20
     option.jacobian = mujoco.mjtJacobian.mjJAC_AUTO
     option.sleep_tolerance, option.tolerance = _ASLEEP_M_S, _TOLERANCE
-    option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 3
+    option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, _IMPRATIO
     option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
     option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MULTICCD)
 

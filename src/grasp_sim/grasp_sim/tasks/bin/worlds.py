@@ -50,13 +50,7 @@ class TrayWorlds(Worlds):
         aside = dynamics.copy()
         aside["joints"][:, 0] -= np.copysign(np.pi, aside["joints"][:, 0])
         self.reset(worlds, aside)
-        moving = worlds
-        for _ in range(_MOST_RESTS):
-            before = self.scenes[moving, scene.OBJECTS]
-            self.advance(moving, _REST_CYCLES)
-            moved = np.abs(self.scenes[moving, scene.OBJECTS] - before).max(axis=1)
-            if not len(moving := moving[moved > _AT_REST]):
-                break
+        self.wait_for_objects(worlds)
 
         dynamics["poses"] = poses = scene.object_poses(self.scenes[worlds])
         low, high = (poses[..., :3] + end for end in self._bounds(dynamics["contents"], poses))
@@ -68,6 +62,15 @@ class TrayWorlds(Worlds):
         in_the_way &= apart_m < self.cell.robot.gripper.radius_m + _CLEAR_M
         scene.take_away(dynamics["poses"], in_the_way | (poses[..., 2] < self.cell.table.height_m))
         self.reset(worlds, dynamics)
+
+    def wait_for_objects(self, worlds: Ints, at_rest: float = _AT_REST) -> None:
+        """Until they lie still, or for three seconds."""
+        for _ in range(_MOST_RESTS):
+            before = self.scenes[worlds, scene.OBJECTS]
+            self.advance(worlds, _REST_CYCLES)
+            moved = np.abs(self.scenes[worlds, scene.OBJECTS] - before).max(axis=1)
+            if not len(worlds := worlds[moved > at_rest]):
+                break
 
     def fallen(self) -> Floats:
         """Every object is back where it started."""
