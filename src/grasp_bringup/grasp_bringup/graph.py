@@ -188,7 +188,7 @@ class Graph:
         real, given = "camera" in self.options.real, self.options.zivid_settings
         camera = self.cell.camera if real else self._actual.camera
         with_depth = self._card.view.sensor != "rgb"
-        if real and with_depth and not given:
+        if real and with_depth and not (given or camera.stream_topic):
             raise GraspError(
                 "this policy needs depth: export 3D settings with colour from Zivid Studio, "
                 "and add zivid_settings:=FILE"

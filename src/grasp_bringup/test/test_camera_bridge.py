@@ -274,3 +274,31 @@ def test_captures_that_cannot_be_used_are_not_called_silence(start_bridge):
         parts.add(part)
         rig.tell(Status(resets=resets))
         rig.until_problem(words)
+
+
+def test_a_stream_gives_depth_only_if_it_is_aligned_and_of_the_same_exposure(start_bridge):
+    rig = start_bridge(sensor="rgbd", stream_topic="/cam/image_raw", depth_topic="/cam/depth")
+    colour, depth = rig.sender(Image, "/cam/image_raw"), rig.sender(Image, "/cam/depth")
+    describe, now = rig.sender(CameraInfo, "/cam/camera_info"), {"frame": "infra", "late_s": 9.0}
+
+    def expose():
+        whole = frame()
+        millimetres = Image(height=120, width=160, encoding="16UC1", step=320)
+        millimetres.data = array("B", np.full((120, 160), 1000, "<u2").tobytes())
+        stamp_s = topics.to_seconds(whole.header.stamp) - now["late_s"]
+        millimetres.header.stamp, millimetres.header.frame_id = (
+            topics.to_stamp(stamp_s),
+            now["frame"],
+        )
+        describe(info())
+        depth(millimetres)
+        colour(whole)
+
+    rig.node.create_timer(0.033, expose)
+    rig.until_problem("never with the same stamp")
+    now["late_s"] = 0.004
+    rig.until_problem("its depth is in the frame 'infra', and its colour in 'camera'")
+    assert not rig.images
+    now["frame"] = "camera"
+    rig.until(lambda: rig.images)
+    assert rig.images[0].encoding == "rgba8" and not rig.bridge.problem()

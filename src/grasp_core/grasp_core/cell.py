@@ -178,6 +178,15 @@ class Camera(Settings):
     depth_kind: Literal["structured_light", "stereo"] = "structured_light"
     serial_number: str
     stream_topic: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
+    depth_topic: str = Field("", pattern=r"^(/[A-Za-z_]\w*)*$")
+
+    @model_validator(mode="after")
+    def _topics_agree(self) -> Self:
+        if self.depth_topic and self.stream_topic in ("", self.depth_topic):
+            raise ValueError(
+                "depth_topic needs a stream_topic for the colour that it is aligned to"
+            )
+        return self
 
     @field_validator("rotation")
     @classmethod
@@ -193,6 +202,10 @@ class Camera(Settings):
         if len(values) not in (5, 8):
             raise ValueError("give the 5 values of plumb_bob or the 8 of rational_polynomial")
         return values
+
+    @property
+    def has_depth(self) -> bool:
+        return bool(self.depth_topic or not self.stream_topic)
 
     @property
     def to_base(self) -> Floats:

@@ -123,9 +123,9 @@ class PolicyCard(Settings):
             raise GraspError(
                 f"the policy was trained {old.task.setting}, and this cell is {new.task.setting}"
             )
-        if self.view.sensor != "rgb" and new.camera.stream_topic:
+        if self.view.sensor != "rgb" and not new.camera.has_depth:
             raise GraspError(
-                "this policy needs the Zivid's depth, and camera.stream_topic has none"
+                "this policy needs depth, and camera.stream_topic has none; set camera.depth_topic"
             )
         if self.is_picker:
             return

@@ -28,7 +28,7 @@ from grasp_sim.world import scene
 
 _WORLD = np.zeros(1, int)
 _SENSOR_NOISE = 0.004
-_STREAM_S = 0.05
+_STREAM_S, _DEPTH_STREAM_S = 0.05, 0.25  # depth takes long to draw
 _SLOW_S, _LATE_S = 0.125, 0.12
 _SRGB_TO_LINEAR = np.interp(np.arange(256), LINEAR_TO_SRGB, np.arange(256)).round().astype(np.uint8)
 
@@ -90,12 +90,12 @@ class EmulatedCamera:
         self._send_image = node.sender(
             topics.Topic(Image, camera.stream_topic or "color/image_color", 10)
         )
-        self._send_depth = node.sender(topics.Topic(Image, "depth/image", 10))
+        self._send_depth = node.sender(topics.Topic(Image, camera.depth_topic or "depth/image", 10))
         self._send_info = node.sender(
             topics.camera_info_topic(camera.stream_topic)._replace(depth=10)
         )
         if camera.stream_topic:
-            node.create_timer(_STREAM_S, self._stream)
+            node.create_timer(_DEPTH_STREAM_S if camera.depth_topic else _STREAM_S, self._stream)
             return
         node.create_timer(0.02, self._send_late)
         for name, in_3d in (("capture_2d", False), ("capture", True)):
@@ -103,7 +103,11 @@ class EmulatedCamera:
 
     def _stream(self) -> None:
         if (exposure := self._look()) and "camera_gone" not in exposure.faults:
-            self._send(self._frame(self._expose(exposure)))
+            frame = self._frame(self._expose(exposure))
+            frame.header.stamp = exposure.truth.header.stamp
+            if self._camera.depth_topic:
+                self._send_depth(self._depth(frame))
+            self._send(frame)
 
     def _capture(
         self, in_3d: bool, _: Trigger.Request, reply: Trigger.Response
@@ -121,13 +125,12 @@ class EmulatedCamera:
         seconds = self._camera.capture_3d_s if in_3d else self._camera.capture_2d_s
         ready_at = called_at + (max(seconds, _SLOW_S) if slow else seconds)
         frame = self._frame(self._expose(exposure), shared=not slow)
-        depth = self._depth() if in_3d else None
+        depth = self._depth(frame) if in_3d else None
         while (left_s := ready_at - time.monotonic()) > 0:
             time.sleep(min(left_s, 0.005) if self._late else left_s)
             self._send_late()
         frame.header.stamp = topics.to_stamp(time.time())
         if depth:
-            depth.header = frame.header
             self._send_depth(depth)
         if slow:
             self._late.append((time.monotonic() + _LATE_S, frame))
@@ -155,17 +158,23 @@ class EmulatedCamera:
             whole[self._square] = square
         return whole
 
-    def _depth(self) -> Image:
-        """Of the last exposure."""
+    def _depth(self, colour: Image) -> Image:
+        """Of the last exposure, sharing its colour's header. A stream's is as a RealSense's."""
         small_m = self._joined([each.render_depth(*self._shot)[0] for each in self._cameras])
         if "camera_no_depth" in self._faults:
             small_m[:] = np.nan
         size = width, height = self._camera.width, self._camera.height
-        frame = Image(height=height, width=width, encoding="32FC1", step=4 * width)
         full_m = cv2.resize(small_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
         if self._distortion:
             self._distortion.apply(full_m)
-        frame.data = array("B", full_m.tobytes())
+        values, encoding = full_m, "32FC1"
+        if self._camera.depth_topic:
+            values, encoding = (
+                np.rint(1000 * np.nan_to_num(full_m)).clip(0, 65535).astype("<u2"),
+                "16UC1",
+            )
+        frame = Image(header=colour.header, height=height, width=width, encoding=encoding)
+        frame.step, frame.data = values.strides[0], array("B", values.tobytes())
         return frame
 
     def _frame(self, image: Pixels, shared: bool = True) -> Image:

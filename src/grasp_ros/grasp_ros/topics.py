@@ -52,7 +52,7 @@ TIMING = Topic(TimeReference, "timing", 100)
 COMMANDS = ("start", "empty_bin", "stop", "home", "reset", "step", "activate_gripper", "release")
 MOVING_PHASES = ("homing", "running")
 #: Bytes to a pixel.
-CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "32FC1": 4}
+CHANNELS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "32FC1": 4, "16UC1": 2}
 
 
 def to_stamp(seconds: float) -> Time:
@@ -115,3 +115,11 @@ def pixels(image: Image) -> Pixels:
     channels = CHANNELS[image.encoding]
     rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
     return rows[:, : image.width * channels].reshape(image.height, image.width, channels)
+
+
+def depth_m(image: Image) -> Floats:
+    """A depth image in metres, (height, width). By REP 118, integers are millimetres."""
+    order, raw = ">" if image.is_bigendian else "<", pixels(image)
+    if image.encoding == "16UC1":
+        return np.asarray(raw.view(f"{order}u2")[..., 0] * np.float32(0.001))
+    return raw.view(f"{order}f4")[..., 0].astype(np.float32, copy=False)

@@ -50,3 +50,18 @@ def test_the_pickers_messages_keep_their_values():
     assert np.array_equal(
         picking.read_proposals(picking.proposals_message(proposals, stamp)), proposals
     )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "is_bigendian", "row"),
+    [
+        ("16UC1", 0, "e803 0000 ffff"),
+        ("16UC1", 1, "03e8 0000 ffff"),
+        ("32FC1", 1, "3f800000 00000000"),
+    ],
+)
+def test_depth_is_read_in_metres_whatever_its_encoding_and_padding(encoding, is_bigendian, row):
+    data = bytes.fromhex(row)
+    image = Image(height=2, width=2, encoding=encoding, is_bigendian=is_bigendian, step=len(data))
+    image.data = 2 * data
+    assert topics.depth_m(image) == pytest.approx(np.array([[1, 0], [1, 0]]))

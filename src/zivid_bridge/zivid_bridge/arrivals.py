@@ -14,9 +14,10 @@ class Arrivals:
     The kinds are "colour", "depth", "info", and "reply" for a capture that succeeded.
     """
 
-    def __init__(self, stream_topic: str, service: str, info_topic: str, with_depth: bool) -> None:
+    def __init__(self, stream_topic: str, service: str, info_topic: str, depth_topic: str) -> None:
+        """`depth_topic` is empty if no depth is needed."""
         self._stream, self._service, self._info_topic = stream_topic, service, info_topic
-        self._with_depth = with_depth
+        self._depth_topic = depth_topic
         self._newest: dict[str, float] = {}
 
     def note(self, kind: str, now: float) -> None:
@@ -25,17 +26,23 @@ class Arrivals:
     def explain(self, since: float) -> Problem:
         """Why no whole frame has come since that time."""
         came = {kind for kind, at in self._newest.items() if at >= since}
-        if "colour" in came and self._with_depth and "depth" not in came:
-            cause = "its colour frames arrive, but no depth"
-            remedy = "give it 3D settings with colour, and check that depth/image is not remapped"
+        if "colour" in came and self._depth_topic and "depth" not in came:
+            cause = f"its colour frames arrive, but no depth on {self._depth_topic}"
+            remedy = "give it 3D settings with colour, and check that the topic is not remapped"
+            if self._stream:
+                remedy = "turn on its driver's aligned depth, and check camera.depth_topic"
         elif "depth" in came and "colour" not in came:
-            cause, remedy = "its depth arrives, but no colour", "turn on colour in its 3D settings"
-        elif "colour" in came and "info" not in self._newest:
+            cause, remedy = "its depth arrives, but no colour", "turn on colour in its settings"
+        elif (
+            "colour" in came
+            and "info" not in self._newest
+            and not (self._stream and self._depth_topic)
+        ):
             cause = f"its frames arrive, but nothing on {self._info_topic} yet"
             remedy = "if this lasts, make its driver publish camera_info with each frame"
-        elif "colour" in came and self._with_depth:
+        elif "colour" in came and self._depth_topic:
             cause = "its colour and depth frames arrive, but never with the same stamp"
-            remedy = "both must come from one capture of one driver"
+            remedy = "both must come from one exposure; turn on the driver's synchronisation"
         elif self._stream and "info" in came:
             cause = f"no frames on {self._stream}, though its camera_info arrives"
             remedy = f"check camera.stream_topic, then {_TRANSPORT}"

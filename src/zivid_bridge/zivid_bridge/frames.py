@@ -12,6 +12,7 @@ from grasp_core.sensors.observation import View
 
 _DARKEST = 12  # of 255: the brightest policy pixel of a usable image is above this
 _LEAST_DEPTH = 0.25  # of the policy's pixels; with less, it would act on holes
+ALIGN = "use the depth that its driver has aligned to the colour"
 
 
 class Frames:
@@ -48,7 +49,9 @@ class Frames:
         encodings: tuple[str, ...] = (
             ("rgb8", "bgr8", "rgba8", "bgra8") if camera.stream_topic else ("rgba8",)
         )
-        encodings = ("32FC1",) if depth else encodings
+        encodings = ("32FC1", "16UC1") if depth else encodings
+        if depth and (width, height) != (camera.width, camera.height):
+            raise CameraError(f"its depth is {width}×{height}, which its colour is not", ALIGN)
         if (width, height) != (camera.width, camera.height):
             raise CameraError(
                 f"its frames are {width}×{height} and the cell file says {camera.width}×"
@@ -72,7 +75,7 @@ class Frames:
             np.array_equal(previous, self._previous) and image.any()
         ):  # a live sensor always has noise
             raise CameraError("its image is frozen", "restart the camera's driver")
-        return np.ascontiguousarray(image[..., ::-1]) if encoding.startswith("bgr") else image
+        return _as_rgb(image, encoding)
 
     def add_depth(self, image: Pixels, frame_m: Floats) -> Pixels:
         """The policy's image from its colour and a frame of depth, (height, width)."""
@@ -83,9 +86,17 @@ class Frames:
             )
         return self._view.with_depth(image, depth_m, self._cell)
 
-    def for_heightmaps(self, frame: Pixels, frame_m: Floats) -> tuple[Pixels, Floats] | None:
+    def for_heightmaps(
+        self, frame: Pixels, encoding: str, frame_m: Floats
+    ) -> tuple[Pixels, Floats] | None:
         """The colour and the depth that the twin needs, if it does."""
-        return (self._mapped.colour(frame), self._mapped.depth(frame_m)) if self._mapped else None
+        if not self._mapped:
+            return None
+        return _as_rgb(self._mapped.colour(frame), encoding), self._mapped.depth(frame_m)
 
     def _for_heightmaps(self, actual: Camera) -> Rectifier | None:
         return Rectifier(self._mapped_view, self._camera, actual) if self._mapped_view else None
+
+
+def _as_rgb(image: Pixels, encoding: str) -> Pixels:
+    return np.ascontiguousarray(image[..., ::-1]) if encoding.startswith("bgr") else image

@@ -16,7 +16,7 @@ from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
-from grasp_core.arrays import Floats, Pixels
+from grasp_core.arrays import Floats
 from grasp_core.cell import Camera
 from grasp_core.problems import Problem
 from grasp_core.sensors import camera_info
@@ -27,10 +27,10 @@ from grasp_ros import picking, topics
 from grasp_ros.node import WatchedNode
 from zivid_bridge.arrivals import Arrivals, RateMeter
 from zivid_bridge.clock import FrameClock
-from zivid_bridge.frames import Frames
+from zivid_bridge.frames import ALIGN, Frames
+from zivid_bridge.pairing import Pairing
 from zivid_bridge.schedule import StreamSchedule, TriggerSchedule
 
-_DEPTH_TOPIC = "depth/image"
 _SOONEST_S = 1e-4
 _LOOK_S = 0.1  # between looks at who publishes and serves
 _DISCOVERY_S = 1.0  # a driver's camera_info may be discovered this long after its frames
@@ -56,16 +56,19 @@ class ZividBridge(WatchedNode):
         self._stream, self._time = cell.camera.stream_topic, FrameClock()
         service = "capture" if self._with_depth else "capture_2d"
         self._colour_topic = self._stream or "color/image_color"
+        self._depth_topic = cell.camera.depth_topic or "depth/image"
         self._info_topic = topics.camera_info_topic(self._stream).name
-        self._arrivals = Arrivals(self._stream, service, self._info_topic, self._with_depth)
+        self._arrivals = Arrivals(
+            self._stream, service, self._info_topic, self._depth_topic * self._with_depth
+        )
         self._trouble: Problem | None = None
         self._wrong_type: Problem | None = None
-        self._colour: Image | None = None
-        self._depth: Image | None = None
+        self._pairing = Pairing()
         self._newest: _GoodFrame | None = None
         self._meter: RateMeter | None = None
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
         self._send_capture, self._worker = self.sender(topics.CAPTURE), ThreadPoolExecutor(1)
+        self._forwarding = self._worker.submit(int)
         self.listen(topics.STATUS, self._on_status)
         self.create_service(Snapshot, "~/snapshot", self._snapshot)
 
@@ -81,7 +84,7 @@ class ZividBridge(WatchedNode):
             self.listen(topics.Topic(Image, self._colour_topic), self._on_colour)
             self.listen(topics.Topic(CameraInfo, self._info_topic), self._on_info)
             if self._with_depth:
-                self.listen(topics.Topic(Image, _DEPTH_TOPIC), self._on_depth)
+                self.listen(topics.Topic(Image, self._depth_topic), self._on_depth)
             self._capture = self.create_client(Trigger, service)
             self._call: Future | None = None
             self._alarm = self.create_timer(_LOOK_S, self._trigger)
@@ -131,7 +134,7 @@ class ZividBridge(WatchedNode):
             self._offer(self._colour_topic, Image)
             self._offer(self._info_topic, CameraInfo)
             if self._with_depth:
-                self._offer(_DEPTH_TOPIC, Image)
+                self._offer(self._depth_topic, Image)
         self._trigger()
 
     def _look_for_stream(self) -> None:
@@ -139,7 +142,9 @@ class ZividBridge(WatchedNode):
             return
         now, self._wrong_type = self._time.now(), None
         has_info = self._follow(self._info_topic, CameraInfo, self._on_info)
-        has_frames = self._follow(self._stream, Image, self._on_streamed)
+        has_frames = self._follow(self._stream, Image, self._on_colour)
+        if self._with_depth:
+            self._follow(self._depth_topic, Image, self._on_depth)
         self._schedule.see_driver(now, has_frames)
         if has_info or not has_frames or self._wrong_type:
             self._info_awaited_until = inf
@@ -158,7 +163,7 @@ class ZividBridge(WatchedNode):
             others.append(publisher.topic_type)
         if others:
             cause = f"{topic} carries {others[0]}, not {wanted}"
-            remedy = "correct camera.stream_topic, or the remappings of its driver"
+            remedy = "correct the cell file's camera topics, or the remappings of its driver"
             self._wrong_type = Problem("camera", cause, remedy)
         return None
 
@@ -210,28 +215,33 @@ class ZividBridge(WatchedNode):
         if self._frames.info_problem and self._schedule.good:  # it came after its frame
             self._complain(self._frames.info_problem)
         if not self._stream:
-            self._on_captured()
+            self._on_arrival()
         elif self._meter:
             self._meter.expect(now, topics.to_seconds(message.header.stamp))
 
     def _on_colour(self, frame: Image) -> None:
         self._arrivals.note("colour", self._time.now())
-        self._colour = frame
-        self._on_captured()
+        self._pairing.colours.append(frame)
+        self._on_arrival()
 
     def _on_depth(self, frame: Image) -> None:
         self._arrivals.note("depth", self._time.now())
-        self._depth = frame
-        self._on_captured()
+        self._pairing.depths.append(frame)
+        self._on_arrival()
 
-    def _on_captured(self) -> None:
+    def _on_arrival(self) -> None:
         """Use a capture once it is whole. The Zivid's driver always sends a camera_info."""
-        colour, depth, schedule = self._colour, self._depth, self._schedule
-        if not colour or not self._frames.info or not isinstance(schedule, TriggerSchedule):
+        pairing, schedule = self._pairing, self._schedule
+        if not (pairing.colours and (self._stream or self._frames.info)):
             return
-        if self._with_depth and (not depth or depth.header.stamp != colour.header.stamp):
+        if not (whole := pairing.take() if self._with_depth else pairing.take_colour()):
             return
-        self._colour = self._depth = None
+        if isinstance(schedule, TriggerSchedule):
+            self._on_captured(schedule, *whole)
+        else:
+            self._on_streamed(schedule, *whole)
+
+    def _on_captured(self, schedule: TriggerSchedule, colour: Image, depth: Image | None) -> None:
         now, stamp_s = self._time.now(), topics.to_seconds(colour.header.stamp)
         if (taken_at := schedule.match(now, self._time.from_stamp(stamp_s))) is not None:
             if self._meter:
@@ -239,16 +249,15 @@ class ZividBridge(WatchedNode):
             self._forward(colour, depth, taken_at)
             self._trigger()
 
-    def _on_streamed(self, frame: Image) -> None:
+    def _on_streamed(self, schedule: StreamSchedule, frame: Image, depth: Image | None) -> None:
         now, stamp_s = self._time.now(), topics.to_seconds(frame.header.stamp)
         taken_at = self._time.from_stamp(stamp_s)
-        self._arrivals.note("colour", now)
         if self._meter:
             self._meter.receive(now, stamp_s, taken_at)
         if not self._frames.info and now < self._info_awaited_until:
             return
-        if isinstance(self._schedule, StreamSchedule) and self._schedule.take(now, taken_at):
-            self._forward(frame, None, taken_at)
+        if schedule.take(now, taken_at):
+            self._forward(frame, depth, taken_at)
 
     def _forward(self, frame: Image, depth: Image | None, taken_at: float) -> None:
         try:
@@ -257,25 +266,27 @@ class ZividBridge(WatchedNode):
                 remedy = "check its speed and its computer's clock"
                 raise CameraError("its frames are too old", remedy)
             image = self._frames.reduce(topics.pixels(frame), frame.encoding)
-            if self._with_depth:
-                if depth is None:
-                    raise CameraError("a stream has no depth", "use a policy with sensor rgb")
+            if depth:
                 self._check(depth, depth=True)
-                metres = topics.pixels(depth).view(">f4" if depth.is_bigendian else "<f4")
-                image = self._frames.add_depth(image, metres[..., 0])
+                if len(set(names := (depth.header.frame_id, frame.header.frame_id))) > 1:
+                    cause = "its depth is in the frame '{}', and its colour in '{}'".format(*names)
+                    raise CameraError(cause, ALIGN)
+                image = self._frames.add_depth(image, metres := topics.depth_m(depth))
         except CameraError as error:
             self._complain(error.problem)
             return
         self._schedule.good, self._trouble, self._wrong_type = True, None, None
         self._newest = _GoodFrame(taken_at, frame, self._frames.described)
         stamp = topics.to_stamp(self._time.to_stamp(taken_at))
-        if self._with_depth:  # on another thread, since that may outlast a heartbeat
-            self._worker.submit(self._forward_capture, topics.pixels(frame), metres[..., 0], stamp)
+        if self._with_depth and self._forwarding.done():  # a stream may be faster than that
+            self._forwarding.result()
+            # On another thread, since it may outlast a heartbeat.
+            self._forwarding = self._worker.submit(self._forward_capture, frame, metres, stamp)
         self._send_image(topics.image_message(image, stamp, frame.header.frame_id))
         self._send_timing(topics.timing("frame", stamp, frame.header.stamp))
 
-    def _forward_capture(self, frame: Pixels, frame_m: Floats, stamp: Time) -> None:
-        if capture := self._frames.for_heightmaps(frame, frame_m):
+    def _forward_capture(self, frame: Image, frame_m: Floats, stamp: Time) -> None:
+        if capture := self._frames.for_heightmaps(topics.pixels(frame), frame.encoding, frame_m):
             self._send_capture(picking.capture_message(*capture, stamp))
 
     def _check(self, frame: Image, depth: bool) -> None:

@@ -55,10 +55,10 @@ def fill_table(
     """Do what the folder still lacks, for the cell's task."""
     budget, methods = METHODS[cell.task.name]
     recipes = {name: load_recipe(budget, [*overrides, *own]) for name, own in methods.items()}
-    if cell.camera.stream_topic:  # such a camera has no depth
+    if not cell.camera.has_depth:
         recipes = {name: recipe for name, recipe in recipes.items() if recipe.sensor == "rgb"}
         if not recipes:
-            raise GraspError("this cell's camera.stream_topic has no depth; add --set sensor=rgb")
+            raise GraspError("this cell has no camera.depth_topic; add --set sensor=rgb")
     if (out / _FILE).exists():
         table = check(Table, read_json(out / _FILE), out / _FILE)
         _require_unchanged(out, table, recipes, cell, (seed, episodes))

@@ -62,10 +62,10 @@ def plan_run(recipe: Recipe, cell: Cell, seed: int, out: Path) -> RunFolder:
     require_unused(out)
     require_training_look(recipe.look)
     cell = recipe.changed(cell)
-    if recipe.sensor != "rgb" and cell.camera.stream_topic:
+    if recipe.sensor != "rgb" and not cell.camera.has_depth:
         raise GraspError(
-            f"sensor {recipe.sensor} needs the Zivid's depth, and this cell's camera.stream_topic "
-            "has none; train with --set sensor=rgb"
+            f"sensor {recipe.sensor} needs depth, and this cell's camera.stream_topic has none; "
+            "set camera.depth_topic, or train with --set sensor=rgb"
         )
     recipe.card(cell).require_fit(cell)
     summary = Summary(seed=seed, finished=False, policy=str(out / "policy"))
