@@ -2,6 +2,7 @@
 
 import shutil
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from grasp_core.errors import GraspError
 from grasp_core.robot.arm import load_arm
 from grasp_core.robot.gripper import load_gripper
-from grasp_core.robot.model_folder import SHIPPED
+from grasp_core.robot.model_folder import SHIPPED, keep_model, read_links
 
 ARM, GRIPPER = SHIPPED / "arms" / "panda", SHIPPED / "grippers" / "robotiq_2f85"
 
@@ -46,7 +47,15 @@ def changed(tmp_path):
         (ARM, "arm.urdf", '"revolute"', '"prismatic"', "all revolute"),
         (ARM, "arm.urdf", 'parent link="base_link"', 'parent link="panda_link3"', "one tree"),
         (ARM, "arm.urdf", "</robot>", "", "arm.urdf: not valid XML"),
-        (ARM, "arm.urdf", "</robot>", '<a:if xmlns:a="xacro"/></robot>', "expand it first"),
+        (ARM, "arm.urdf", "</robot>", "<xacro:if/></robot>", "expand it first"),
+        (ARM, "arm.urdf", '"0 -0.316 0"', '"0 ${-a} 0"', "joint 'panda_joint3'.*expand it first"),
+        (ARM, "arm.urdf", 'origin xyz="0 -0.316', 'orgin xyz="0 -0.316', "did you mean 'origin'"),
+        (ARM, "arm.urdf", 'xyz="0 -0.316', 'xzy="0 -0.316', "did you mean 'xyz'"),
+        (ARM, "arm.urdf", 'rpy="-1.57', 'rpy="-90.0', "rpy=.* must be in radians"),
+        (ARM, "arm.urdf", '"panda_joint2"', '"panda_joint1"', "2 joints are named"),
+        (ARM, "arm.urdf", 'rgba="0.92', 'rgba="235', "rgba must be from 0 to 1"),
+        (ARM, "arm.urdf", "</robot>", "<!-- a -- b --></robot>", "'--' in a comment"),
+        (ARM, "arm.urdf", "?>", ' encoding="GB2312"?>', "declare it, as UTF-8"),
         (ARM, "arm.urdf", "</robot>", "<link/>" * 200 + "</robot>", "limit of 200 links"),
         (ARM, "arm.urdf", "</robot>", " " * (2 << 20), "KiB limit"),
         (GRIPPER, "model.yaml", "0.80115", "0.5", "close the fingers by 0.05.* stroke_m is 0.085"),
@@ -71,18 +80,40 @@ def test_a_mistake_is_named(changed, folder, name, old, new, message):
         lambda text: text.decode().encode("utf-8-sig"),
         lambda text: text.decode().encode("utf-16"),
         lambda text: text.replace(b'"meshes/', b'"package://franka_description/meshes/'),
+        lambda text: text.replace(b"meshes/", b"meshes\\"),
+        lambda text: b'\n<?xml version="1.0"?>' + text[text.index(b"<robot") :],
+        lambda text: text.replace(b"<robot", b'<robot xmlns="http://www.ros.org"'),
+        lambda text: text.replace(b"</robot>", b"<gazebo><sensor:camera/></gazebo></robot>"),
         lambda text: text.replace(
             b"</robot>",
             b'<link name="hand"/><joint name="open" type="prismatic">'
             b'<parent link="panda_link8"/><child link="hand"/></joint></robot>',
         ),
     ],
-    ids=["crlf", "bom", "utf-16", "package", "with a hand"],
+    ids=["crlf", "bom", "utf-16", "package", "backslash", "blank", "xmlns", "gazebo", "hand"],
 )
 def test_a_urdf_saved_another_way_is_the_same_arm(changed, change):
     arm = changed(ARM, "arm.urdf", change)
     assert arm.moves_like(load_arm("panda"), within_m=1e-12)
     assert arm.links[1].shapes[0].form == arm.folder / "meshes" / "panda_link1_white.stl"
+
+
+@pytest.mark.parametrize("name", ["arm.xml", "arm.XML", "arm.mjcf"])
+def test_mjcf_has_its_includes_and_so_has_a_kept_copy(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (own := Path("own")).joinpath("parts").mkdir(parents=True)
+    (own / "model.yaml").write_text(f"file: {name}")
+    (own / name).write_text('<mujoco><include file="parts/arm.xml"/></mujoco>')
+    part = '<mujoco><asset><mesh file="a.stl"/></asset><worldbody>{}</worldbody></mujoco>'
+    body = '<body><geom type="mesh" mesh="a"/></body>'
+    (own / "parts" / "arm.xml").write_text(part.format(body))
+    (own / "parts" / "a.stl").touch()
+    assert read_links(own / name)["body_1"].shapes[0].form.samefile(own / "parts" / "a.stl")
+    keep_model(own, Path("copy"))
+    assert [*read_links(Path("copy", name))] == ["world", "body_1"]
+    (own / "parts" / "arm.xml").write_text(part.format(body * 201))
+    with pytest.raises(GraspError, match="limit of 200 links"):
+        read_links(own / name)
 
 
 @pytest.mark.parametrize(("folder", "name"), [(ARM, "arm.urdf"), (GRIPPER, "gripper.urdf")])

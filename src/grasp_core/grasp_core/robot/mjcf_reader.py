@@ -14,10 +14,15 @@ _FIRST_HIDDEN_GROUP = 3
 _KINDS = mujoco.mjtGeom
 
 
-def read_mjcf(path: Path) -> Links:
+def read_mjcf(path: Path, content: bytes, most_bodies: int) -> Links:
     """The file's bodies, with `world` as the root. No mesh or texture file is opened."""
+    if b"\0" in content:
+        raise GraspError("MuJoCo cannot read UTF-16; save it as UTF-8")
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        as_xml = f"{path.absolute()}.xml"  # MuJoCo chooses its parser by the suffix
+        spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: content})
+        if len(spec.bodies) - 1 > most_bodies:
+            raise GraspError(f"with its includes it is over the limit of {most_bodies} links")
         meshes = _take_out_files(spec, path.parent)
         spec.compiler.boundmass = spec.compiler.boundinertia = 1e-6
         spec.compiler.fusestatic = spec.compiler.discardvisual = False
@@ -49,11 +54,12 @@ def read_mjcf(path: Path) -> Links:
 
 def _take_out_files(spec: Any, folder: Path) -> dict[str, tuple[Path, Vector]]:
     """Put a small ball in each mesh's place, and return those geoms' files and scales by name."""
-    files = {
-        mesh.name or Path(mesh.file).stem: (folder / spec.meshdir / mesh.file, (*mesh.scale,))
-        for mesh in spec.meshes
-        if mesh.file
-    }
+    files, folder = {}, folder / spec.meshdir.replace("\\", "/")
+    for mesh in spec.meshes:
+        if mesh.file:
+            file = Path(mesh.file.replace("\\", "/"))
+            path = folder / (file.name if spec.strippath else file)
+            files[mesh.name or file.stem] = path, (*mesh.scale,)
     meshes = {}
     for number, geom in enumerate(spec.geoms):
         if geom.type == _KINDS.mjGEOM_MESH:

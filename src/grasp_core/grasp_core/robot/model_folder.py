@@ -1,9 +1,11 @@
 """The folder of an arm or a gripper: `model.yaml`, a URDF or MJCF file, and meshes."""
 
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from pydantic import Field, field_validator
 
@@ -18,6 +20,15 @@ MAX_BYTES, MAX_LINKS = 2 << 20, 200
 #: The shipped models are in its folders `arms` and `grippers`.
 SHIPPED = Path(str(files("grasp_description")))
 Kind = Literal["arm", "gripper"]
+_XML_HINTS = {
+    expat.errors.codes[cause]: f"; {hint}"
+    for cause, hint in {
+        expat.errors.XML_ERROR_INVALID_TOKEN: "look for '--' in a comment, or save it as UTF-8",
+        expat.errors.XML_ERROR_MISPLACED_XML_PI: "nothing may stand before <?xml ...?>",
+        expat.errors.XML_ERROR_NO_ELEMENTS: "the file is cut short",
+        expat.errors.XML_ERROR_UNCLOSED_TOKEN: "the file is cut short",
+    }.items()
+}
 
 
 class ModelFile(Settings):
@@ -56,19 +67,38 @@ def read_links(path: Path) -> Links:
     """The links of a URDF or MJCF file."""
     content = read_small(path, MAX_BYTES, "a robot's description")
     with errors_of(path):
-        try:
-            root = ElementTree.fromstring(content)
-        except ElementTree.ParseError as error:
-            raise GraspError(f"not valid XML: {error}") from None
+        root = _parse(content)
         if sum(each.tag in ("link", "body") for each in root.iter()) > MAX_LINKS:
             raise GraspError(f"it is over the limit of {MAX_LINKS} links")
         if root.tag == "robot":
-            return read_urdf(root, path.parent)
-        if root.tag != "mujoco":
-            raise GraspError(f"it starts with <{root.tag}>, so it is neither URDF nor MJCF")
-        from grasp_core.robot.mjcf_reader import read_mjcf  # most nodes never need MuJoCo
+            links = read_urdf(root, path.parent)
+        elif root.tag == "mujoco":
+            from grasp_core.robot.mjcf_reader import read_mjcf  # most nodes never need MuJoCo
 
-        return read_mjcf(path)
+            links = read_mjcf(path, content, MAX_LINKS)
+        else:
+            raise GraspError(f"it starts with <{root.tag}>, so it is neither URDF nor MJCF")
+        for link in links.values():
+            if not all(0 <= part <= 1 for shape in link.shapes for part in shape.colour):
+                raise GraspError(f"link '{link.name}': rgba must be from 0 to 1")
+    return links
+
+
+def _parse(content: bytes) -> Element:
+    """Without namespaces, as ROS and MuJoCo read it: Gazebo's prefixes are often undeclared."""
+    if not (text := content.lstrip()):
+        raise GraspError("it is empty")
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    try:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
+        line = error.lineno + content.count(b"\n", 0, len(content) - len(text))
+        cause = expat.ErrorString(error.code) + _XML_HINTS.get(error.code, "")
+        raise GraspError(f"not valid XML at line {line}: {cause}") from None
+    except (LookupError, ValueError):
+        raise GraspError("its encoding cannot be read; save it, and declare it, as UTF-8") from None
+    return builder.close()
 
 
 def keep_model(folder: Path, copy: Path) -> None:
@@ -95,10 +125,21 @@ def _descriptions(folder: Path) -> dict[Path, bytes]:
         str(key).strip().lower(): value for key, value in read_yaml(folder / MODEL_FILE).items()
     }
     description = folder / str(named.get("file"))
-    # An MJCF file may include others.
-    paths = {folder / MODEL_FILE, description, *description.parent.glob("*.xml")}
+    paths = {folder / MODEL_FILE, *_with_includes(description), *description.parent.glob("*.xml")}
     return {
         path.relative_to(folder): read_small(path, MAX_BYTES, "a robot's description")
         for path in paths
         if path.is_file()
     }
+
+
+def _with_includes(description: Path) -> list[Path]:
+    """A description, and the files in or under its folder that MJCF's `<include>` brings in."""
+    paths = [description]
+    for path in paths:
+        with suppress(GraspError):  # `read_links` reports it
+            for include in _parse(read_small(path, MAX_BYTES)).iter("include"):
+                name = Path(include.get("file", "").replace("\\", "/"))
+                if not name.is_absolute() and ".." not in name.parts:
+                    paths += {description.parent / name, path.parent / name} - {*paths}
+    return paths
