@@ -4,6 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -20,7 +21,7 @@ from grasp_core.collision.registration import Pinhole
 from grasp_core.errors import GraspError
 from grasp_core.files.depth import read_cloud, read_depth
 from grasp_core.files.folders import dated_folder
-from grasp_core.files.images import read_image
+from grasp_core.files.images import read_image, read_mask
 from grasp_core.policy import Policy
 from grasp_core.robot.gripper import GripperModel
 from grasp_core.sensors.observation import full_lens
@@ -34,6 +35,7 @@ from grasp_policy.picker.captures import SavedCapture
 _MOST_GRASPS, _LISTED = 50, 5
 _SAME_M, _SAME_RAD = 0.012, 0.5
 _SIDES_M = 0.02, 1.5  # of a region
+_FURTHEST_M = 20.0  # of a camera from the base
 
 
 def run(arguments: Namespace) -> Result:
@@ -118,7 +120,7 @@ def _bin(arguments: Namespace, cell: Cell | None) -> BinModel:
 def _capture(arguments: Namespace, cell: Cell | None, model: BinModel) -> SavedCapture:
     pose = cell.camera.to_base if cell else None
     if arguments.camera_pose:
-        pose = _read_pose(arguments)
+        pose = _read_pose(arguments.camera_pose)
     if arguments.cloud:
         if arguments.image or arguments.mask:
             raise GraspError("--image and --mask go with --depth, whose pixels they share")
@@ -132,6 +134,12 @@ def _capture(arguments: Namespace, cell: Cell | None, model: BinModel) -> SavedC
         )
         if not (lens[:2] > 10).all():
             raise GraspError("--intrinsics are in pixels, so FX and FY are over 10")
+        height, width = depth_m.shape
+        if (np.abs(lens[2:] / (width, height) - 0.5) > 0.5).any():
+            raise GraspError(
+                f"--intrinsics put CX, CY outside the {width}×{height} pixels of "
+                f"{arguments.depth}; give FX,FY,CX,CY for that size"
+            )
     else:
         camera = _needed(cell, "--intrinsics").camera
         if depth_m.shape != (camera.height, camera.width):
@@ -140,26 +148,29 @@ def _capture(arguments: Namespace, cell: Cell | None, model: BinModel) -> SavedC
                 "give its --intrinsics"
             )
         lens = full_lens(camera)
-    colour, mask = (_aligned(path, depth_m) for path in (arguments.image, arguments.mask))
-    wanted = mask.any(axis=2) if arguments.mask else np.ones(depth_m.shape, bool)
-    return SavedCapture(Pinhole(pose, lens), depth_m, colour, np.asarray(wanted))
+    colour, wanted = np.zeros((*depth_m.shape, 3), np.uint8), np.ones(depth_m.shape, bool)
+    if arguments.image:
+        colour = _aligned(read_image(arguments.image), arguments.image, depth_m)
+    if arguments.mask:
+        wanted = _aligned(read_mask(arguments.mask).view(np.uint8), arguments.mask, depth_m) > 0
+    return SavedCapture(Pinhole(pose, lens), depth_m, colour, wanted)
 
 
-def _read_pose(arguments: Namespace) -> Floats:
-    path = arguments.camera_pose
+def _read_pose(path: Path) -> Floats:
     if len(poses := read_poses(path, "matrix").poses) > 1:
         raise GraspError(f"{path} holds {len(poses)} poses; give only the camera's")
+    if (away_m := np.linalg.norm(poses[0, :3, 3])) > _FURTHEST_M:
+        raise GraspError(f"{path} is not in metres: the camera would be {away_m:.0f} m away")
     return np.asarray(poses[0])
 
 
-def _aligned(path: Any, depth_m: Floats) -> Pixels:
-    """An image at the depth's size; black if there is none."""
-    if not path:
-        return np.zeros((*depth_m.shape, 3), np.uint8)
-    image, (height, width) = read_image(path), depth_m.shape
+def _aligned(image: Pixels, path: Path, depth_m: Floats) -> Pixels:
+    """An image at the depth's size."""
+    height, width = depth_m.shape
     if abs(image.shape[1] / image.shape[0] * height / width - 1) > 0.01:
         raise GraspError(f"{path} is not shaped like the depth's {width}×{height} pixels")
-    return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST), np.uint8)
+    resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    return np.asarray(resized, np.uint8)
 
 
 def _numbers(text: str, option: str, names: str) -> Floats:

@@ -22,6 +22,7 @@ _OVERHEAD_M = 3.0  # of the camera that stands in for a cloud's own
 # A plane is the floor if so many points are that near to it, and it is that near to the stated one.
 _LEAST_FLOOR, _FLOOR_BAND_M = 0.25, 0.006
 _MOST_UNDER_M, _MOST_OVER_M, _MOST_SLOPE = 0.025, 0.05, 0.12
+_HIGHEST_PILE_M = 0.4  # unless a bin is deeper
 
 
 class SavedCapture(NamedTuple):
@@ -38,6 +39,10 @@ class SavedCapture(NamedTuple):
         if to_base is None:
             to_base = np.diag([1.0, -1.0, -1.0, 1.0])
             to_base[:3, 3] = model.x_m, model.y_m, model.floor_m + _OVERHEAD_M
+        elif np.median(points_m[:, 2]) <= 0:
+            raise GraspError(
+                "the cloud lies behind the camera; an optical frame has z forward and y down"
+            )
         else:
             points_m = points_m @ to_base[:3, :3].T + to_base[:3, 3]
         points_m = points_m[model.beyond(points_m[:, :2]) < 2 * _AROUND_M]
@@ -45,7 +50,7 @@ class SavedCapture(NamedTuple):
         points_m, ways = (each[np.isfinite(ways[:, 0])] for each in (points_m, ways))
         if len(ways) < _LEAST_POINTS:
             raise GraspError(
-                "the cloud has no points in the region; check it and the camera's pose"
+                "the cloud has no points in the region; check it, the camera's pose and the unit"
             )
         some = ways[:: max(len(ways) // 2000, 1)]
         spacing = np.median(KDTree(ways).query(some, 5)[0][:, -1])
@@ -66,7 +71,7 @@ class SavedCapture(NamedTuple):
         points_m = points_m[model.beyond(points_m[:, :2]) < 0]
         if len(points_m) < _LEAST_POINTS:
             raise GraspError(
-                "the depth shows nothing of the region; check it and the camera's pose"
+                "the depth shows nothing of the region; check it, the camera's pose and the unit"
             )
         centre_m = np.array([model.x_m, model.y_m, model.floor_m])
         x, y, z = (points_m[:: len(points_m) // 5000 + 1] - centre_m).T
@@ -77,7 +82,7 @@ class SavedCapture(NamedTuple):
             weights = np.where(over_m > 0, 0.1, 0.9) / np.maximum(np.abs(over_m), 0.001)
             if step >= 36:
                 weights = 1.0 * (np.abs(over_m) < _FLOOR_BAND_M)
-        if plane[2] < -_MOST_UNDER_M:
+        if not -_MOST_UNDER_M <= plane[2] <= max(model.rim_m - model.floor_m, _HIGHEST_PILE_M):
             raise GraspError(
                 f"the depth shows a floor at {model.floor_m + plane[2]:.3f} m, not "
                 f"{model.floor_m:.3f}; check its height, the camera's pose and the depth's unit"
