@@ -191,7 +191,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--robot-poses", type=_path, metavar="FILE", help="the flange in the base frame")
     option("--board-poses", type=_path, metavar="FILE", help="the board in the camera's frame")
-    option("--format", type=str.lower, choices=("kuka", "quat", "matrix"), help="of the poses")
+    option(
+        "--format",
+        help="of poses whose file does not show it: kuka, quat, wxyz, rotvec, rpy or matrix, "
+        "with units if need be, as in quat,mm or kuka,rad",
+    )
+    option("--board-format", metavar="FORMAT", help="of the board's poses, if it is another")
     option("--images", type=_path, metavar="DIR", help="of the board, in place of --board-poses")
     option("--board", help="squares and their mm, as 9x6:25; for ChArUco, 9x6:25:4x4_50:18")
     add_graph(option)

@@ -96,6 +96,22 @@ def test_a_slightly_wrong_square_size_is_allowed_for():
 
 
 F, B = made(4)
+OPTICAL_TO_LINK = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])  # REP 103
+
+
+@pytest.mark.parametrize("tilt_deg", [(0, 0), (-25, 0), (25, 0), (-20, 35), (20, -35)])
+def test_boards_in_camera_link_are_named_wherever_they_lie_in_the_view(tilt_deg):
+    camera = SHIPPED @ pose([0, 0, 0], [*tilt_deg, 0])[0]
+    flanges, boards = made(7, 8, camera, noise=0)
+    with pytest.raises(GraspError, match="look to be in camera_link"):
+        calibrate(flanges, OPTICAL_TO_LINK @ boards)
+
+
+def test_boards_at_the_right_edge_of_the_view_are_not_taken_for_camera_link():
+    camera = SHIPPED @ pose([0, 0, 0], [0, -38, 0])[0]
+    flanges, boards = made(7, 8, camera, noise=0)
+    assert np.median(boards[:, 0, 3] / boards[:, 2, 3]) > 0.7
+    assert calibrate(flanges, boards).camera_pose == pytest.approx(camera, abs=1e-6)
 
 
 @pytest.mark.parametrize(

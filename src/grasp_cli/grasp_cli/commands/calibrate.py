@@ -14,6 +14,7 @@ from grasp_core.arrays import Floats
 from grasp_core.calibration.boards import Board
 from grasp_core.calibration.hand_eye import apart, calibrate, describe
 from grasp_core.calibration.pictures import Pairs, read_pairs
+from grasp_core.calibration.pose_formats import Format
 from grasp_core.calibration.poses import read_poses
 from grasp_core.cell import DEFAULT_CELL, Camera, Cell, load_cell
 from grasp_core.errors import GraspError
@@ -24,8 +25,8 @@ from grasp_core.policy_card import NO_POLICY, load_card
 from grasp_core.sensors.observation import View
 
 _WAYS = (
-    "give one source of poses: --robot-poses FILE --board-poses FILE --format FORMAT; "
-    "or --images DIR --board BOARD --format FORMAT; "
+    "give one source of poses: --robot-poses FILE --board-poses FILE; "
+    "or --images DIR --board BOARD; "
     "or real, sim_only or --attach, with --board BOARD"
 )
 
@@ -40,6 +41,8 @@ def run(arguments: Namespace) -> Result:
     try:
         found = calibrate(pairs.flanges, pairs.boards, arguments.eye_in_hand)
     except GraspError as error:
+        if pairs.read_as:
+            raise GraspError(f"{error} (read {pairs.read_as})") from None
         if not (out / "poses.txt").exists():
             raise
         folder = shlex.quote(str(out))
@@ -50,6 +53,9 @@ def run(arguments: Namespace) -> Result:
         metrics_of(found, pairs, arguments.eye_in_hand),
         describe_calibration(found, pairs),
     )
+    if pairs.read_as:
+        metrics["read_as"] = pairs.read_as
+        lines.insert(0, f"Read {pairs.read_as}.")
     (out / "report").mkdir(parents=True, exist_ok=True)
     draw_calibration(found, pairs, picture := out / "report" / "calibration.png")
     metrics["picture"] = str(picture)
@@ -73,8 +79,9 @@ def _check(arguments: Namespace) -> None:
     complete = arguments.robot_poses if arguments.board_poses else arguments.board
     if sum(sources) != 1 or not complete or (not live and arguments.arguments):
         raise GraspError(_WAYS)
-    if not live and not arguments.format:
-        raise GraspError("say how the poses are written: --format kuka, quat or matrix")
+    if arguments.board_format and not arguments.board_poses:
+        raise GraspError("--board-format is for --board-poses; leave it out")
+    Format.parse(arguments.format)  # a wrong one must show before the arm moves
     if arguments.eye_in_hand and (arguments.write or live):
         raise GraspError("the cell file and the graph have a fixed camera; leave out --eye-in-hand")
 
@@ -95,9 +102,11 @@ def _gather(arguments: Namespace, out: Path) -> tuple[Pairs, Path, Camera]:
         board = Board.parse(arguments.board)
         pairs = read_pairs(arguments.images, arguments.robot_poses, arguments.format, board, camera)
     else:
-        files = arguments.robot_poses, arguments.board_poses
-        flanges, boards = (read_poses(file, arguments.format).poses for file in files)
-        pairs = Pairs(flanges, boards, list(range(len(flanges))), [""] * len(flanges))
+        robot = read_poses(arguments.robot_poses, arguments.format)
+        seen = read_poses(arguments.board_poses, arguments.board_format or arguments.format)
+        read_as = f"robot poses as {robot.read_as} and board poses as {seen.read_as}"
+        count = len(robot.poses)
+        pairs = Pairs(robot.poses, seen.poses, list(range(count)), [""] * count, read_as)
     return pairs, cell_file, camera
 
 

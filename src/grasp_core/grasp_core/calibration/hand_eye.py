@@ -17,6 +17,8 @@ _MOST_RESIDUAL = (0.015, np.radians(2.5))  # RMS
 _MOST_UNCERTAINTY = (0.02, np.radians(1.5))
 _MOST_DROPPED = 0.35
 _MOST_RESCALING = 0.02
+_MOST_OFF_AXIS_DEG = 60.0  # the edge of a wide lens's view
+_X, _Z = 0, 2
 
 
 @dataclass(frozen=True)
@@ -101,19 +103,35 @@ def _require_usable(flanges: Floats, boards: Floats) -> None:
             units = ("metres", "millimetres")[:: 1 if distance_m < 1 else -1]
             raise GraspError(
                 f"the {name} poses lie {distance_m:.3g} m from their origin: their unit looks like "
-                f"{units[0]}, where {units[1]} are expected (kuka has mm; quat and matrix have m)"
+                f"{units[0]}, and they were read as {units[1]}"
             )
     _require_turns(flanges, "the robot poses")
-    robot_off, board_off = (_off_axis_deg(poses) for poses in (flanges, boards))
+    _require_in_view(flanges, boards)
+
+
+def _require_in_view(flanges: Floats, boards: Floats) -> None:
+    """A turn of the camera's frame fits as well as the truth, so only this check can show one."""
+    robot_off, board_off = (_off_axis_deg(poses, _Z) for poses in (flanges, boards))
+    along_x = _off_axis_deg(boards, _X) < min(board_off, _MOST_OFF_AXIS_DEG)
+    link = (
+        "in camera_link (x forward, z up), not in the optical frame (z forward, y down), which "
+        "would turn the result by 120°. Look them up in the camera's _optical_frame"
+    )
     if robot_off < 35 and board_off > 45:
         raise GraspError(
             "the board poses lie outside any camera's view and the robot poses inside it; "
             "are the two files swapped, or the poses inverted?"
+            + (f" If not, the board poses are {link}" if along_x else "")
         )
-    if board_off > 80:
+    if along_x:
+        raise GraspError(
+            f"the board poses lie along the camera's x axis, so they look to be {link}; "
+            "if they are in it already, they are inverted"
+        )
+    if board_off > _MOST_OFF_AXIS_DEG:
         raise GraspError(
             "the board poses lie behind or beside the camera, so they look inverted; "
-            "give the board in the camera's frame, with z forward"
+            "give the board in the camera's optical frame, with z forward"
         )
 
 
@@ -183,9 +201,11 @@ def _misfit(fit: Fit) -> float:
     return float(np.median(_sizes(fit.residuals()[0]), axis=0).clip(1e-6).prod())
 
 
-def _off_axis_deg(poses: Floats) -> float:
-    x, y, z = poses[:, :3, 3].T
-    return float(np.degrees(np.median(np.arctan2(np.hypot(x, y), z))))
+def _off_axis_deg(poses: Floats, axis: int) -> float:
+    """The median angle between the poses' positions and one axis of their frame."""
+    places = poses[:, :3, 3]
+    across = np.linalg.norm(np.delete(places, axis, axis=1), axis=1)
+    return float(np.degrees(np.median(np.arctan2(across, places[:, axis]))))
 
 
 def _sizes(changes: Floats) -> Floats:

@@ -8,13 +8,13 @@ import numpy as np
 
 from grasp_core.arrays import Floats
 from grasp_core.calibration.boards import Board
-from grasp_core.calibration.poses import read_poses
+from grasp_core.calibration.poses import read_pose_each, read_poses
 from grasp_core.cell import Camera
 from grasp_core.errors import GraspError
 from grasp_core.files.images import list_images, read_image
 
 MAX_IMAGES = 500
-_POSE_SUFFIXES = (".txt", ".csv", ".tsv", ".yaml", ".yml")
+_POSE_SUFFIXES = (".txt", ".csv", ".tsv", ".yaml", ".yml", ".json", ".xml", ".npy", ".npz", ".dat")
 
 
 class Pairs(NamedTuple):
@@ -24,14 +24,17 @@ class Pairs(NamedTuple):
     boards: Floats
     numbers: list[int]  # of each pair in the input, from 0
     names: list[str]  # of all of the input, for people
+    read_as: str = ""  # the kind and the units that each pose file was read in, for people
 
 
-def read_pairs(folder: Path, poses: Path | None, kind: str, board: Board, camera: Camera) -> Pairs:
+def read_pairs(
+    folder: Path, poses: Path | None, form: str | None, board: Board, camera: Camera
+) -> Pairs:
     """`poses` is one file for all images, or a folder of one each; by default the images' own."""
     if not folder.is_dir():
         raise GraspError(f"{folder} is not a folder of images")
     images = sorted(list_images(folder, MAX_IMAGES), key=_in_natural_order)
-    flanges = _flanges(images, poses or folder, kind)
+    flanges, read_as = _flanges(images, poses or folder, form)
     boards = [_find(board, image, camera) for image in images]
     found = [number for number, pose in enumerate(boards) if pose is not None]
     if len(found) < min(len(images), 3):
@@ -40,7 +43,8 @@ def read_pairs(folder: Path, poses: Path | None, kind: str, board: Board, camera
             "the cell file's intrinsics, and that the whole board is in sight and sharp"
         )
     names = [image.name for image in images]
-    return Pairs(flanges[found], np.array([boards[number] for number in found]), found, names)
+    seen = np.array([boards[number] for number in found])
+    return Pairs(flanges[found], seen, found, names, f"robot poses as {read_as}")
 
 
 def _find(board: Board, image: Path, camera: Camera) -> Floats | None:
@@ -53,19 +57,21 @@ def _find(board: Board, image: Path, camera: Camera) -> Floats | None:
     return board.find(frame, camera)
 
 
-def _flanges(images: list[Path], source: Path, kind: str) -> Floats:
+def _flanges(images: list[Path], source: Path, form: str | None) -> tuple[Floats, str]:
+    """The pose for each image, and the format that they were read in."""
     if source.is_dir():
         shown = (each for each in source.iterdir() if not each.name.startswith("."))
         files = [each for each in shown if each.suffix.lower() in _POSE_SUFFIXES]
         if own := _one_each(images, files):
-            return np.array([_only_pose(file, kind) for file in own])
+            poses, _, read_as = read_pose_each(own, form)
+            return poses, read_as
         if len(files) != 1:
             raise GraspError(
-                f"{source} holds {len(files)} text files for {len(images)} images; give each image "
+                f"{source} holds {len(files)} pose files for {len(images)} images; give each image "
                 "one with the same name or number, or name one for all with --robot-poses"
             )
         source = files[0]
-    poses, named = read_poses(source, kind)
+    poses, named, read_as = read_poses(source, form)
     wanted = [image.name.lower() for image in images]
     named = [Path(name).name for name in named]
     if named and (missing := [name for name in wanted if named.count(name) != 1]):
@@ -74,7 +80,7 @@ def _flanges(images: list[Path], source: Path, kind: str) -> Floats:
         raise GraspError(
             f"unequal counts: {len(images)} images, and {len(poses)} poses in {source}"
         )
-    return poses[[named.index(name) for name in wanted]] if named else poses
+    return poses[[named.index(name) for name in wanted]] if named else poses, read_as
 
 
 def _one_each(images: list[Path], files: list[Path]) -> list[Path]:
@@ -84,12 +90,6 @@ def _one_each(images: list[Path], files: list[Path]) -> list[Path]:
         if all(keys.count(each) == wanted.count(each) == 1 for each in wanted):
             return [files[keys.index(each)] for each in wanted]
     return []
-
-
-def _only_pose(file: Path, kind: str) -> Floats:
-    if len(poses := read_poses(file, kind).poses) != 1:
-        raise GraspError(f"{file} holds {len(poses)} poses, and belongs to one image")
-    return np.asarray(poses[0])
 
 
 def _in_natural_order(path: Path) -> list[str | int]:

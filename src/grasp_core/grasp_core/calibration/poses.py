@@ -1,168 +1,103 @@
-"""Pose files: `kuka`, `quat` and `matrix`."""
+"""Reading and writing pose files. A file's content decides which reader it gets."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grasp_core.arrays import Floats
-from grasp_core.calibration.tables import Row, read_rows
-from grasp_core.errors import GraspError
-
-MAX_POSES = 5000
-_NAMES = {"kuka": ("x", "y", "z", "a", "b", "c"), "quat": ("x", "y", "z", "qx", "qy", "qz", "qw")}
-_HOLDS = {
-    "kuka": "X Y Z in mm and A B C in degrees",
-    "quat": "x y z in metres and qx qy qz qw",
-    "matrix": "16 numbers, or four rows of four",
-}
-_COLUMN = re.compile(
-    r"(?:(?:t|p|pos|position|translation)[._]?)?(q?[xyzw]|[abc])(?:_(?:mm|m|deg))?"
+from grasp_core.calibration import documents
+from grasp_core.calibration.krl import KRL, krl_records
+from grasp_core.calibration.pose_formats import (
+    KINDS,
+    Format,
+    Record,
+    as_poses,
+    describe_format,
+    require_few,
 )
-_IMAGE_NAME = re.compile(r".*\.(png|jpe?g|bmp|tiff?|webp)")
+from grasp_core.calibration.pose_tables import TF_ECHO, table_records
+from grasp_core.calibration.pose_trees import tree_records
+from grasp_core.calibration.tables import MAX_BYTES, decode
+from grasp_core.errors import GraspError
+from grasp_core.files.settings import read_small
+
+_YAML_SUFFIXES = (".yaml", ".yml", ".json")
+_ROS_ECHO = re.compile(r"(?m)^[ -]*(?:orientation|rotation): *\n +[xw]: ")
+_PICKLE_MAGIC = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 class PoseFile(NamedTuple):
     """The poses of one file, and the images that it names, if any."""
 
-    poses: Floats  # (n, 4, 4)
-    images: list[str]  # the image file that each row names, in lower case; empty unless all do
+    poses: Floats  # (n, 4, 4), in metres
+    images: list[str]  # the image file that each pose names, in lower case; empty unless all do
+    read_as: str  # the kind and the units, such as `kuka,mm,deg`
 
 
-def read_poses(path: Path, kind: str) -> PoseFile:
-    """One pose a row. Titles, a header, labels and a column of names or numbers are allowed."""
-    rows = read_rows(path)
-    found = _matrix_rows(rows, path) if kind == "matrix" else _named_rows(rows, kind, path)
-    if not found:
-        raise GraspError(f"{path} holds no pose; a row of format {kind} is {_HOLDS[kind]}")
-    if len(found) > MAX_POSES:
-        raise GraspError(f"{path} holds {len(found)} poses, and the limit is {MAX_POSES}")
-    values = np.array([numbers for _, numbers in found])
-    lines = [f"{path}, line {row.line}" for row, _ in found]
-    _require((np.abs(values) < 1e9).all(axis=1), lines, "a value is not a finite number")
-    images = [next(filter(_IMAGE_NAME.fullmatch, row.words), "") for row, _ in found]
-    return PoseFile(_as_poses(values, kind, lines), images if all(images) else [])
+def read_poses(path: Path, form: str | None = None) -> PoseFile:
+    """`form` is for what the file does not show. `FILE:NAME` picks one of its series of poses."""
+    given = Format.parse(form)
+    return _converted(_records(path, given), given, path)
+
+
+def read_pose_each(paths: Sequence[Path], form: str | None = None) -> PoseFile:
+    """One pose from each file. Their units are judged together."""
+    given, records = Format.parse(form), []
+    for path in paths:
+        if len(own := _records(path, given)) != 1:
+            raise GraspError(f"{path} holds {len(own)} poses, and belongs to one image")
+        records += own
+    return _converted(records, given, paths[0].parent)
 
 
 def write_poses(path: Path, poses: Floats) -> None:
     """In format `quat`."""
     rows = np.hstack([poses[:, :3, 3], Rotation.from_matrix(poses[:, :3, :3]).as_quat()])
-    np.savetxt(path, rows, "%.8f", header=" ".join(_NAMES["quat"]))
+    np.savetxt(path, rows, "%.8f", header=KINDS["quat"].holds)
 
 
-def _named_rows(rows: list[Row], kind: str, path: Path) -> list[tuple[Row, list[float]]]:
-    names, header, found = _NAMES[kind], list[str](), []
-    if len(rows) >= len(names) and all(len(row.numbers) <= 1 for row in rows):  # a value a line
-        rows = [Row(rows[0].line, [field for row in rows for field in row.fields])]
-    for row in rows:
-        columns = [_column(field) for field in row.fields]
-        labelled = {
-            name: value
-            for name, value in zip(columns, row.fields[1:], strict=False)
-            if name and isinstance(value, float)
-        }
-        if set(names) <= set(labelled) and len([*filter(None, columns)]) == len(labelled):
-            found.append((row, [labelled[name] for name in names]))
-        elif set(names) <= set(columns) and not row.numbers:
-            header = columns
-        elif len(header) == len(row.fields) and len(row.numbers) >= len(names):
-            values = [row.fields[header.index(name)] for name in names]
-            found.append((row, Row(row.line, values).numbers))
-        elif len(row.numbers) > 3 or not row.words:
-            found.append((row, _in_order(row.numbers, [name for name in header if name], names)))
-    found = _without_counter(found, len(names), stamped=kind == "quat")
-    for row, numbers in found:
-        if len(numbers) != len(names):
-            other = [name for name, own in _NAMES.items() if len(own) == len(numbers)]
-            other += ["matrix"] * (len(numbers) in (4, 16))
-            hint = f"; is it format {other[0]}?" if other and row is found[0][0] else ""
-            raise GraspError(
-                f"{path}, line {row.line}: {len(numbers)} numbers{_beside(row)}, and format {kind} "
-                f"is {_HOLDS[kind]}{hint}"
-            )
-    return found
+def _converted(records: list[Record], given: Format, source: Path) -> PoseFile:
+    require_few(len(records), source)
+    poses, form = as_poses(records, given, source)
+    images = [record.image for record in records]
+    return PoseFile(poses, images if all(images) else [], describe_format(form))
 
 
-def _in_order(numbers: list[float], header: list[str], names: tuple[str, ...]) -> list[float]:
-    """A header still gives the order if its other columns hold words, or are missing."""
-    if sorted(header) != sorted(names) or len(numbers) < len(names):
-        return numbers
-    return numbers[: -len(names)] + [numbers[header.index(name) - len(names)] for name in names]
+def _records(path: Path, given: Format) -> list[Record]:
+    file, _, name = str(path).rpartition(":")
+    path, name = (Path(file), name) if not path.exists() and Path(file).is_file() else (path, "")
+    content = read_small(path, MAX_BYTES, "poses")
+    if content.startswith(_PICKLE_MAGIC):
+        raise GraspError(f"{path} is a pickle, which can run code; save the poses with np.save")
+    if content.startswith(documents.NUMPY_MAGIC):
+        return _from_tree(documents.load_numpy(content, path), path, name, given)
+    text = decode(content, path)
+    if documents.OPENCV.match(text):
+        return _from_tree(documents.load_opencv(text, path), path, name, given)
+    if (path.suffix.lower() in _YAML_SUFFIXES or _ROS_ECHO.search(text)) and not TF_ECHO.search(
+        text
+    ):
+        tree = documents.load_yaml(text, path)
+        if any(isinstance(document, dict | list) for document in tree):
+            return _from_tree(tree, path, name, given)
+    if name:
+        raise GraspError(f"{path} has no named series of poses; leave out ':{name}'")
+    records = krl_records(text, path) if KRL.search(text) else table_records(text, path, given)
+    if not records:
+        hint = f"; a row of format {given.kind} is {KINDS[given.kind].holds}" if given.kind else ""
+        raise GraspError(f"{path} holds no pose{hint}")
+    return records
 
 
-def _matrix_rows(rows: list[Row], path: Path) -> list[tuple[Row, list[float]]]:
-    data = [
-        (row, row.numbers)
-        for row in rows
-        if len(row.numbers) > 2 or (row.numbers and not row.words)
-    ]
-    found: list[tuple[Row, list[float]]] = []
-    for row, numbers in _without_counter(data, 16, stamped=True):
-        unfinished = bool(found) and len(found[-1][1]) < 16
-        if len(numbers) == 4 and unfinished:
-            found[-1][1].extend(numbers)
-        elif len(numbers) in (4, 16) and not unfinished:
-            found.append((row, numbers))
-        else:
-            raise GraspError(
-                f"{path}, line {row.line}: {len(numbers)} numbers{_beside(row)}, and format "
-                f"matrix is {_HOLDS['matrix']}"
-            )
-    if found and len(found[-1][1]) < 16:
-        raise GraspError(f"{path}, line {found[-1][0].line}: this matrix lacks a row")
-    return found
-
-
-def _without_counter(
-    found: list[tuple[Row, list[float]]], size: int, stamped: bool
-) -> list[tuple[Row, list[float]]]:
-    """Drop a first column that counts the rows; with `stamped`, also one that only rises."""
-    if not found or any(len(numbers) != size + 1 for _, numbers in found):
-        return found
-    first = np.array([numbers[0] for _, numbers in found])
-    if (np.diff(first) > 0).all() and (stamped or (first == first.round()).all()):
-        return [(row, numbers[1:]) for row, numbers in found]
-    return found
-
-
-def _column(field: float | str) -> str:
-    found = _COLUMN.fullmatch(field) if isinstance(field, str) else None
-    return found[1] if found else ""
-
-
-def _beside(row: Row) -> str:
-    strange = [word for word in row.words if not _column(word)]
-    return f" beside '{strange[-1][:30]}'" if strange else ""
-
-
-def _as_poses(values: Floats, kind: str, lines: list[str]) -> Floats:
-    poses = np.tile(np.eye(4), (len(values), 1, 1))
-    if kind == "kuka":
-        if len(values) > 2 and np.abs(values[:, 3:]).max() <= 6.29:
-            file = lines[0].rpartition(",")[0]
-            raise GraspError(
-                f"{file}: no angle is over 6.3, so they look like radians; A B C are degrees"
-            )
-        turns = Rotation.from_euler("ZYX", values[:, 3:], degrees=True)
-        places = values[:, :3] / 1000
-    elif kind == "quat":
-        unit = np.abs(np.linalg.norm(values[:, 3:], axis=1) - 1) < 0.02
-        _require(unit, lines, "qx qy qz qw, the last four numbers, are not a unit quaternion")
-        turns, places = Rotation.from_quat(values[:, 3:]), values[:, :3]
-    else:
-        matrices = values.reshape(-1, 4, 4)
-        affine = np.abs(matrices[:, 3] - (0, 0, 0, 1)).max(axis=1) < 1e-4
-        _require(affine, lines, "the last row is not 0 0 0 1; is the matrix transposed?")
-        axes = matrices[:, :3, :3]
-        square = np.abs(axes @ axes.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2)) < 0.02
-        _require(square & (np.linalg.det(axes) > 0), lines, "its upper left is not a rotation")
-        turns, places = Rotation.from_matrix(axes), matrices[:, :3, 3]
-    poses[:, :3, :3], poses[:, :3, 3] = turns.as_matrix(), places
-    return poses
-
-
-def _require(good: np.typing.NDArray[np.bool_], lines: list[str], cause: str) -> None:
-    if not good.all():
-        raise GraspError(f"{lines[int(good.argmin())]}: {cause}")
+def _from_tree(tree: Any, path: Path, name: str, given: Format) -> list[Record]:
+    if records := tree_records(tree, path, name, given):
+        return records
+    shape = f" in its array of the shape {tree.shape}" if isinstance(tree, np.ndarray) else ""
+    raise GraspError(
+        f"{path} holds no pose{shape}: no 4×4 matrix, no row of 6 or 7 numbers, and no position "
+        "beside an orientation"
+    )

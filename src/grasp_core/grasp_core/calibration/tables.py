@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import charset_normalizer
 
+from grasp_core.calibration.pose_formats import MAX_POSES
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import read_small
 
 MAX_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MAX_LINE = 2000
-_UNITS = r"(?:mm|m|deg|degrees?|rad|°)"
+_MAX_LINE, _MAX_LINES = 2000, 20 * MAX_POSES
+_UNITS = r"(?:mm|cm|m|deg|degrees?|rad|radians?|°)"
+_UNIT_ENDING = re.compile(rf"(?:^|[\d._])({_UNITS})$")
 # A comma between two digits may be a decimal mark, so it is judged later.
 _GAP = re.compile(r"(?:[\s;|\"'=:()\[\]{}]|(?<!\d),|,(?!\d))+")
 _NUMBER = re.compile(rf"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf)){_UNITS}?")
@@ -27,6 +29,7 @@ class Row(NamedTuple):
 
     line: int  # from 1
     fields: list[float | str]  # numbers, and words in lower case
+    units: frozenset[str] = frozenset()  # that it names: m, cm, mm, deg or rad
 
     @property
     def numbers(self) -> list[float]:
@@ -37,20 +40,39 @@ class Row(NamedTuple):
         return [field for field in self.fields if isinstance(field, str)]
 
 
-def read_rows(path: Path) -> list[Row]:
-    """Each line that holds anything but units and a comment."""
-    content = read_small(path, MAX_BYTES, "poses")
+def read_text(path: Path) -> str:
+    return decode(read_small(path, MAX_BYTES, "poses"), path)
+
+
+def decode(content: bytes, path: Path) -> str:
+    """The text of a file, with plain line ends."""
     text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if text is None:
+    if text is None or "\0" in (decoded := str(text)):
         raise GraspError(f"{path} is not a text file; export it as CSV")
-    rows = []
-    for number, line in enumerate(str(text).lower().replace("−", "-").splitlines(), 1):
+    return "\n".join(decoded.replace("\ufeff", "").splitlines())
+
+
+def read_rows(text: str, path: Path) -> list[Row]:
+    """Each line that holds anything but units and a comment."""
+    lines, rows, full = text.lower().replace("−", "-").splitlines(), [], 0
+    if len(lines) > _MAX_LINES:
+        raise GraspError(f"{path} is over the limit of {_MAX_LINES} lines")
+    for number, line in enumerate(lines, 1):
         if len(line) > _MAX_LINE:
             raise GraspError(f"{path}, line {number}: over {_MAX_LINE} characters; one pose a row")
-        fields = _fields(line.lstrip("\ufeff"), f"{path}, line {number}")
-        if fields:
-            rows.append(Row(number, fields))
+        if fields := _fields(line, f"{path}, line {number}"):
+            rows.append(Row(number, fields, _units(line)))
+            full += len(rows[-1].numbers) > 5
+        if full > 2 * MAX_POSES:  # a matrix may fill two such lines
+            raise GraspError(f"{path} is over the limit of {MAX_POSES} poses")
     return rows
+
+
+def _units(line: str) -> frozenset[str]:
+    """A comment after values does not count; one on a line of its own may be a header."""
+    pieces = re.split(r"[\s,;|\"'=:()\[\]{}]+", line.lstrip("# ").partition("#")[0])
+    named = (found[1] for piece in pieces if (found := _UNIT_ENDING.search(piece)))
+    return frozenset(unit.replace("°", "deg")[:3] for unit in named)
 
 
 def _fields(line: str, where: str) -> list[float | str]:
