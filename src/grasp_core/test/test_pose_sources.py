@@ -140,6 +140,10 @@ def test_moveits_samples_hold_both_series(read):
         read("poses.yaml:object_wrt_senser")
 
 
+def test_a_table_under_a_yaml_files_name(read):
+    assert_true(read("p.yaml", "kuka", lines("P{n}: {} {} {} {} {} {}", KUKA)))
+
+
 def test_sorted_keys_joints_and_image_names(read):
     shots = {
         f"shot_{n}": {"image": f"{n}.PNG", "joints": [0.1] * 7, "flange": pose.tolist()}
@@ -210,6 +214,7 @@ def test_krl_points_and_programs(read):
             + lines("\n17,{n},{},{},{},{},{},{},{}", QUAT),
             None,
         ),
+        (lines("P[{n}] {} {} {} {} {} {}", KUKA) + "Total 1 2 3 4 5 6", "kuka"),
         (str(POSES), None),
         (repr(POSES.reshape(-1, 16)), "matrix"),
         (str(QUAT), "quat"),
@@ -262,7 +267,7 @@ SIX = "{} {} {} {} {} {}"
         ("p.txt", "p[1, 2, 3, 4, 5, 6]\np[1, 2, 3, 4, 5]", None, "line 2: [1, 2, 3, 4, 5] is not"),
         ("p.txt", "", "kuka,inch", "no pose format 'inch'"),
         ("p.yaml", "{pos: [1, 2, 3], quat: [1, 0, 0, 0]}", None, "as quat (x y z qx qy qz qw) or"),
-        ("p.yaml", ECHO + "---\n" + ECHO[:-7], None, "cut short"),
+        ("p.yaml", ECHO + "---\n" + ECHO[:-7], None, "entry 1: a position and a rotation lack"),
         ("p.yaml", ECHO + "---\n" + ECHO[:30], None, "cut short"),
         ("p.yaml", ECHO.replace("2", "2,5"), None, "not a number"),
         ("p.yaml", ECHO * 2, None, "line 10: not valid YAML or JSON: found duplicate key"),
@@ -274,6 +279,11 @@ SIX = "{} {} {} {} {} {}"
         ("p.dat", dat(tools=range(COUNT)), None, "XP2 was taught with tool 1"),
         ("p.src", "DEF p()\nLIN XP1\nEND", None, "line 2: XP1 has no value"),
         ("p.src", "DEF p()\nLIN {Z 300}\nEND", None, "line 2: X has no number"),
+        ("p.src", "DEF p()\nP={X 1}\nP.Z=P.Z+9\nLIN P\nEND", None, "line 3: P changes"),
+        ("p.txt", "p[1, 2, 3, 4, 5, 6]\np[1, 2, 3, 4, 5, 6", None, "line 2: [1, 2, 3, 4, 5, 6] is"),
+        ("p.txt", "n,x,y,z,a,b,c\n1,1,2,3,4,5,6\n2,1,,3,4,5,6", None, "line 3: 6 numbers, where"),
+        ("p.txt", lines("{n},{},{},{},{},{},", KUKA), "kuka", "is a column empty?"),
+        ("p.json", "// poses\n[]", None, "not valid JSON"),
         ("p.src", "DEF p()\nLIN_REL {Z 300}\nEND", None, "only absolute"),
         ("p.src", "DEF p()\n$BASE=BASE_DATA[2]\nLIN XP1\nEND", None, "line 2: this sets a base"),
     ],

@@ -61,7 +61,7 @@ def load_opencv(text: str, path: Path) -> Any:
         return documents
     except cv2.error as error:
         found = re.search(r"\((\d+)\): ([^\n']*)'?\s*$", str(error))
-        cause = f"line {found[1]}: {found[2]}" if found else "a matrix does not match its size"
+        cause = f"line {found[1]}: {found[2]}" if found else "it is damaged or cut short"
         raise GraspError(f"{path}: OpenCV cannot read it: {cause}") from None
 
 
@@ -69,8 +69,12 @@ def load_yaml(text: str, path: Path) -> Any:
     """Each document of a YAML or JSON file. YAML's scalars stay text, and its tags run nothing."""
     try:
         return [json.loads(text)]
-    except (ValueError, RecursionError):
-        pass
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
+        # YAML reads JSON that has lenient quotes or commas, but takes other text for one string.
+        if path.suffix.lower() == ".json" and not text.lstrip().startswith(("[", "{", "#")):
+            raise GraspError(f"{path}: not valid JSON: {error}") from None
     if len(text) > MAX_YAML_BYTES:
         raise GraspError(f"{path} is over the {MAX_YAML_BYTES >> 10} KiB limit for poses in YAML")
     _require_few_levels(re.findall(r"[][{}]", text), "[{", path)
@@ -125,7 +129,7 @@ def _require_few_levels(marks: list[str], opening: str, path: Path) -> None:
 def _from_node(root: cv2.FileNode, path: Path) -> Any:
     count = 0
 
-    def convert(node: cv2.FileNode, depth: int) -> Any:
+    def convert(node: cv2.FileNode, depth: int, name: str) -> Any:
         nonlocal count
         count += 1
         # OpenCV finds a child by stepping over those before it, so long lists cost too much.
@@ -134,15 +138,18 @@ def _from_node(root: cv2.FileNode, path: Path) -> Any:
         if depth > MAX_DEPTH:
             raise too_deep(path)
         if node.isSeq():
-            return [convert(node.at(index), depth + 1) for index in range(node.size())]
+            return [convert(node.at(index), depth + 1, name) for index in range(node.size())]
         if not node.isMap():
             return node.string() if node.isString() else node.real()
         keys = node.keys()
         if {"dt", "data"} <= set(keys):
-            return node.mat()
+            try:
+                return node.mat()
+            except cv2.error:
+                raise GraspError(f"{path}, {name}: its data are not rows × cols numbers") from None
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
             raise GraspError(f"{path}: '{twice}' is given twice; number the keys, or write a list")
-        return {key: convert(node.getNode(key), depth + 1) for key in keys}
+        return {key: convert(node.getNode(key), depth + 1, key) for key in keys}
 
-    return convert(root, 0)
+    return convert(root, 0, "")

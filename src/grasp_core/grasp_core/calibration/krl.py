@@ -84,6 +84,8 @@ def _targets(
         values |= _assigned([(where, line)])
         if re.match(r"BAS ?\( ?#BASE ?, ?[1-9]", line) or _sets_base(line, values):
             raise GraspError(f"{where}: this sets a base; give poses in the robot's own base frame")
+        if (part := re.match(rf"({_NAME})\.[XYZABC] ?=", line)) and part[1] in values:
+            raise GraspError(f"{where}: {part[1]} changes as the program runs; give whole poses")
         if not (motion := _MOTION.match(line)):
             continue
         shape, relative, target, offset = motion.groups()

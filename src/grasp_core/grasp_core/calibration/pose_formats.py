@@ -16,6 +16,7 @@ ANGLE_UNITS = ("deg", "rad")
 # A pose lies over 20 cm and under 12 m from its origin. Between these numbers, cm fit as mm do.
 _MOST_METRES, _LEAST_MILLIMETRES = 12.0, 200.0
 _MOST_RADIANS = 6.29
+_LEAST_TO_JUDGE = 3  # fewer poses are taken to be in their kind's usual units
 
 
 class Kind(NamedTuple):
@@ -124,6 +125,8 @@ def describe_format(form: Format) -> str:
 
 
 def _length_unit(positions: Floats, kind: str, source: object) -> str:
+    if len(positions) < _LEAST_TO_JUDGE:
+        return "mm" if kind == "kuka" else "m"
     distance = np.median(np.linalg.norm(positions, axis=1))
     if distance < _MOST_METRES:
         return "m"
@@ -139,7 +142,7 @@ def _angle_unit(angles: Floats, kind: str) -> str:
     """A set whose angles all stayed within 6.3° would turn too little to calibrate from."""
     if np.abs(angles).max() > _MOST_RADIANS:
         return "deg"
-    return "rad" if len(angles) > 2 else KINDS[kind].angle
+    return "rad" if len(angles) >= _LEAST_TO_JUDGE else KINDS[kind].angle
 
 
 def _turns(values: Floats, kind: str, degrees: bool, places: list[str]) -> Rotation:

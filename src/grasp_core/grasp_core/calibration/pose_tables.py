@@ -26,10 +26,11 @@ from grasp_core.calibration.pose_labels import (
 from grasp_core.calibration.tables import Row, read_rows
 from grasp_core.errors import GraspError
 
-_URSCRIPT = re.compile(r"\bp\[([^][]{1,400})\]")
+_URSCRIPT = re.compile(r"(?i)\bp\[(?!\w+[]:])([^][]{0,400})")  # P[1] is only a name
 TF_ECHO = re.compile(
     r"Translation: \[([^][]{1,200})\]\s+- Rotation: in Quaternion (?:\(xyzw\) )?\[([^][]{1,200})\]"
 )
+_SUMMARIES = ("total", "sum", "mean", "average")  # a spreadsheet's last rows
 _Found = list[tuple[Row, list[float]]]
 
 
@@ -37,17 +38,19 @@ def table_records(text: str, path: Path, given: Format) -> list[Record]:
     """Titles, a header, labels and a column of names or numbers are allowed."""
     if printed := _printed_records(text, path):
         return printed
-    rows = read_rows(text, path)
+    rows = [row for row in read_rows(text, path) if row.fields[0] not in _SUMMARIES]
     if not any(row.numbers for row in rows):
         return []
     kind = _kind_shown(rows) or given.kind or _ask_for_kind(rows, path)
     rows = _joined(rows, kind, path)
-    found = _matrix_rows(rows) if kind == "matrix" else _named_rows(rows, kind)
+    found = _matrix_rows(rows) if kind == "matrix" else _named_rows(rows, kind, path)
     require_few(len(found), path)
     found = _without_counter(found, KINDS[kind].size)
     for row, numbers in found:
         if len(numbers) != KINDS[kind].size:
             raise _wrong_count(row, len(numbers), kind, path, row is found[0][0])
+    if len(found) > 3 and (np.diff([numbers[0] for _, numbers in found]) == 1).all():
+        raise GraspError(f"{path}: x would be the column that counts the rows; is a column empty?")
     headers = [row for row in rows if len([*filter(None, labels_of(row.fields))]) > 2]
     form = _with_units(kind, headers + [row for row, _ in found], path)
     return [
@@ -66,12 +69,13 @@ def _printed_records(text: str, path: Path) -> list[Record]:
             line, start = line + code.count("\n", start, match.start()), match.start()
             where, values = f"{path}, line {line}", ",".join(match.groups()).replace("−", "-")
             try:
-                numbers = [float(value) for value in values.split(",")]
+                numbers = [float(value) for value in re.findall(r'[^\s,;"]+', values)]
             except ValueError:
                 numbers = []
-            if len(numbers) != (size := KINDS[form.kind].size):
+            size = KINDS[form.kind].size
+            if len(numbers) != size or "]" not in code[match.end() - 1 : match.end() + 1]:
                 raise GraspError(
-                    f"{where}: [{values[:80]}] is not {size} numbers with commas between them"
+                    f"{where}: [{' '.join(values[:80].split())}] is not {size} numbers in brackets"
                 )
             before = code[max(start - 200, 0) : start].rpartition("\n")[2].lower()
             image = _image_of(Row(line, [*re.split(r"[\s,;:=\"']+", before)]))
@@ -148,8 +152,9 @@ def _joined(rows: list[Row], kind: str, path: Path) -> list[Row]:
     raise _wrong_count(joined[-1], count, kind, path, hint=False)
 
 
-def _named_rows(rows: list[Row], kind: str) -> _Found:
+def _named_rows(rows: list[Row], kind: str, path: Path) -> _Found:
     header, found = list[str](), []
+    whole, loose = list[int](), list[Row]()  # numbers in each row that fits the header; the others
     for row in rows:
         labels = labels_of(row.fields)
         labelled = {
@@ -165,8 +170,17 @@ def _named_rows(rows: list[Row], kind: str) -> _Found:
         elif len(header) == len(row.fields) and len(row.numbers) >= KINDS[kind].size:
             values = [row.fields[header.index(name)] for name in labels_for(kind, header)]
             found.append((row, Row(row.line, values).numbers))
+            whole.append(len(row.numbers))
         elif len(row.numbers) > 3 or not row.words:
             found.append((row, _in_order(row, [*filter(None, header)], kind)))
+            loose.append(row)
+    least = min(whole, default=0)
+    for row in loose:
+        if KINDS[kind].size <= len(row.numbers) < least:  # another column would fill the gap
+            raise GraspError(
+                f"{path}, line {row.line}: {len(row.numbers)} numbers, where the other rows have "
+                f"{least}; is a cell empty?"
+            )
     return found
 
 

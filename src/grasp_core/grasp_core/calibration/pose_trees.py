@@ -96,9 +96,8 @@ def _require_no_gap(blocks: list[_Block], barren: list[_Keys], path: Path) -> No
     places = {(len(block.keys), _series_of(block.keys)) for block in blocks}
     for keys in barren:
         if (len(keys), _series_of(keys)) in places:
-            entry = [f"entry {key}" for key in keys if isinstance(key, int)][-1:]
             raise GraspError(
-                f"{_where(path, keys, *entry)}: this is no whole pose, as those beside it are; "
+                f"{_where(path, keys)}: this is no whole pose, as those beside it are; "
                 "is a value mistyped, or the file cut short?"
             )
 
@@ -113,9 +112,14 @@ def _in_numbered_order(block: _Block) -> list[int]:
     return [int(found[1]) for key in block.keys if (found := _LAST_NUMBER.search(str(key)))]
 
 
-def _where(path: Path, keys: _Keys, *more: str) -> str:
-    names = ".".join(key for key in keys if isinstance(key, str) and key)
-    return ", ".join(filter(None, (str(path), names, *more)))
+def _where(path: Path, keys: _Keys, entry: str = "") -> str:
+    """Entries count from 0. A leading 0 before other keys is only the file's first document."""
+    names = ".".join(key.rstrip("/") for key in keys if isinstance(key, str))
+    if len(keys) > 1 and keys[0] == 0:
+        keys = keys[1:]
+    indices = [key for key in keys if isinstance(key, int)]
+    entry = entry or (f"entry {indices[-1]}" if indices else "")
+    return ", ".join(filter(None, (str(path), names, entry)))
 
 
 class _Search(NamedTuple):

@@ -82,7 +82,7 @@ def _records(path: Path, given: Format) -> list[Record]:
         text
     ):
         tree = documents.load_yaml(text, path)
-        if any(isinstance(document, dict | list) for document in tree):
+        if not all(map(_is_plain_text, tree)):
             return _from_tree(tree, path, name, given)
     if name:
         raise GraspError(f"{path} has no named series of poses; leave out ':{name}'")
@@ -91,6 +91,12 @@ def _records(path: Path, given: Format) -> list[Record]:
         hint = f"; a row of format {given.kind} is {KINDS[given.kind].holds}" if given.kind else ""
         raise GraspError(f"{path} holds no pose{hint}")
     return records
+
+
+def _is_plain_text(document: Any) -> bool:
+    """A table under a YAML file's name parses as one string, or as a string for each label."""
+    values = document.values() if isinstance(document, dict) else [document]
+    return all(isinstance(value, str) for value in values)
 
 
 def _from_tree(tree: Any, path: Path, name: str, given: Format) -> list[Record]:
