@@ -8,6 +8,7 @@ from grasp_core.cell import check_cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import merged
 from grasp_core.policy import Policy
+from grasp_core.robot.kinematics import tool_pose
 from grasp_core.twin.supervisor import Mode
 from grasp_learn.algorithms.ranking.outcomes import OUTCOME, fit_ranking
 from grasp_learn.algorithms.ranking.trainer import RankerTrainer
@@ -99,6 +100,15 @@ def test_an_object_is_let_go_just_over_the_table():
     bench.twin.home()
     until(bench, lambda: not bench.task.worlds.fingers.holding(WORLD)[0])
     assert 0.015 < places_of(bench)[0, 2] < 0.08
+
+
+def test_a_lift_beside_a_wall_drifts_away_from_it():
+    bench = bench_with([(0.6, 0.14, np.pi / 2)])
+    bench.twin.start()
+    until(bench, lambda: bench.task.worlds.fingers.holding(WORLD)[0])
+    until(bench, lambda: bench.twin._motions.height_m > 0.1)
+    tips_m = tool_pose(bench.task.worlds.joints[0], bench.cell.robot.to_grip_point)[:3, 3]
+    assert tips_m[1] < bench.twin.proposal["pose"][1, 3] - 0.01 and places_of(bench)[0, 2] > 0.08
 
 
 def test_a_stop_in_the_bin_holds_and_home_gets_out_without_a_touch():

@@ -42,7 +42,7 @@ class Grasps(NamedTuple):
     features: Floats
 
     def rows(self, index: Ints) -> "Grasps":
-        return Grasps(*(each[index] for each in self))
+        return Grasps(self.proposals[index], self.patches[index], self.features[index])
 
     def with_rises(self, rises: Ints) -> "Grasps":
         """The same grasps, each with one of `RISES`."""
