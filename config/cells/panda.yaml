@@ -15,6 +15,9 @@ arm:
   collision_force_n: 40.0              # UNCONFIRMED; the simulated arm halts above it
   homing_speed_share: 0.5              # of speed_fraction
   driver: ros2_control
+  stack: franka                        # franka_ros2, as its MoveIt configuration starts it
+  controller: panda_arm_controller
+  state_topic: franka/joint_states
   namespace: ""                        # of the driver's topics
   dds_domain: 0                        # the driver's, whatever ROS_DOMAIN_ID says
   # The PC cannot feel contact. A real arm does not move until you have checked both of these.

@@ -17,6 +17,9 @@ arm:
   collision_force_n: 40.0              # UNCONFIRMED; the simulated arm halts above it
   homing_speed_share: 0.5              # of speed_fraction
   driver: ros2_control
+  stack: ur                            # Universal Robots' ur_robot_driver
+  controller: scaled_joint_trajectory_controller   # joint_trajectory_controller from its 6.0
+  state_topic: joint_states
   namespace: ""                        # of the driver's topics
   dds_domain: 0                        # the driver's, whatever ROS_DOMAIN_ID says
   # The PC cannot feel contact. A real arm does not move until you have checked both of these.

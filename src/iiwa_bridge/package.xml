@@ -11,6 +11,7 @@
   <exec_depend>grasp_ros</exec_depend>
   <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>sunrisedds_interfaces</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -152,17 +152,46 @@ def test_the_real_graph_names_each_missing_device(lab, start_graph, cell_file, t
     assert said["zivid_bridge"].startswith("camera: no frames")
 
 
-@pytest.mark.parametrize("namespace", ["/lbr", ""])
-def test_ros2_control_and_a_streaming_camera_in_linear_light(start_graph, cell_file, namespace):
-    arm, camera = (
-        {"driver": "ros2_control", "namespace": namespace},
-        {"stream_topic": "/image", "colour_space": "linear_rgb"},
-    )
+@pytest.mark.parametrize(
+    ("stack", "namespace", "stop", "unready", "remedy"),
+    [
+        ("lbr", "/lbr", "its state is frozen", "arm_open_loop", "set open_loop: false"),
+        ("ur", "", "its speed scaling is 0", "arm_no_program", "play the program"),
+    ],
+    ids=["lbr", "ur"],
+)
+def test_a_stack_lifts_and_stops_with_a_streaming_camera_in_linear_light(
+    start_graph, cell_file, stack, namespace, stop, unready, remedy
+):
+    arm = {"driver": "ros2_control", "stack": stack, "namespace": namespace}
+    camera = {"stream_topic": "/image", "colour_space": "linear_rgb"}
     rig = start_graph(cell=cell_file(arm=arm, camera=camera))
+    rig.pause(0.3)  # sim_twin stalls on its first line of log, just as it becomes ready
     rig.lift()
     assert rig.joints is None and rig.status.rate_hz == pytest.approx(10, abs=1)
-    rig.client.set_fault("arm_silent")
-    rig.until(lambda: f"nothing on {namespace}/joint_states" in rig.status.reason, 2)
+
+    rig.client.command("home")
+    rig.pause(0.3)
+    rig.client.set_fault("arm_stopped")
+    rig.until(lambda: rig.status.phase == "fault", 1)
+    assert stop in rig.status.reason
+    rig.pause(0.2)
+    rest = list(rig.client.truth.scene[:7])
+    rig.client.set_fault("arm_stopped", False)
+    rig.pause(0.4)
+    assert list(rig.client.truth.scene[:7]) == pytest.approx(rest, abs=2e-4)
+    with pytest.raises(GraspError, match="reset first"):
+        rig.client.command("home")
+    rig.client.command("reset")
+    rig.client.wait_until_ready(2)
+
+    rig.client.set_fault(unready)
+    rig.until(lambda: not rig.status.ready, 2)
+    rig.pause(0.1)
+    rig.client.command("reset")
+    rig.until(lambda: remedy in rig.status.reason, 2)
+    with pytest.raises(GraspError, match=remedy):
+        rig.client.command("home")
 
 
 def test_any_policy_can_settle(start_graph, cell_file):

@@ -16,6 +16,7 @@ from grasp_core.robot.arm import Driver
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.model_folder import Kind, shipped_models
 from grasp_core.robot.robot_model import RobotModel, robot_model
+from grasp_core.robot.stacks import Stack
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.feasibility import flaws
 from grasp_core.tasks.lift import LiftSpec
@@ -50,6 +51,11 @@ class Arm(Settings):
     collision_force_n: float = Field(gt=0, le=500)
     homing_speed_share: float = Field(gt=0, le=1)
     driver: Driver
+    stack: Stack = "generic"
+    controller: str = Field("", pattern=r"^([A-Za-z_]\w*)?$")
+    state_topic: str = Field("", pattern=r"^([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$")
+    frozen_s: float = Field(0.15, ge=0, le=10)
+    lag_s: float = Field(0.0, ge=0, le=0.5)
     namespace: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
     dds_domain: int = Field(ge=0, le=232)
     collision_stop_confirmed: StrictBool
@@ -62,6 +68,14 @@ class Arm(Settings):
         if len(set(names)) < len(names):
             raise ValueError("a name is given twice")
         return names
+
+    @model_validator(mode="after")
+    def _keys_suit_the_driver(self) -> Self:
+        if self.driver != "ros2_control":
+            for key in ("stack", "controller", "state_topic", "lag_s"):
+                if getattr(self, key) != Arm.model_fields[key].default:
+                    raise ValueError(f"{key} needs driver: ros2_control")
+        return self
 
 
 class Tool(Settings):

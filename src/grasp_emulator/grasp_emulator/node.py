@@ -1,17 +1,17 @@
 """`grasp_emulator`: the simulated world, and the arm and gripper that no real device stands for."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
 
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError, suggest
-from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_emulator import faults
 from grasp_emulator.plant import PlantProcess, Wiring
+from grasp_emulator.stack_topics import StackTopics
 from grasp_interfaces.msg import Truth
 from grasp_interfaces.srv import Expose, PlaceObject, SetFault
 from grasp_ros import topics
@@ -56,10 +56,9 @@ class Emulator(GraphNode):
             objects,
         )
         self._plant.start(wiring)
+        self._stack = StackTopics(self, cell, self._plant) if arm and not sunrise else None
         if not arm:
             self.listen(topics.JOINT_STATES, self._follow)
-        elif not sunrise:
-            self._play_ros2_control(cell.arm.namespace)
         if not port:
             self.listen(
                 topics.GRIPPER_STATE,
@@ -94,26 +93,6 @@ class Emulator(GraphNode):
         ) is not None:
             self._plant.call("follow", joints)
 
-    def _play_ros2_control(self, namespace: str) -> None:
-        send = self.sender(topics.Topic(JointState, f"{namespace}/joint_states"))
-
-        def report() -> None:
-            if (joints := self._plant.call("state")) is not None:
-                # The real broadcaster keeps no order either.
-                names = self._joint_names[::-1]
-                send(topics.joint_state(topics.to_stamp(time.time()), joints[::-1], names))
-
-        def obey(trajectory: JointTrajectory) -> None:
-            target = topics.arm_joints(
-                trajectory.joint_names, trajectory.points[-1].positions, self._joint_names
-            )
-            if target is not None:
-                self._plant.call("command", target)
-
-        self.create_timer(CYCLE_S, report)
-        name = f"{namespace}/joint_trajectory_controller/joint_trajectory"
-        self.listen(topics.Topic(JointTrajectory, name), obey)
-
     def _place(
         self, request: PlaceObject.Request, reply: PlaceObject.Response
     ) -> PlaceObject.Response:
@@ -121,7 +100,8 @@ class Emulator(GraphNode):
         if request.keep:
             self._plant.call("measure_anew")
         else:
-            self._plant.call("place", request.seed, list(request.place) if usable else [])
+            with self._stack.standing() if self._stack else nullcontext():
+                self._plant.call("place", request.seed, list(request.place) if usable else [])
             self._seed = request.seed
         reply.truth = self._truth()
         return reply
@@ -136,7 +116,9 @@ class Emulator(GraphNode):
             reply.message = f"{name} takes {count} finite values"
         else:
             reply.success, reply.message = True, faults.ALL[name]
-            if name not in faults.CAMERA:
+            if name == "arm_rival" and self._stack:
+                self._stack.set_rival(request.active)
+            elif name not in faults.CAMERA:
                 self._plant.call("set_fault", name, request.active, values)
             elif request.active:
                 self._camera_faults.add(name)

@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Floats, Records
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.robot.joint_interpolator import CYCLE_S
@@ -25,6 +25,7 @@ from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
 from grasp_emulator.modbus_slave import SerialSlave
+from grasp_emulator.stack import EmulatedStack, Report
 from grasp_sim.world.devices import Halt
 from grasp_sim.world.worlds import worlds_of
 
@@ -56,6 +57,9 @@ class Plant:
         self._follows_real_arm = wiring.follows_real_arm
         self._world = worlds_of(cell)(cell, 1, wiring.engine, objects=wiring.objects)
         self._faults = Faults()
+        self._stack = None
+        if cell.arm.driver == "ros2_control" and not wiring.follows_real_arm:
+            self._stack = EmulatedStack(cell, self._faults)
         self._world.arm.joints[0] = cell.home
         self.place(0, [])
         self._advance(1)  # compiles
@@ -96,14 +100,26 @@ class Plant:
 
     def state(self) -> Floats | None:
         """The joints that the cabinet reports; a halt shows only as its silence."""
-        silent = self._world.halt[0] or "arm_silent" in self._faults
+        silent = self._world.halt[0] or self._faults.keys() & {"arm_silent", "arm_stopped"}
         return None if silent else self._world.joints[0].copy()
 
     def command(self, target: Floats) -> None:
         """A new target. One that the cabinet cannot accept ends its application."""
-        low_rad, high_rad = self._cell.robot.range_rad
-        if ((low_rad <= target) & (target <= high_rad)).all():
+        if self._is_in_range(target):
             self._world.targets[0] = target
+        else:
+            self._world.halt[0] = Halt.JOINT_LIMIT
+
+    def report(self) -> Report:
+        """What the ros2_control stack publishes."""
+        assert self._stack
+        return self._stack.report(self._world.joints[0], bool(self._world.halt[0]))
+
+    def trajectory(self, points: Floats, times_s: Floats) -> None:
+        """Points, (n, joints), for the ros2_control stack. One out of range halts the arm."""
+        assert self._stack
+        if self._is_in_range(points):
+            self._stack.accept(self._world.joints[0], points, times_s)
         else:
             self._world.halt[0] = Halt.JOINT_LIMIT
 
@@ -127,7 +143,7 @@ class Plant:
         dynamics["joints"] = self._cell.home if restart else world.arm.joints[0]
         if self._follows_real_arm:
             dynamics["acceleration_rad_s2"], dynamics["command_delay"] = 100.0, 0
-        world.reset(_WORLD, dynamics)
+        self._reset(dynamics)
         world.come_to_rest(_WORLD)
         self._metrics = EpisodeMetrics()
         return self.truth()
@@ -153,7 +169,16 @@ class Plant:
     def _put_arm(self, joints: Floats) -> None:
         dynamics = self._world.dynamics.copy()
         dynamics["joints"] = joints
+        self._reset(dynamics)
+
+    def _reset(self, dynamics: Records) -> None:
         self._world.reset(_WORLD, dynamics)
+        if self._stack:
+            self._stack.restart(dynamics["joints"][0], int(dynamics["command_delay"][0]))
+
+    def _is_in_range(self, joints: Floats) -> bool:
+        low_rad, high_rad = self._cell.robot.range_rad
+        return bool(((low_rad <= joints) & (joints <= high_rad)).all())
 
     def _cycle(self, cycles: int) -> None:
         if self._cabinet and (target := self._cabinet.take()) is not None:
@@ -165,11 +190,17 @@ class Plant:
 
     def _advance(self, cycles: int) -> None:
         world = self._world
-        if "arm_blocked" in self._faults:
+        if self._faults.keys() & {"arm_blocked", "arm_stopped"}:
             world.brake(_WORLD)
         if self._follows_real_arm:  # a real arm goes on, whatever the simulated one meets
             world.halt[0] = Halt.NONE
-        world.advance(_WORLD, cycles)
+        if self._stack:  # in place of the world's own interpolator, which is a Sunrise cabinet's
+            path = self._stack.follow(world.joints[0], cycles, bool(world.halt[0]))
+            world.arm.joints[0] = path[-1]
+            world.brake(_WORLD)
+            world.sweep(_WORLD, path[None])
+        else:
+            world.advance(_WORLD, cycles)
         if world.unstable[0]:
             self._put_arm(world.joints[0].copy())
         self._metrics.update(world, cycles * CYCLE_S)

@@ -15,7 +15,7 @@ from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from iiwa_bridge.drivers import DRIVERS
-from iiwa_bridge.relay import Peers, Route, State
+from iiwa_bridge.relay import Peers, Route, State, Status
 from iiwa_bridge.watchdog import STALE_S
 
 _ENDING_S = 1.0
@@ -30,7 +30,8 @@ class ArmLink:
     def __init__(
         self, cell: Cell, domain: int, changes: Mapping[str, str | None], read_only: bool
     ) -> None:
-        self._driver = driver = DRIVERS[cell.arm.driver](cell)
+        self._driver = driver = DRIVERS[cell.arm.driver](cell, read_only)
+        self._read_only = read_only
         self._namespace, self._domain, self._peers = cell.arm.namespace, domain, Peers()
         environment = {**os.environ, **changes}
         self._relay, theirs = Pipe()
@@ -42,7 +43,21 @@ class ArmLink:
         )
         theirs.close()
         command = None if read_only else driver.command[:2]
-        self._relay.send(Route(domain, self._namespace, driver.state[:2], command, STALE_S))
+        reading = driver.statuses, driver.state_gap_s
+        self._relay.send(
+            Route(domain, self._namespace, driver.state[:2], command, STALE_S, *reading)
+        )
+
+    @property
+    def stop(self) -> Problem | None:
+        """Why the driver cannot move the arm now, if it shows a reason."""
+        driver = self._driver
+        if problem := driver.stops.problem:
+            return problem
+        if self._read_only or self._peers.has_listener or not driver.remedy_for_no_listener:
+            return None
+        cause = f"nothing listens on {self._namespace}/{driver.command.name}"
+        return Problem("arm", cause, driver.remedy_for_no_listener)
 
     @property
     def rivalry(self) -> Problem | None:
@@ -70,8 +85,11 @@ class ArmLink:
             return
         if isinstance(message, Peers):
             self._peers = message
+        elif isinstance(message, Status):
+            self._driver.stops.note_status(*message)
         elif isinstance(message, State) and time.monotonic() - message.received_at < STALE_S:
-            state = self._driver.decode(deserialize_message(message.data, self._driver.state.kind))
+            data = deserialize_message(message.data, self._driver.state.kind)
+            state = self._driver.decode(data, message.received_at)
             if state is not None:
                 on_state(state, message.received_at)
 

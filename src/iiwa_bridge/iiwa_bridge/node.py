@@ -65,7 +65,7 @@ class IiwaBridge(WatchedNode):
             if watchdog.fault:
                 self._hold()
             missing = None if watchdog.fresh(now) else watchdog.unusable(now) or self._link.silence
-            return watchdog.fault or missing or self._barred
+            return watchdog.fault or missing or self._barred or watchdog.stop
 
     def finish(self) -> None:
         with self._lock:
@@ -77,9 +77,12 @@ class IiwaBridge(WatchedNode):
     def _read(self) -> None:
         while not self._ending.is_set():
             self._link.poll(0.1, self._on_state)
+            with self._lock:  # after each message, so that the briefest stop latches
+                self._watchdog.note_stop(self._link.stop, time.monotonic())
 
     def _on_state(self, state: Floats | Problem, at: float) -> None:
         with self._lock:
+            self._watchdog.note_stop(self._link.stop, at)  # or a first state would look ready
             joints = self._watchdog.joints if self._watchdog.measure(state, at) else None
         if joints is not None and at - self._forwarded_at > _FORWARD_S:
             self._forwarded_at = at

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -18,10 +19,21 @@ from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 _LOOK_S = 0.05
+_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class StatusTopic(NamedTuple):
+    """A topic on which the driver says something of the robot, in one field."""
+
+    kind: Any
+    name: str
+    field: str
+    latched: bool
 
 
 class Route(NamedTuple):
@@ -32,6 +44,8 @@ class Route(NamedTuple):
     state: tuple[Any, str]  # the message type and the topic
     command: tuple[Any, str] | None  # None to make no publisher
     stale_s: float  # an older command is dropped
+    statuses: tuple[StatusTopic, ...]
+    state_gap_s: float  # a state that comes sooner after the last is dropped
 
 
 class State(NamedTuple):
@@ -41,11 +55,19 @@ class State(NamedTuple):
     data: bytes
 
 
+class Status(NamedTuple):
+    """The field of a `StatusTopic`. Sent when it changes."""
+
+    topic: str
+    value: Any
+
+
 class Peers(NamedTuple):
     """Who else is on the two topics. Sent when it changes."""
 
     state_types: frozenset[str] = frozenset()
     has_rival: bool = False
+    has_listener: bool = False
 
 
 class Relay:
@@ -53,6 +75,7 @@ class Relay:
 
     def __init__(self, bridge: Connection) -> None:
         self._bridge, self._peers = bridge, Peers()
+        self._state_at, self._statuses = 0.0, dict[str, Any]()
         self._route = route = bridge.recv()
         rclpy.init(args=[], domain_id=route.domain, signal_handler_options=SignalHandlerOptions.NO)
         self._node = node = Node(
@@ -61,13 +84,18 @@ class Relay:
             enable_rosout=False,
             start_parameter_services=False,
         )
+        no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._states = node.create_subscription(
-            *route.state,
-            lambda data: bridge.send(State(time.monotonic(), data)),
-            QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),
-            raw=True,
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            *route.state, self._pass_state, _NEWEST, raw=True, event_callbacks=no_events
         )
+        for topic in route.statuses:
+            qos, callback = (
+                _LATCHED if topic.latched else _NEWEST,
+                partial(self._pass_status, topic),
+            )
+            node.create_subscription(
+                topic.kind, topic.name, callback, qos, event_callbacks=no_events
+            )
         self._commands = None
         if route.command:
             events = PublisherEventCallbacks(use_default_callbacks=False)
@@ -90,6 +118,16 @@ class Relay:
         self._node.destroy_node()
         rclpy.shutdown()
 
+    def _pass_state(self, data: bytes) -> None:
+        if (now := time.monotonic()) - self._state_at >= self._route.state_gap_s:
+            self._state_at = now
+            self._bridge.send(State(now, data))
+
+    def _pass_status(self, topic: StatusTopic, message: Any) -> None:
+        if (value := getattr(message, topic.field)) != self._statuses.get(topic.name):
+            self._statuses[topic.name] = value
+            self._bridge.send(Status(topic.name, value))
+
     def _pass_commands(self) -> None:
         with suppress(EOFError, ConnectionError):
             while True:
@@ -103,6 +141,7 @@ class Relay:
         peers = Peers(
             frozenset(each.topic_type for each in publishers),
             commands is not None and node.count_publishers(commands.topic_name) > 1,
+            commands is not None and commands.get_subscription_count() > 0,
         )
         if peers != self._peers:
             self._peers = peers
