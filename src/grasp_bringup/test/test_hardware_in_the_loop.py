@@ -166,7 +166,6 @@ def test_a_stack_lifts_and_stops_with_a_streaming_camera_in_linear_light(
     arm = {"driver": "ros2_control", "stack": stack, "namespace": namespace}
     camera = {"stream_topic": "/image", "colour_space": "linear_rgb"}
     rig = start_graph(cell=cell_file(arm=arm, camera=camera))
-    rig.pause(0.3)  # sim_twin stalls on its first line of log, just as it becomes ready
     rig.lift()
     assert rig.joints is None and rig.status.rate_hz == pytest.approx(10, abs=1)
 

@@ -2,6 +2,7 @@
 
 import faulthandler
 import gc
+import inspect
 import os
 import signal
 import sys
@@ -142,6 +143,8 @@ def run(make_node: Callable[[], GraphNode]) -> None:
     try:
         node, executor = make_node(), SingleThreadedExecutor()
         executor.add_node(node)
+        # rclpy's first line of log does this, and it takes 0.1 s to index the imported modules.
+        inspect.getframeinfo(sys._getframe())
         gc.freeze()  # a full collection over the imported libraries would stall a control period
         gc.enable()
         try:

@@ -68,7 +68,7 @@ class ZividBridge(WatchedNode):
         self._meter: RateMeter | None = None
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
         self._send_capture, self._worker = self.sender(topics.CAPTURE), ThreadPoolExecutor(1)
-        self._forwarding = self._worker.submit(int)
+        self._forwarding = self._worker.submit(lambda: None)
         self.listen(topics.STATUS, self._on_status)
         self.create_service(Snapshot, "~/snapshot", self._snapshot)
 

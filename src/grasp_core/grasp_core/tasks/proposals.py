@@ -8,7 +8,7 @@ from grasp_core.collision.heightmap import CELL_M
 #: Of an object, and of a push.
 LONGEST_M, LONGEST_PUSH_M = 0.25, 0.06
 #: A proposal with less is not worth its risk.
-LEAST_SCORE = 0.2
+LEAST_SCORE = 0.07
 _FINGER_M = 0.04
 #: One grasp or push. `pose` is in the base frame: its origin is where the closed fingertips would
 #: be, z is the approach and y the closing direction.
@@ -16,7 +16,10 @@ PROPOSAL = np.dtype(
     [
         ("pose", "f8", (4, 4)),
         ("opening_m", "f8"),  # on the way in
-        ("width_m", "f8"),  # at which a pad should first meet the object
+        (
+            "width_m",
+            "f8",
+        ),  # where a pad should first meet the object: a gap, or how far into a push
         ("score", "f8"),  # from 0 to 1
         ("extent_m", "f8"),  # how far the object may reach from the fingertips, once it hangs there
         ("rise_m_s", "f8"),  # how fast the gripper goes up while it closes

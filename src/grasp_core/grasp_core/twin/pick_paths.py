@@ -27,6 +27,7 @@ from grasp_core.tasks.success import CARRY_HEIGHT_M
 _OVER_M = 0.012  # between what travels sideways and the highest thing under it
 _BLENDS_M = 0.04, 0.0
 _CLOSING_CHECKS = 5
+_PUSH_SLOPE = 0.4  # level fingers may ride up on an object, and wedge it against the floor
 _RETREAT_M = 0.04  # the first part of a lift, which drifts away from the walls
 _SPOTS = np.mgrid[-2:3, -2:3].reshape(2, -1).T * DROP_ZONE_HALF_M / 4  # around the drop zone
 _NEARER = 0.3  # how much higher a spot may be, for each metre that it is nearer to the middle
@@ -160,20 +161,14 @@ class PickPaths:
             return None
         end, push = approach.joints[-1], None
         if proposal["push_m"].any():
-            pushed = pose.copy()
-            pushed[:2, 3] += proposal["push_m"]
-            push = plan_path(end, [pushed], self._body.chain, self._limits)
-            if not push or penetrations(push.joints, opening_m, self._body, self._bin).any():
+            if not (push := self._push(proposal, end)):
                 return None
             end = push.joints[-1]
+        if not (retreat := self._retreat(proposal, end)):
+            return None
         held_m = 0.0 if push else max(proposal["extent_m"], self._heap_extent_m(pose[:3, 3]))
-        zone_m, retreat = (
-            np.array(BinSpec(self._cell).tray.drop_zone_m),
-            self._retreat(proposal, end),
-        )
-        if not (
-            retreat and (up_and_over := self.carry(retreat.joints[-1], zone_m, held_m, opening_m))
-        ):
+        zone_m = np.array(BinSpec(self._cell).tray.drop_zone_m)
+        if not (up_and_over := self.carry(retreat.joints[-1], zone_m, held_m, opening_m)):
             return None
         carry = Path(*(np.vstack([a[:-1], b]) for a, b in zip(retreat, up_and_over, strict=True)))
         top = len(retreat.joints) - 1 + up_and_over.top
@@ -187,28 +182,40 @@ class PickPaths:
         extent_m = np.hypot(apart_m[own].max(initial=0), tips_m[2] - self.heightmap.bin.floor_m)
         return float(min(extent_m, LONGEST_M))
 
-    def _retreat(self, proposal: np.void, start: Floats) -> Path | None:
-        """With as much of the proposal's drift as is clear.
+    def _push(self, proposal: np.void, start: Floats) -> Path | None:
+        """Level as far as the object, and then rising."""
+        met = tool_pose(start, self._body.chain)
+        pushed, way_m = met.copy(), proposal["push_m"]
+        length_m = float(np.linalg.norm(way_m))
+        free_m = min(proposal["width_m"], length_m)
+        met[:2, 3] += way_m * free_m / length_m
+        pushed[:3, 3] += *way_m, _PUSH_SLOPE * (length_m - free_m)
+        path = plan_path(start, [met, pushed], self._body.chain, self._limits)
+        return path if path and self._only_pads_touch(path, proposal["opening_m"]) else None
 
-        The pads are around the object by then, so only the bin is in their way.
-        """
-        hand, gripper = self._body.hand, self._cell.robot.gripper
-        behind_pads = hand.points_m[0, :, 2] < -gripper.file.pad_m[2]
-        hand = hand._replace(points_m=np.ascontiguousarray(hand.points_m[:, behind_pads]))
-        near_m = nearly_shut_m(
-            proposal["opening_m"], proposal["width_m"], self._cell.camera.error_m
-        )
-        checks = (self._body._replace(hand=hand), self._all), (self._body, self._bin)
+    def _retreat(self, proposal: np.void, start: Floats) -> Path | None:
+        """The first rise, with as much of the proposal's drift as is clear."""
+        error_m = self._cell.camera.error_m
+        near_m = nearly_shut_m(proposal["opening_m"], proposal["width_m"], error_m)
         for drift in np.outer((1.0, 0.5, 0.0), proposal["drift"]):
             goal = tool_pose(start, self._body.chain)
             goal[:3, 3] += min(_RETREAT_M, self._ceiling_m - goal[2, 3]) * np.append(drift, 1.0)
+            clears = self._only_pads_touch if drift.any() else self._clears_the_cell
             path = plan_path(start, [goal], self._body.chain, self._limits)
-            among = checks if drift.any() else [(self._body, self._fixed)]
-            if path and not any(
-                penetrations(path.joints[1:], near_m, *each).any() for each in among
-            ):
+            if path and clears(path, near_m):
                 return path
         return None
+
+    def _only_pads_touch(self, path: Path, opening_m: float) -> bool:
+        """Whether the pads clear the bin, and the rest of the robot its objects too."""
+        hand = self._body.hand
+        behind_pads = hand.points_m[0, :, 2] < -self._cell.robot.gripper.file.pad_m[2]
+        hand = hand._replace(points_m=np.ascontiguousarray(hand.points_m[:, behind_pads]))
+        checks = (self._body._replace(hand=hand), self._all), (self._body, self._bin)
+        return not any(penetrations(path.joints[1:], opening_m, *each).any() for each in checks)
+
+    def _clears_the_cell(self, path: Path, opening_m: float) -> bool:
+        return not penetrations(path.joints[1:], opening_m, self._body, self._fixed).any()
 
     def _heights(self, lowest_m: float) -> list[float]:
         """To travel at: the least that may do, and then ones that clear more."""

@@ -5,9 +5,17 @@ from torch import Tensor, nn
 
 from grasp_core.network import Network
 from grasp_core.policy_card import PolicyCard
-from grasp_policy.picker.features import GEOMETRIC_BIAS, GEOMETRIC_WEIGHTS, PATCH_SHAPE, PATCH_ZERO
+from grasp_policy.picker.features import (
+    FEATURES,
+    GEOMETRIC_BIAS,
+    GEOMETRIC_WEIGHTS,
+    PATCH_SHAPE,
+    PATCH_ZERO,
+)
 
-_HALT_LOGIT = -5.0  # before training, the same for every grasp
+_HALT_LOGIT = -5.0  # before training
+# Halts are too rare to teach all of this in a short run.
+_HALT_WEIGHTS = {"fast_rise": -1.6, "late_rise": 0.8}
 _FINE_MM = 6.0
 
 
@@ -19,6 +27,7 @@ class Ranker(Network):
 
     output_names = "lift", "halt"
     geometric: Tensor
+    _halting: Tensor
 
     def __init__(self, card: PolicyCard) -> None:
         super().__init__()
@@ -37,6 +46,8 @@ class Ranker(Network):
             *(nn.Linear(hidden, hidden), nn.SiLU(), last),
         )
         self.register_buffer("geometric", torch.tensor([*GEOMETRIC_WEIGHTS.values()]))
+        halting = torch.tensor([_HALT_WEIGHTS.get(name, 0.0) for name in FEATURES])
+        self.register_buffer("_halting", halting, persistent=False)
         self.register_load_state_dict_pre_hook(_add_newer_features)  # type: ignore[no-untyped-call]
 
     def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -49,7 +60,8 @@ class Ranker(Network):
                 planes = torch.where(mirrored, planes.flip(axis), planes)
         seen = self.trunk(planes)
         lift, halt = self.head(torch.cat([seen, state], dim=1)).unbind(dim=1)
-        return lift + state @ self.geometric + GEOMETRIC_BIAS, halt + _HALT_LOGIT
+        lift = lift + state @ self.geometric + GEOMETRIC_BIAS
+        return lift, halt + state @ self._halting + _HALT_LOGIT
 
 
 def _add_newer_features(ranker: Ranker, stored: dict[str, Tensor], *_: object) -> None:

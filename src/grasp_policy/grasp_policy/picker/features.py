@@ -36,7 +36,7 @@ GEOMETRIC_WEIGHTS = {
     "area": 0.0,
     "wall_distance": 0.0,
     "walled": 0.0,  # as `blocked`, but across the pads
-    "fast_rise": -0.3,
+    "fast_rise": 0.0,
     "late_rise": -0.3,
 }
 #: New ones go at the end: a stored ranking that has fewer gives the rest no weight of its own.

@@ -13,7 +13,7 @@ from grasp_core.robot.gripper import GripperModel
 from grasp_core.tasks.proposals import Proposals
 from grasp_description.surfaces import hand_of
 from grasp_policy.picker.pushes import find_pushes
-from grasp_policy.picker.retreats import RISES, USUAL
+from grasp_policy.picker.retreats import FAST, RISES
 from grasp_policy.picker.search import Grasps, GraspSearch
 from grasp_policy.picker.segments import Segments
 
@@ -21,7 +21,7 @@ from grasp_policy.picker.segments import Segments
 Ranking = Callable[[Pixels, Floats], tuple[Floats, Floats]]
 _MOST_PROPOSALS, _GOOD_SCORE = 400, 0.7
 _TILT_ROOM_DEG = 2.0  # a lagging arm strays from its path
-_HALT_COST = 12.0  # in failed attempts
+_HALT_COST = 30.0  # in failed attempts
 
 
 class Planner:
@@ -42,7 +42,7 @@ class Planner:
         """The best first. `wanted` are the cells of the objects to take; by default all."""
         wanted = heightmap.objects if wanted is None else wanted
         found = self._search(heightmap, Segments.of(heightmap), wanted)
-        found = found.rows(np.argsort(-self._scores(found, USUAL), kind="stable")[:_MOST_PROPOSALS])
+        found = found.rows(np.argsort(-self._scores(found, FAST), kind="stable")[:_MOST_PROPOSALS])
         scores = np.array([self._scores(found, rise) for rise in RISES])
         found = found.with_rises(scores.argmax(axis=0))
         found.proposals["score"] = scores.max(axis=0)

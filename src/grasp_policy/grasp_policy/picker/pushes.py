@@ -50,6 +50,7 @@ def find_pushes(heightmap: Heightmap, hand: Hand, lean_rad: float) -> Proposals:
                 if not penetration(shut_m, pose, obstacles, obstacles.for_hand_m):
                     push = np.zeros(1, PROPOSAL)[0]
                     push["pose"], push["push_m"] = pose, (behind_m + _PUSH_M) * ways[index]
+                    push["width_m"] = behind_m - _HALF_TIPS_M
                     push["score"] = np.interp(gains[index], (0, 1), _SCORES)
                     own.append(push)
                     break
