@@ -188,12 +188,8 @@ class Graph:
         real, given = "camera" in self.options.real, self.options.zivid_settings
         camera = self.cell.camera if real else self._actual.camera
         with_depth = self._card.view.sensor != "rgb"
-        if real and with_depth and not (given or camera.stream_topic):
-            raise GraspError(
-                "this policy needs depth: export 3D settings with colour from Zivid Studio, "
-                "and add zivid_settings:=FILE"
-            )
-        settings = Path(given or CONFIG / "zivid_2d.yaml").expanduser().resolve()
+        shipped = CONFIG / ("zivid_3d.yaml" if with_depth else "zivid_2d.yaml")
+        settings = Path(given or shipped).expanduser().resolve()
         read_small(settings)
         if real and (camera.stream_topic or not _installed("zivid_camera")):
             self._ask_for_camera_driver()

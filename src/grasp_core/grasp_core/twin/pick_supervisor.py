@@ -60,6 +60,8 @@ class PickSupervisor(Supervisor[PickMotions]):
         motions, mode, outcome = self._motions, self._mode, ""
         while not outcome:
             self._reason = "shadow mode: nothing moves" if mode.shadow else "looking for a grasp"
+            if self.outcome == "missed":
+                self._reason = f"{_ENDINGS[self.outcome]}; looking for another"
             if not isinstance(pick := (yield from motions.next_pick()), Pick):
                 self.leftovers = pick
                 if not mode.shadow:
