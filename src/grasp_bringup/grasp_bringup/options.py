@@ -41,9 +41,7 @@ class Options(Settings):
     )
     actual_cell: str = Field("", description="The emulated cell's file, if it differs from cell")
     board: str = Field("", description="A calibration board for the emulated flange, as 9x6:25")
-    zivid_settings: str = Field(
-        "", description="The Zivid's settings; empty for the shipped ones"
-    )
+    zivid_settings: str = Field("", description="The Zivid's settings; empty for the shipped ones")
     network: Literal["loopback", "lan"] = Field(
         "loopback", description="lan lets other machines see the graph, and move the arm"
     )
