@@ -24,7 +24,7 @@ def write_camera(path: Path, camera: Camera) -> Path:
     for key, value in camera.model_dump(mode="json").items():
         typed = _as_typed(group, key)
         # Text that YAML took for a number is written as text, or it might be spelt anew.
-        misread = isinstance(value, str) and not isinstance(group.get(typed), str)
+        misread = isinstance(value, str) and not isinstance(group.get(typed, ""), str)
         if value != before[key] or misread:
             _assign(group, typed, value)
     yaml.dump(document, text := io.BytesIO())
