@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from grasp_core.arrays import Floats
 from grasp_core.control.limits import Limits, Walls
 from grasp_core.errors import GraspError, errors_of, suggest
 from grasp_core.files.folders import with_home
 from grasp_core.files.settings import CONFIG, Settings, check, read_yaml
-from grasp_core.robot.arm import Driver
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_core.robot.model_folder import Kind, shipped_models
 from grasp_core.robot.robot_model import RobotModel, robot_model
-from grasp_core.robot.stacks import Stack
+from grasp_core.robot.settings import Arm, Gripper, Tool
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.feasibility import flaws
 from grasp_core.tasks.lift import LiftSpec
@@ -35,67 +34,6 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Point2 = tuple[Metres, Metres]
 Point3 = tuple[Metres, Metres, Metres]
 Row3 = tuple[float, float, float]
-
-
-class Arm(Settings):
-    """The cell file's `arm` group: its model, limits, home and driver."""
-
-    model: str = Field("iiwa14", min_length=1)
-    joint_names: tuple[str, ...] = ()
-    speed_fraction: float = Field(gt=0, le=1)
-    cabinet_speed_fraction: float = Field(gt=0, le=1)
-    acceleration_rad_s2: float = Field(ge=0.1, le=100)
-    joint_limits_deg: tuple[float | tuple[float, float], ...] = ()
-    joint_margin_deg: float = Field(ge=0.5, le=20)
-    home_rad: tuple[float, ...] = Field(min_length=1)
-    collision_force_n: float = Field(gt=0, le=500)
-    homing_speed_share: float = Field(gt=0, le=1)
-    driver: Driver
-    stack: Stack = "generic"
-    controller: str = Field("", pattern=r"^([A-Za-z_]\w*)?$")
-    state_topic: str = Field("", pattern=r"^([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$")
-    frozen_s: float = Field(0.15, ge=0, le=10)
-    lag_s: float = Field(0.0, ge=0, le=0.5)
-    namespace: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
-    dds_domain: int = Field(ge=0, le=232)
-    collision_stop_confirmed: StrictBool
-    load_data_confirmed: StrictBool
-    guarded_automatic_confirmed: StrictBool = False
-
-    @field_validator("joint_names")
-    @classmethod
-    def _distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if len(set(names)) < len(names):
-            raise ValueError("a name is given twice")
-        return names
-
-    @model_validator(mode="after")
-    def _keys_suit_the_driver(self) -> Self:
-        if self.driver != "ros2_control":
-            for key in ("stack", "controller", "state_topic", "lag_s"):
-                if getattr(self, key) != Arm.model_fields[key].default:
-                    raise ValueError(f"{key} needs driver: ros2_control")
-        return self
-
-
-class Tool(Settings):
-    """The cell file's `tool` group: where the gripper sits on the flange."""
-
-    flange_m: float | None = None
-    adapter_m: float = Field(ge=0, le=0.3)
-    grip_point_m: float
-    yaw_deg: float = Field(ge=-180, le=180)
-
-
-class Gripper(Settings):
-    """The cell file's `gripper` group: its model, serial link and speed."""
-
-    model: str = Field("robotiq_2f85", min_length=1)
-    port: str = Field("/dev/ttyUSB0", min_length=1)
-    baud: int = Field(115200, ge=1200, le=115200)
-    slave_id: int = Field(9, ge=1, le=247)
-    speed_m_s: float
-    activation_s: float = Field(gt=0, le=30)
 
 
 class _Box(Settings):

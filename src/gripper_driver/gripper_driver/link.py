@@ -10,11 +10,11 @@ from pymodbus.client import ModbusSerialClient
 from pymodbus.exceptions import ConnectionException, ModbusException
 from pymodbus.pdu import ModbusPDU
 
-from grasp_core.cell import Gripper
 from grasp_core.problems import Problem
 from grasp_core.robot import robotiq_protocol as protocol
 from grasp_core.robot.gripper import JAMMED, GripperModel, GripperReading
 from grasp_core.robot.robotiq_protocol import Activation, Detection, Request, Status
+from grasp_core.robot.settings import Gripper
 
 _TIMEOUT_S = 0.06  # for each of two tries; a USB adapter may sit on a reply for 16 ms
 _QUIET_S = 0.005  # the manual's least time between requests

@@ -8,7 +8,7 @@ from grasp_core.problems import Problem
 from grasp_core.robot import stacks
 
 if TYPE_CHECKING:
-    from grasp_core.cell import Arm
+    from grasp_core.robot.settings import Arm
 
 #: The stacks on which a stop ends the stream of joint states, and how to start it again.
 RESTARTS = {

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from grasp_core.cell import Arm, load_cell
+from grasp_core.cell import load_cell
+from grasp_core.robot.settings import Arm
 from iiwa_bridge.drivers import TrajectoryDriver
 from iiwa_bridge.stops import StopMonitor, is_open_loop
 from iiwa_bridge.watchdog import ArmWatchdog

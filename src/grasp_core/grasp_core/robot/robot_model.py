@@ -13,7 +13,7 @@ from grasp_core.robot.kinematics import rotation
 from grasp_core.robot.links import translation
 
 if TYPE_CHECKING:
-    from grasp_core.cell import Arm, Gripper, Tool
+    from grasp_core.robot.settings import Arm, Gripper, Tool
 
 _LEAST_RANGE_DEG = 40.0
 _ROUNDING_DEG, _ROUNDING_M = 0.05, 1e-6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from grasp_core.cell import Arm
+    from grasp_core.robot.settings import Arm
 
 Stack = Literal["generic", "lbr", "ur", "franka"]
 

@@ -10,19 +10,17 @@ from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.collision.body import Body
 from grasp_core.collision.heightmap import Heightmap, extent_of_removed, moved_places
-from grasp_core.control.actions import BIN_ACTION
-from grasp_core.control.paths import Path, PathFollower
+from grasp_core.control.paths import Path
 from grasp_core.robot.gripper import JAMMED
 from grasp_core.robot.kinematics import Place, tool_pose
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.leftovers import Leftover
 from grasp_core.tasks.proposals import LONGEST_M, Proposals, is_sound
-from grasp_core.tasks.success import LIFT_HOLD_S
+from grasp_core.twin.grasp_motions import GraspMotions
 from grasp_core.twin.perception import Perception
 from grasp_core.twin.pick_choice import PickChoice
 from grasp_core.twin.pick_paths import Pick, PickPaths
-from grasp_core.twin.robot import FaultError, Grip, NextStep, Robot
-from grasp_core.twin.scripted_motions import ScriptedMotions
+from grasp_core.twin.robot import FaultError, NextStep, Robot
 
 _BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD = 1.0, 0.05
 _USUAL_LOOKS, _MOST_LOOKS = 3, 12  # in doubt; and while something moves, with no pick clear of it
@@ -30,17 +28,16 @@ _STALE_S = 10.0  # after which a heightmap is old
 _OVER_RIM_M = 0.025
 _CLEAR_OF_BIN_M = 0.06  # from the drop zone, where the arm no longer hides the bin
 _PLANNING_S = 10.0  # the most that proposals may take
-_OPENING_ERROR_M = 0.002
 _RELEASE_M = 0.03  # by which the fingers open to let go
 _Result = TypeVar("_Result")
 
 
-class PickMotions(ScriptedMotions):
+class PickMotions(GraspMotions):
     """Between picks the arm is over the drop zone, where it hides nothing of the bin."""
 
     def __init__(self, cell: Cell, speed_scale: float, robot: Robot, body: Body) -> None:
-        super().__init__(cell, BIN_ACTION, speed_scale, robot, body, mapped=True)
-        self._body, self._zone_m = body, np.array(BinSpec(cell).tray.drop_zone_m)
+        super().__init__(cell, speed_scale, robot, body)
+        self._zone_m = np.array(BinSpec(cell).tray.drop_zone_m)
         self._perception = Perception(cell, body, robot)
         self._choice = PickChoice(self._limits.stroke_m)
         #: On the newest heightmap, on the newest that shows the drop zone, and when that was.
@@ -190,45 +187,6 @@ class PickMotions(ScriptedMotions):
             raise FaultError("policy", cause, "check what publishes policy/proposals")
         return proposals
 
-    def approach(self, pick: Pick) -> Iterator[None]:
-        """The fingers take their opening on the way. Until they have, it stays over the bin."""
-        robot, opening_m, path = self._robot, pick.proposal["opening_m"], pick.approach
-        follower, deadline = self._follower(path)
-        follower.last, asked = pick.entry, False
-        while not follower.has_arrived(robot.joints):
-            if not asked and follower.has_passed(path.top):
-                asked = True
-                self._set_opening(opening_m)
-            elif asked and follower.last == pick.entry and not robot.gripper.moving:
-                if abs(robot.gripper.opening_m - opening_m) > _OPENING_ERROR_M:
-                    raise FaultError("gripper", "it does not take its opening", "clear its fingers")
-                follower.last = len(path.joints) - 1
-            yield from self._step(follower, deadline)
-
-    def grasp(self, pick: Pick) -> Iterator[None]:
-        """A gripper feels a drop only at a new grip, so it grips again over the drop zone."""
-        robot, path = self._robot, pick.carry
-        follower, deadline = self._follower(path)
-        robot.grip(Grip.CLOSE)
-        rises_m, since = path.tips_m[: pick.top + 1, 2] - path.tips_m[0, 2], robot.now
-        free_m = pick.proposal["opening_m"] - pick.proposal["width_m"]
-        since += max(free_m / self._cell.gripper.speed_m_s - pick.proposal["head_start_s"], 0.0)
-        while robot.gripper.moving:
-            rise_m = pick.proposal["rise_m_s"] * (robot.now - since)
-            follower.last = float(np.interp(rise_m, rises_m, np.arange(len(rises_m))))
-            yield from self._step(follower, deadline)
-        follower.last = len(path.joints) - 1
-        high_at, gripped_again = np.inf, not robot.gripper.holding
-        while not (follower.has_arrived(robot.joints, roughly=True) and gripped_again):
-            if follower.has_passed(pick.top):
-                high_at = min(high_at, robot.now)
-            due = robot.now - high_at > LIFT_HOLD_S and follower.has_arrived(robot.joints, True)
-            if due and not gripped_again:
-                gripped_again = True
-                robot.grip(Grip.AGAIN)
-            yield from self._step(follower, deadline + LIFT_HOLD_S)
-        yield from self.wait_for_gripper()
-
     def _set_down_at(self, place_m: Floats, spread: bool) -> Iterator[None]:
         """It first looks at that place from elsewhere, unless it has just done so."""
         self._require_own_grip()
@@ -272,24 +230,6 @@ class PickMotions(ScriptedMotions):
     @property
     def _released_m(self) -> float:
         return float(min(self._robot.gripper.opening_m + _RELEASE_M, self._limits.stroke_m))
-
-    def _set_opening(self, opening_m: float) -> None:
-        self._robot.grip(Grip.CLOSE if opening_m < self._limits.stroke_m else Grip.OPEN, opening_m)
-
-    def _follow(self, path: Path, slowly: bool = False) -> Iterator[None]:
-        follower, deadline = self._follower(path, slowly)
-        while not follower.has_arrived(self._robot.joints):
-            yield from self._step(follower, deadline)
-
-    def _follower(self, path: Path, slowly: bool = False) -> tuple[PathFollower, float]:
-        """Also the time by which the arm must have come to the path's end."""
-        follower = PathFollower(path, self._body.chain, self._limits, slowly)
-        return follower, self._robot.now + 5 * follower.least_periods * self._limits.period_s + 10
-
-    def _step(self, follower: PathFollower, deadline: float) -> Iterator[None]:
-        if self._robot.now > deadline:
-            raise FaultError("arm", "it did not finish its path", "check the pendant's override")
-        yield from self._send(follower.target(self._robot.joints))
 
 
 def _together(

@@ -13,8 +13,8 @@ from grasp_core.control.paths import Path
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
 from grasp_core.tasks.bin import BinSpec
+from grasp_core.twin.grasp_motions import GraspMotions
 from grasp_core.twin.perception import find_bin
-from grasp_core.twin.pick_motions import PickMotions
 from grasp_core.twin.pick_paths import Pick, PickPaths
 from grasp_core.twin.robot import FaultError
 from grasp_description.surfaces import body_of
@@ -45,7 +45,7 @@ class GraspTrials(Rehearsal):
     def empty_one_bin(self, rng: np.random.Generator) -> Iterator[Records]:
         """Records of `OUTCOME`. A lift takes its object away, until none succeeds any more."""
         self.set_up(rng)
-        self._motions = PickMotions(self.cell, 1.0, self._robot, self._body)
+        self._motions = GraspMotions(self.cell, 1.0, self._robot, self._body)
         worlds, stuck = self.task.worlds, 0
         assert isinstance(worlds, TrayWorlds)
         heap = scene.object_poses(worlds.scenes[0]).copy()
