@@ -16,6 +16,7 @@ from grasp_sim.tasks.bin.library import library
 from grasp_sim.tasks.bin.worlds import TrayWorlds
 from grasp_sim.world import scene
 from grasp_sim.world.devices import Halt
+from grasp_sim.world.worlds import worlds_of
 
 G, ONE = 9.81, np.zeros(1, int)
 both_engines = pytest.mark.parametrize("engine", ["mujoco", "bullet"])
@@ -168,3 +169,21 @@ def test_a_full_bullet_client_is_closed_and_its_successor_steps_alike(monkeypatc
     monkeypatch.setattr(model, "_MOST_KEPT_KB", 0)
     assert poured()[0] == pytest.approx(usual, abs=1e-4)
     assert first() is None
+
+
+@both_engines
+def test_a_held_cube_pulls_the_robot_down_with_its_weight(engine):
+    cell = load_cell()
+    worlds = worlds_of(cell)(cell, 1, engine)
+    drawn = worlds.sample_dynamics(np.random.default_rng(0), 1, (0.6, 0.0, 0.0))
+    drawn["mass_kg"], goal = 0.5, pointing_down(0.0)
+    goal[:3, 3] = 0.6, 0.0, 0.025
+    drawn["joints"] = solve_along_line(cell.home, goal, cell.robot.to_grip_point)[0]
+    worlds.reset(ONE, drawn)
+    worlds.fingers.command(ONE, np.zeros(1))
+    for height_m in (0.025, 0.06):
+        goal[2, 3] = height_m
+        worlds.targets[0] = solve_along_line(cell.home, goal, cell.robot.to_grip_point)[0]
+        for _ in range(15):
+            worlds.advance(ONE, 10)
+    assert worlds.force_n[0] == pytest.approx([0, 0, -0.5 * G], abs=0.3)

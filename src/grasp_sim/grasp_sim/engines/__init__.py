@@ -59,6 +59,7 @@ class Trace(NamedTuple):
     # fingertip's underside, any other part of the gripper
     touches: Bools
     force_n: Floats  # (n,), the largest net force on the robot, as a mean over one cycle
+    last_force_n: Floats  # (n, 3), that force in the last cycle, in the base frame
     hit_table: Bools
     on_tray: Bools  # a pad touches a tray's wall or divider at the end
     unstable: Bools  # the physics failed; nothing else about that world holds

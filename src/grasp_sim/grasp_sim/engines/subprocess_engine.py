@@ -95,6 +95,6 @@ def _job(world: np.dtype[np.void], size: int, steps: int, action_size: int) -> n
         [
             *(("world", world), ("actions", "f8", (steps, action_size))),
             *(("scenes", "f8", (steps, size)), ("touches", "?", 4), ("force_n", "f8")),
-            *(("hit_table", "?"), ("on_tray", "?"), ("unstable", "?")),
+            *(("last_force_n", "f8", 3), ("hit_table", "?"), ("on_tray", "?"), ("unstable", "?")),
         ]
     )

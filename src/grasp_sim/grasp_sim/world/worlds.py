@@ -53,6 +53,8 @@ class Worlds(ABC):
         self.halt = np.zeros(count, np.int8)
         #: The largest net force on each robot since its reset.
         self.peak_force_n = np.zeros(count)
+        #: The net force of the contacts on each robot, in the base frame.
+        self.force_n = np.zeros((count, 3))
         self.touches = np.zeros((count, 4), bool)  # as in `Trace`
         self.unstable = np.zeros(count, bool)
         #: Whether each object has been held high enough for long enough, and is still up there.
@@ -125,7 +127,7 @@ class Worlds(ABC):
         self.fingers.reset(worlds, dynamics["finger_speed_m_s"])
         self.dynamics[worlds], self._past[worlds] = dynamics, scenes[:, None]
         self.targets[worlds] = dynamics["joints"]
-        self.peak_force_n[worlds] = 0.0
+        self.peak_force_n[worlds] = self.force_n[worlds] = 0.0
         for flags in (self.halt, self.touches, self.unstable, self.lifted, self._cycles_aloft):
             flags[worlds] = 0
 
@@ -152,7 +154,7 @@ class Worlds(ABC):
         remember = partial(_remember, self._past, self._joint_limits)
         too_far = by_rows(remember, worlds, trace.scenes, path, threads=self._threads, row_us=0.2)
         self.fingers.sense(worlds, trace.scenes[..., scene.OPENING])
-        self.touches[worlds] = trace.touches
+        self.touches[worlds], self.force_n[worlds] = trace.touches, trace.last_force_n
         self.peak_force_n[worlds] = np.maximum(self.peak_force_n[worlds], trace.force_n)
         self.unstable[worlds] |= trace.unstable
 

@@ -83,6 +83,7 @@ class Simulator:
             self._read(world)
             row[:] = self._coordinates.scene(world["qpos"])
             job["force_n"] = max(job["force_n"], np.linalg.norm(force))
+            job["last_force_n"] = force
             self._note_contacts(job, contacts)
         job["unstable"] = not (np.abs(self._twists(world)[:, :3]) < _FASTEST_M_S).all()
 

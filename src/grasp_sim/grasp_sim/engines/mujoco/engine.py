@@ -80,6 +80,9 @@ class MujocoEngine:
             scenes=scenes,
             touches=touches,
             force_n=force_n,
+            last_force_n=-sensors[:, -self._substeps :, layout.FORCE : layout.FORCE + 3].mean(
+                axis=1
+            ),
             hit_table=on_table > 0,
             on_tray=on_tray,
             unstable=~(on_time & sane),

@@ -57,8 +57,10 @@ def _run(cell: Cell, controller: Controller, jobs: Records) -> Records:
         for action, row in zip(job["actions"], job["scenes"], strict=True):
             env.step(action)
             row[:] = env.coordinates.scene(data.qpos)
-            force_n = np.linalg.norm(data.sensor(GRIPPER + "force_ee").data)
-            job["force_n"] = max(job["force_n"], force_n)
+            sensor = data.sensor(GRIPPER + "force_ee")  # of the wrist on the gripper
+            axes = data.site_xmat[data.model.sensor_objid[sensor.id]].reshape(3, 3)
+            job["force_n"] = max(job["force_n"], np.linalg.norm(sensor.data))
+            job["last_force_n"] = -axes @ sensor.data
             _note_contacts(env, job)
         job["unstable"] = data.time < 1.0  # MuJoCo resets a world that diverges
         world["qpos"], world["qvel"] = data.qpos, data.qvel
