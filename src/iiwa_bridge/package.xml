@@ -10,11 +10,14 @@
   <exec_depend>grasp_core</exec_depend>
   <exec_depend>grasp_ros</exec_depend>
   <exec_depend>grasp_interfaces</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>sunrisedds_interfaces</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <test_depend>grasp_emulator</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -13,6 +13,7 @@
   <exec_depend>grasp_ros</exec_depend>
   <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -166,8 +166,11 @@ def test_a_stack_lifts_and_stops_with_a_streaming_camera_in_linear_light(
     arm = {"driver": "ros2_control", "stack": stack, "namespace": namespace}
     camera = {"stream_topic": "/image", "colour_space": "linear_rgb"}
     rig = start_graph(cell=cell_file(arm=arm, camera=camera))
+    forces = []
+    rig.client.node.listen(topics.FORCE, lambda force: forces.append(topics.wrench(force)))
     rig.lift()
     assert rig.joints is None and rig.status.rate_hz == pytest.approx(10, abs=1)
+    assert 0.5 < np.linalg.norm(np.mean(forces, axis=0)) < 8  # the sensor's offset
 
     rig.client.command("home")
     rig.pause(0.3)

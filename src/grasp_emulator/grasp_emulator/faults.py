@@ -6,6 +6,8 @@ ARM = {
     "arm_stopped": "a protective stop, shown as the arm's driver shows one",
     "arm_no_program": "on the ur stack, the External Control program is not running",
     "arm_open_loop": "the lbr stack reports its commands as the measured joints",
+    "arm_no_force": "the stack publishes no wrench",
+    "arm_force_nan": "its wrench is not a number",
     "arm_at": "once: the arm is at the given joints",
     "arm_rival": "another publisher is on the command topic",
     "drop": "once: the cube falls straight down, or a tray is as it was filled",

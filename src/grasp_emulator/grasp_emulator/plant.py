@@ -199,6 +199,7 @@ class Plant:
             world.arm.joints[0] = path[-1]
             world.brake(_WORLD)
             world.sweep(_WORLD, path[None])
+            self._stack.sensor.feel(world.force_n[0], cycles)
         else:
             world.advance(_WORLD, cycles)
         if world.unstable[0]:

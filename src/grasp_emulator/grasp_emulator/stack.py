@@ -7,6 +7,7 @@ import numpy as np
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_emulator.faults import Faults
+from grasp_emulator.force_sensor import ForceSensor
 from grasp_emulator.trajectory_controller import TrajectoryController
 
 _TORQUE_NOISE_NM = 0.02
@@ -20,6 +21,7 @@ class Report(NamedTuple):
     stopped: bool
     program_running: bool
     open_loop: bool
+    wrench: Floats | None  # as `ForceSensor.read` gives it; None while there is none
 
 
 class EmulatedStack:
@@ -29,7 +31,9 @@ class EmulatedStack:
         self._name, self._faults = cell.arm.stack, faults
         self._controller, self._rng = TrajectoryController(cell), np.random.default_rng(0)
         self._joints, self._efforts = cell.home, self._rng.normal(size=len(cell.home))
-        self._delay = 0
+        self._delay, self._feels_force = 0, cell.arm.feels_force
+        self.sensor = ForceSensor(cell)
+        self._wrench = self.sensor.read(cell.home)
 
     def restart(self, joints: Floats, delay: int) -> None:
         """Stand at `joints` with no trajectory. The arm follows `delay` cycles late."""
@@ -59,9 +63,15 @@ class EmulatedStack:
         if not (stopped and self._name == "lbr"):  # which repeats its last state
             self._joints = self._controller.command if self._echoes else measured.copy()
             self._efforts = self._rng.normal(0, _TORQUE_NOISE_NM, len(measured))
+            self._wrench = self.sensor.read(self._joints)
         silent = "arm_silent" in self._faults or (stopped and self._name == "franka")
         joints = None if silent else self._joints
-        return Report(joints, self._efforts, stopped, self._program_running, self._echoes)
+        wrench: Floats | None = self._wrench
+        if silent or not self._feels_force or "arm_no_force" in self._faults:
+            wrench = None
+        elif "arm_force_nan" in self._faults:
+            wrench = np.full(6, np.nan)
+        return Report(joints, self._efforts, stopped, self._program_running, self._echoes, wrench)
 
     @property
     def _echoes(self) -> bool:

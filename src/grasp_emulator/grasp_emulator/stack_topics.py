@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
@@ -17,6 +18,7 @@ from grasp_core.cell import Cell
 from grasp_core.robot import stacks
 from grasp_core.robot.joint_interpolator import CYCLE_S
 from grasp_description.urdf import urdf
+from grasp_emulator.force_sensor import LBR_DAMPING, wrench_frame
 from grasp_emulator.plant import PlantProcess
 from grasp_emulator.stack import Report
 from grasp_ros import topics
@@ -25,7 +27,8 @@ from grasp_ros.node import GraphNode
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _LBR_HARDWARE = """<ros2_control name="lbr_system_interface" type="system"><hardware>
 <plugin>lbr_ros2_control::SystemInterface</plugin><param name="open_loop">{}</param>
-</hardware></ros2_control></robot>"""
+</hardware><sensor name="estimated_ft_sensor"><param name="damping">{}</param></sensor>
+</ros2_control></robot>"""
 
 
 class StackTopics:
@@ -39,6 +42,9 @@ class StackTopics:
         self._send = node.sender(
             topics.Topic(JointState, f"{space}/{stacks.state_topic(cell.arm)}")
         )
+        if cell.arm.feels_force:
+            wrenches = topics.Topic(WrenchStamped, f"{space}/{stacks.wrench_topic(cell.arm)}")
+            self._send_wrench, self._frame = node.sender(wrenches), wrench_frame(cell)
         if self._stack == "ur":
             scaling = topics.Topic(Float64, f"{space}/{stacks.UR_SCALING_TOPIC}")
             self._send_scaling = node.sender(scaling)
@@ -81,9 +87,11 @@ class StackTopics:
 
     def _publish(self, report: Report) -> None:
         last, self._last = self._last, report
+        stamp = topics.to_stamp(time.time())
+        if report.wrench is not None:
+            self._send_wrench(topics.wrench_message(report.wrench, stamp, self._frame))
         if report.joints is not None:
             # The real broadcaster keeps no order either.
-            stamp = topics.to_stamp(time.time())
             state = topics.joint_state(stamp, report.joints[::-1], self._names[::-1])
             state.effort = report.efforts[::-1].tolist()
             self._send(state)
@@ -92,7 +100,8 @@ class StackTopics:
             if not last or last.program_running != report.program_running:
                 self._send_program(Bool(data=report.program_running))
         elif self._stack == "lbr" and (not last or last.open_loop != report.open_loop):
-            self._send_urdf(String(data=self._urdf_start + _LBR_HARDWARE.format(report.open_loop)))
+            hardware = _LBR_HARDWARE.format(report.open_loop, LBR_DAMPING)
+            self._send_urdf(String(data=self._urdf_start + hardware))
 
     def _obey(self, trajectory: JointTrajectory) -> None:
         names, points = trajectory.joint_names, trajectory.points

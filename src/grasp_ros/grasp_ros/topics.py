@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, TimeReference
 
@@ -40,6 +41,8 @@ TWIN_STATE = Topic(msg.TwinState, "twin/state", lossy=True)
 STATUS = Topic(msg.Status, "twin/status", 10, lossy=True)
 TARGET = Topic(JointState, "twin/target", lossy=True)
 JOINT_STATES = Topic(JointState, "joint_states", 4, lossy=True)
+#: The external force on the tool, in the base frame. Its torque is left at zero.
+FORCE = Topic(WrenchStamped, "arm/force", lossy=True)
 GRIPPER_COMMAND = Topic(msg.GripperCommand, "gripper/command")
 GRIPPER_STATE = Topic(msg.GripperState, "gripper/state", lossy=True)
 HEALTH = Topic(msg.Health, "health", 16, lossy=True)
@@ -82,6 +85,21 @@ def arm_joints(
     if len(names) != len(positions) or any(names.count(name) != 1 for name in wanted):
         return None
     return np.array([positions[names.index(name)] for name in wanted])
+
+
+def wrench_message(wrench: Floats, stamp: Time, frame: str) -> WrenchStamped:
+    """Of a force (N) and a torque (N m), (6,)."""
+    message = WrenchStamped()
+    message.header.stamp, message.header.frame_id = stamp, frame
+    force, torque = message.wrench.force, message.wrench.torque
+    force.x, force.y, force.z, torque.x, torque.y, torque.z = wrench.tolist()
+    return message
+
+
+def wrench(message: WrenchStamped) -> Floats:
+    """Its force and torque, (6,)."""
+    force, torque = message.wrench.force, message.wrench.torque
+    return np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])
 
 
 def gripper_reading(state: msg.GripperState) -> GripperReading:

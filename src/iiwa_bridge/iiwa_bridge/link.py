@@ -8,14 +8,18 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 
+from geometry_msgs.msg import WrenchStamped
 from rclpy.serialization import deserialize_message, serialize_message
 
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
+from grasp_core.robot import stacks
+from grasp_ros import topics
 from iiwa_bridge.drivers import DRIVERS
-from iiwa_bridge.relay import Peers, Route, State, Status
+from iiwa_bridge.force import ForceReader
+from iiwa_bridge.relay import Peers, Route, State, Status, Wrench
 from iiwa_bridge.watchdog import STALE_S
 
 _ENDING_S = 1.0
@@ -32,6 +36,7 @@ class ArmLink:
     ) -> None:
         self._driver = driver = DRIVERS[cell.arm.driver](cell, read_only)
         self._read_only = read_only
+        self.force = ForceReader(cell) if cell.arm.feels_force else None
         self._namespace, self._domain, self._peers = cell.arm.namespace, domain, Peers()
         environment = {**os.environ, **changes}
         self._relay, theirs = Pipe()
@@ -43,7 +48,7 @@ class ArmLink:
         )
         theirs.close()
         command = None if read_only else driver.command[:2]
-        reading = driver.statuses, driver.state_gap_s
+        reading = driver.statuses, driver.state_gap_s, stacks.wrench_topic(cell.arm)
         self._relay.send(
             Route(domain, self._namespace, driver.state[:2], command, STALE_S, *reading)
         )
@@ -54,8 +59,10 @@ class ArmLink:
         driver = self._driver
         if problem := driver.stops.problem:
             return problem
-        if self._read_only or self._peers.has_listener or not driver.remedy_for_no_listener:
+        if self._read_only:
             return None
+        if self._peers.has_listener or not driver.remedy_for_no_listener:
+            return self.force.problem if self.force else None
         cause = f"nothing listens on {self._namespace}/{driver.command.name}"
         return Problem("arm", cause, driver.remedy_for_no_listener)
 
@@ -87,10 +94,17 @@ class ArmLink:
             self._peers = message
         elif isinstance(message, Status):
             self._driver.stops.note_status(*message)
+            if self.force and message.topic == stacks.DESCRIPTION_TOPIC:
+                self.force.note_description(message.value)
+        elif isinstance(message, Wrench) and self.force:
+            data = deserialize_message(message.data, WrenchStamped)
+            self.force.note_wrench(topics.wrench(data), data.header.frame_id, message.received_at)
         elif isinstance(message, State) and time.monotonic() - message.received_at < STALE_S:
             data = deserialize_message(message.data, self._driver.state.kind)
             state = self._driver.decode(data, message.received_at)
             if state is not None:
+                if self.force:
+                    self.force.note_state(message.received_at)
                 on_state(state, message.received_at)
 
     def send(self, target: Floats, measured: Floats) -> None:

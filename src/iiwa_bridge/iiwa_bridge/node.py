@@ -4,11 +4,14 @@ import json
 import threading
 import time
 
+import numpy as np
+from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
 from grasp_core.arrays import Floats
 from grasp_core.clock import Clock
 from grasp_core.problems import Problem
+from grasp_core.robot.arm import BASE_LINK
 from grasp_interfaces.msg import Status
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
@@ -19,7 +22,7 @@ from iiwa_bridge.watchdog import TWIN_SILENT_S, ArmWatchdog
 _FORWARD_S = 0.015  # every other state: each one costs every listener a wake-up
 _UNCONFIRMED = Problem(
     "arm",
-    "the PC cannot feel contact, so a real arm stays still until the cell file sets "
+    "grasp is no collision stop, so a real arm stays still until the cell file sets "
     "arm.collision_stop_confirmed and arm.load_data_confirmed",
     "check both on the arm's controller first",
 )
@@ -45,6 +48,7 @@ class IiwaBridge(WatchedNode):
         self._watchdog, self._lock = ArmWatchdog(cell, mapped), threading.Lock()
         self._status, self._status_at = Status(), 0.0
         self._send_joints = self.sender(topics.JOINT_STATES)
+        self._send_force = self.sender(topics.FORCE)
         self._send_timing = self.sender(topics.TIMING)
         self.listen(topics.STATUS, self._on_status)
         self.listen(topics.TARGET, self._on_target)
@@ -86,8 +90,10 @@ class IiwaBridge(WatchedNode):
             joints = self._watchdog.joints if self._watchdog.measure(state, at) else None
         if joints is not None and at - self._forwarded_at > _FORWARD_S:
             self._forwarded_at = at
-            stamp = topics.to_stamp(time.time() - (time.monotonic() - at))
-            message = topics.joint_state(stamp, joints, self._joint_names)
+            if (force := self._link.force) and not force.problem:
+                wrench = np.append(force.force_n(joints), np.zeros(3))
+                self._send_force(topics.wrench_message(wrench, _stamp(force.at), BASE_LINK))
+            message = topics.joint_state(_stamp(at), joints, self._joint_names)
             message.header.frame_id = RELAYED
             self._send_joints(message)
 
@@ -118,3 +124,7 @@ class IiwaBridge(WatchedNode):
     def _hold(self) -> None:
         if (joints := self._watchdog.hold(time.monotonic())) is not None:
             self._link.send(joints, joints)
+
+
+def _stamp(monotonic_s: float) -> Time:
+    return topics.to_stamp(time.time() - (time.monotonic() - monotonic_s))

@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import rclpy
+from geometry_msgs.msg import WrenchStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -23,6 +24,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 _LOOK_S = 0.05
+_WRENCH_GAP_S = 0.004
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -46,10 +48,18 @@ class Route(NamedTuple):
     stale_s: float  # an older command is dropped
     statuses: tuple[StatusTopic, ...]
     state_gap_s: float  # a state that comes sooner after the last is dropped
+    wrench: str  # the topic; empty for none
 
 
 class State(NamedTuple):
     """A serialised message from the arm, and when it came."""
+
+    received_at: float
+    data: bytes
+
+
+class Wrench(NamedTuple):
+    """A serialised WrenchStamped, and when it came."""
 
     received_at: float
     data: bytes
@@ -76,6 +86,7 @@ class Relay:
     def __init__(self, bridge: Connection) -> None:
         self._bridge, self._peers = bridge, Peers()
         self._state_at, self._statuses = 0.0, dict[str, Any]()
+        self._wrench_at = 0.0
         self._route = route = bridge.recv()
         rclpy.init(args=[], domain_id=route.domain, signal_handler_options=SignalHandlerOptions.NO)
         self._node = node = Node(
@@ -88,6 +99,15 @@ class Relay:
         self._states = node.create_subscription(
             *route.state, self._pass_state, _NEWEST, raw=True, event_callbacks=no_events
         )
+        if route.wrench:
+            node.create_subscription(
+                WrenchStamped,
+                route.wrench,
+                self._pass_wrench,
+                _NEWEST,
+                raw=True,
+                event_callbacks=no_events,
+            )
         for topic in route.statuses:
             qos, callback = (
                 _LATCHED if topic.latched else _NEWEST,
@@ -122,6 +142,11 @@ class Relay:
         if (now := time.monotonic()) - self._state_at >= self._route.state_gap_s:
             self._state_at = now
             self._bridge.send(State(now, data))
+
+    def _pass_wrench(self, data: bytes) -> None:
+        if (now := time.monotonic()) - self._wrench_at >= _WRENCH_GAP_S:
+            self._wrench_at = now
+            self._bridge.send(Wrench(now, data))
 
     def _pass_status(self, topic: StatusTopic, message: Any) -> None:
         if (value := getattr(message, topic.field)) != self._statuses.get(topic.name):

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
+import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
@@ -74,6 +76,7 @@ class SimTwin(WatchedNode):
             self._send_heightmap,
             ThreadPoolExecutor(1).submit,
             now=self._time.now(),
+            feels_force=cell.arm.feels_force and not mode.shadow,
         )
         self._joint_names = cell.robot.joint_names
         self._supervisor = make_supervisor(card, cell, robot, mode, body_of, speed_scale)
@@ -96,6 +99,7 @@ class SimTwin(WatchedNode):
         self._publish_heightmap = self.sender(topics.HEIGHTMAP)
         self.listen(topics.CAPTURE, self._on_capture)
         self.listen(topics.PROPOSALS, self._on_proposals)
+        self.listen(topics.FORCE, self._on_force)
         self.listen(topics.JOINT_STATES, self._on_joints)
         self.listen(topics.GRIPPER_STATE, self._on_gripper)
         self.listen(topics.HEALTH, self._on_health)
@@ -129,6 +133,10 @@ class SimTwin(WatchedNode):
         self._publish_state(
             TwinState(header=message.header, joints=joints.tolist(), gripper=gripper)
         )
+
+    def _on_force(self, message: WrenchStamped) -> None:
+        if np.isfinite(force_n := topics.wrench(message)[:3]).all():
+            self._robot.force_n, self._robot.force_at = force_n, self._time_of(message.header.stamp)
 
     def _on_gripper(self, state: GripperState) -> None:
         answers = self._time_of(state.last_command)

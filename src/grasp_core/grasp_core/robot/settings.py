@@ -6,7 +6,9 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from grasp_core.files.settings import Settings
 from grasp_core.robot.arm import Driver
-from grasp_core.robot.stacks import Stack
+from grasp_core.robot.stacks import Stack, wrench_topic
+
+_RELATIVE_NAME = r"^([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$"
 
 
 class Arm(Settings):
@@ -21,11 +23,13 @@ class Arm(Settings):
     joint_margin_deg: float = Field(ge=0.5, le=20)
     home_rad: tuple[float, ...] = Field(min_length=1)
     collision_force_n: float = Field(gt=0, le=500)
+    contact_force_n: float = Field(10.0, ge=1, le=250)
     homing_speed_share: float = Field(gt=0, le=1)
     driver: Driver
     stack: Stack = "generic"
     controller: str = Field("", pattern=r"^([A-Za-z_]\w*)?$")
-    state_topic: str = Field("", pattern=r"^([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$")
+    state_topic: str = Field("", pattern=_RELATIVE_NAME)
+    wrench_topic: str = Field("", pattern=_RELATIVE_NAME)
     frozen_s: float = Field(0.15, ge=0, le=10)
     lag_s: float = Field(0.0, ge=0, le=0.5)
     namespace: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
@@ -33,6 +37,11 @@ class Arm(Settings):
     collision_stop_confirmed: StrictBool
     load_data_confirmed: StrictBool
     guarded_automatic_confirmed: StrictBool = False
+
+    @property
+    def feels_force(self) -> bool:
+        """Whether the driver gives the external force on the tool."""
+        return bool(wrench_topic(self))
 
     @field_validator("joint_names")
     @classmethod
@@ -47,6 +56,17 @@ class Arm(Settings):
             for key in ("stack", "controller", "state_topic", "lag_s"):
                 if getattr(self, key) != Arm.model_fields[key].default:
                     raise ValueError(f"{key} needs driver: ros2_control")
+            if self.feels_force:
+                raise ValueError("wrench_topic needs driver: ros2_control")
+        return self
+
+    @model_validator(mode="after")
+    def _contact_comes_first(self) -> Self:
+        if self.feels_force and self.contact_force_n > self.collision_force_n / 2:
+            raise ValueError(
+                f"contact_force_n is {self.contact_force_n:g}; it must be at most half of "
+                f"collision_force_n, {self.collision_force_n:g}, for grasp to stop the arm first"
+            )
         return self
 
 

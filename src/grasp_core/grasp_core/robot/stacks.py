@@ -13,25 +13,49 @@ DESCRIPTION_TOPIC = "robot_description"
 UR_PROGRAM_TOPIC = "io_and_status_controller/robot_program_running"
 UR_SAFETY_TOPIC = "io_and_status_controller/safety_mode"
 UR_SCALING_TOPIC = "speed_scaling_state_broadcaster/speed_scaling"
+#: As `arm.wrench_topic`, does without force.
+NO_WRENCH = "none"
 
 
 class _Defaults(NamedTuple):
     controller: str
     state_topic: str
+    wrench_topic: str
 
 
 _DEFAULTS: dict[Stack, _Defaults] = {
-    "generic": _Defaults("joint_trajectory_controller", "joint_states"),
-    "lbr": _Defaults("joint_trajectory_controller", "joint_states"),
-    "ur": _Defaults("scaled_joint_trajectory_controller", "joint_states"),
+    "generic": _Defaults("joint_trajectory_controller", "joint_states", ""),
+    "lbr": _Defaults(
+        "joint_trajectory_controller", "joint_states", "force_torque_broadcaster/wrench"
+    ),
+    "ur": _Defaults(
+        "scaled_joint_trajectory_controller",
+        "joint_states",
+        "force_torque_sensor_broadcaster/wrench",
+    ),
     # Its `joint_states` is a 30 Hz copy from another node, which outlives the driver.
-    "franka": _Defaults("{robot}_arm_controller", "franka/joint_states"),
+    "franka": _Defaults(
+        "{robot}_arm_controller",
+        "franka/joint_states",
+        "franka_robot_state_broadcaster/external_wrench_in_base_frame",
+    ),
 }
 
 
 def state_topic(arm: "Arm") -> str:
     """Where the stack publishes the measured joints."""
     return arm.state_topic or _DEFAULTS[arm.stack].state_topic
+
+
+def wrench_topic(arm: "Arm") -> str:
+    """Where it publishes the external wrench, as a WrenchStamped; empty if there is none."""
+    topic = arm.wrench_topic or _DEFAULTS[arm.stack].wrench_topic
+    return "" if topic.lower() == NO_WRENCH else topic
+
+
+def wrench_source(arm: "Arm") -> Stack:
+    """Whose frame and sign that wrench has. Any sensor but the stack's own is `generic`."""
+    return arm.stack if wrench_topic(arm).endswith(_DEFAULTS[arm.stack].wrench_topic) else "generic"
 
 
 def command_topic(arm: "Arm", joint_names: Sequence[str]) -> str:

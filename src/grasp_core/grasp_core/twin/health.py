@@ -8,6 +8,7 @@ from grasp_core.twin.robot import Robot
 WATCHED = ("iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server")
 SILENT_S = 0.2
 _BLIND = Problem("arm", "its joint states have stopped", "check the arm's driver")
+_NO_FORCE = Problem("arm", "its force readings have stopped", "check arm.wrench_topic's publisher")
 
 
 class Health:
@@ -39,6 +40,8 @@ class Health:
                 yield problem
         if blind:
             yield _BLIND
+        elif robot.feels_force and robot.joints_at - robot.force_at > SILENT_S:
+            yield _NO_FORCE
 
 
 def as_it_stands(fault: Problem, problems: Iterable[Problem]) -> Problem:

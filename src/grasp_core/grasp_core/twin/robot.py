@@ -81,6 +81,11 @@ class Robot:
     clock_steps: int = 0  # of the wall clock; messages under way at one carry wrong times
     joints: Floats = field(init=False)
     joints_at: float = -np.inf
+    #: Whether the arm must report force in order to move.
+    feels_force: bool = False
+    #: The external force on the tool, (3,), in the base frame. It includes the sensor's offset.
+    force_n: Floats = field(default_factory=lambda: np.zeros(3))
+    force_at: float = -np.inf
     activated: bool = False
     decision: Decision | None = None  # the newest, until it is used
     capture: Capture | None = None  # likewise
