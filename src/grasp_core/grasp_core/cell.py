@@ -13,6 +13,7 @@ from grasp_core.errors import GraspError, errors_of, suggest
 from grasp_core.files.folders import with_home
 from grasp_core.files.settings import CONFIG, Settings, check, read_yaml
 from grasp_core.robot.joint_interpolator import CYCLE_S
+from grasp_core.robot.kinematics import tool_pose
 from grasp_core.robot.model_folder import Kind, shipped_models
 from grasp_core.robot.robot_model import RobotModel, robot_model
 from grasp_core.robot.settings import Arm, Gripper, Tool
@@ -28,6 +29,7 @@ SHIPPED_CELLS = {"iiwa14": DEFAULT_CELL, "tray": BIN_CELL} | {
 PICKER_CELL = "euro-box"
 TASKS: dict[str, type[TaskSpec]] = {each.name: each for each in (LiftSpec, BinSpec)}
 _DEXTEROUS_SHARE = 0.38  # of the arm's best manipulability
+_MOST_FROM_FLANGE_M = 0.5
 
 Metres = Annotated[float, Field(ge=-10, le=10)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -114,8 +116,13 @@ class Tray(Settings):
 class Camera(Settings):
     """The cell file's `camera` group: its pose, lens and capture times."""
 
+    mount: Literal["fixed", "wrist"] = "fixed"
     position_m: Point3
     rotation: tuple[Row3, Row3, Row3]
+    # On the wrist: a box around it in its optical frame, by default a RealSense D435's.
+    body_min_m: Point3 = (-0.0125, -0.0125, -0.021)
+    body_max_m: Point3 = (0.0775, 0.0125, 0.0043)
+    least_range_m: float = Field(0.28, ge=0.05, le=1)
     error_m: float = Field(0.003, ge=0.001, le=0.02)
     width: int = Field(ge=64, le=8192)
     height: int = Field(ge=64, le=8192)
@@ -140,6 +147,17 @@ class Camera(Settings):
             )
         return self
 
+    @model_validator(mode="after")
+    def _mount_agrees(self) -> Self:
+        if not np.less(self.body_min_m, self.body_max_m).all():
+            raise ValueError("each value of body_min_m must be below that of body_max_m")
+        if self.on_wrist and (away_m := np.linalg.norm(self.position_m)) > _MOST_FROM_FLANGE_M:
+            raise ValueError(
+                f"with mount: wrist, position_m is in the flange's frame, and {away_m:.2f} m "
+                f"from the flange is over the {_MOST_FROM_FLANGE_M} m allowed"
+            )
+        return self
+
     @field_validator("rotation")
     @classmethod
     def _is_a_rotation(cls, rows: tuple[Row3, Row3, Row3]) -> tuple[Row3, Row3, Row3]:
@@ -160,11 +178,22 @@ class Camera(Settings):
         return bool(self.depth_topic or not self.stream_topic)
 
     @property
-    def to_base(self) -> Floats:
-        """The optical frame in the base frame, (4, 4)."""
+    def on_wrist(self) -> bool:
+        return self.mount == "wrist"
+
+    @property
+    def to_mount(self) -> Floats:
+        """The optical frame in the base frame, or on the wrist in the flange's, (4, 4)."""
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = self.rotation, self.position_m
         return pose
+
+    @property
+    def to_base(self) -> Floats:
+        """A fixed camera's optical frame in the base frame, (4, 4)."""
+        if self.on_wrist:
+            raise GraspError("this needs a fixed camera, and the cell has camera.mount: wrist")
+        return self.to_mount
 
 
 class Cell(Settings):
@@ -211,7 +240,14 @@ class Cell(Settings):
 
     @property
     def robot(self) -> RobotModel:
-        return robot_model(self.arm, self.tool, self.gripper)
+        carried = self.camera if self.camera.on_wrist else None
+        return robot_model(self.arm, self.tool, self.gripper, carried)
+
+    def camera_pose(self, joints: Floats) -> Floats:
+        """The optical frame in the base frame, (4, 4), with the arm at those joints (rad)."""
+        if not self.camera.on_wrist:
+            return self.camera.to_base
+        return np.asarray(tool_pose(joints, self.robot.to_flange) @ self.camera.to_mount)
 
     @property
     def floor_height_m(self) -> float:
@@ -236,6 +272,11 @@ class Cell(Settings):
     def require_like(self, actual: "Cell") -> None:
         """Refuse a simulated world that this cell file could not describe, however roughly."""
         self.require_task(actual.task.name, "the simulated world")
+        if actual.camera.mount != self.camera.mount:
+            raise GraspError(
+                f"the simulated world has camera.mount: {actual.camera.mount}, and the policy's "
+                f"cell has {self.camera.mount}; only the picker, bin, works with a wrist camera"
+            )
         if not self.robot.arm.moves_like(actual.robot.arm, within_m=0.1):
             raise GraspError(
                 f"the simulated world has the {actual.robot.arm.title}, "

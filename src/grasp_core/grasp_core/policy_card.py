@@ -14,11 +14,17 @@ from grasp_core.robot.kinematics import difference
 from grasp_core.robot.model_folder import keep_model, kept_or_own
 from grasp_core.sensors.lens import shows
 from grasp_core.sensors.observation import STATE_NAMES, Observed, View
+from grasp_core.sensors.viewpoints import plan_viewpoints
+from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.published import Rules, require_published_robot
 
 FORMAT = 1
 NO_POLICY = "none"
 _SHOWN_EVERY = 8
+_NEEDS_FIXED = (
+    "a policy that moves in steps needs a fixed camera, and the cell has camera.mount: wrist; "
+    "use the picker, bin"
+)
 CARD_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 
 # How far training moves the camera, so how far a cell may differ.
@@ -82,6 +88,8 @@ class PolicyCard(Settings):
         self.cell.task.check_action(action)
         if self.is_picker and (sensor != "rgbd" or self.generator):
             raise ValueError("network.kind ranker needs sensor rgbd; for colour alone, use bin-rgb")
+        if self.cell.camera.on_wrist and not self.is_picker:
+            raise ValueError(_NEEDS_FIXED)
         if action.terminate != (kind == "q"):
             raise ValueError("action.terminate goes with network.kind q, and only with it")
         return self
@@ -106,7 +114,7 @@ class PolicyCard(Settings):
         """The picker's view, which is only for people, follows its cell. Others keep theirs."""
         if not self.is_picker:
             return self
-        mapped = View.for_heightmaps(cell)
+        mapped = View.of(cell, sensor="rgbd") if cell.camera.on_wrist else View.for_heightmaps(cell)
         size = max(mapped.side // _SHOWN_EVERY, 16)  # whole pixels are far quicker to average
         shown = mapped.model_copy(update={"size": size, "side": mapped.side // size * size})
         return self.model_copy(update={"cell": cell, "view": shown})
@@ -119,6 +127,8 @@ class PolicyCard(Settings):
     def require_fit(self, cell: Cell) -> None:
         """Refuse a cell that differs from the trained one by more than training varied it."""
         old, new = self.cell, cell
+        if new.camera.on_wrist and not self.is_picker:
+            raise GraspError(_NEEDS_FIXED)
         if old.task.name != new.task.name:
             raise GraspError(
                 f"the policy was trained {old.task.setting}, and this cell is {new.task.setting}"
@@ -128,6 +138,8 @@ class PolicyCard(Settings):
                 "this policy needs depth, and camera.stream_topic has none; set camera.depth_topic"
             )
         if self.is_picker:
+            if new.camera.on_wrist:
+                plan_viewpoints(new, BinSpec(new).model)
             return
         moved = np.abs(difference(old.camera.to_base, new.camera.to_base))
         tools = [each.robot.to_grip_point.origins[-1] for each in (old, new)]
@@ -173,7 +185,8 @@ def card_to_run(policy: str, cell: Cell) -> PolicyCard:
     view = View(left=(width - side) // 2, top=(height - side) // 2, side=side, size=84)
     spec = cell.task
     shape = NetworkShape.model_validate({"kind": spec.network_kinds[0]})
-    return PolicyCard(network=shape, view=view, action=spec.action, cell=cell)
+    # Unchecked, since no network will run: a wrist camera is calibrated with this card.
+    return PolicyCard.model_construct(network=shape, view=view, action=spec.action, cell=cell)
 
 
 def keep_models(cell: Cell, policy_folder: Path) -> None:

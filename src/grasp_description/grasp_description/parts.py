@@ -36,7 +36,7 @@ class Mechanism(NamedTuple):
 
 @cache
 def links(robot: RobotModel) -> tuple[Link, ...]:
-    """The arm's links, the last with the cell's flange and adapter, and then the gripper's."""
+    """The arm's links, the last with all that the cell adds, and then the gripper's."""
     *arm, last = robot.arm.links
     base, *fingers = robot.gripper.links
     flange, shapes = robot.arm.flange, list(last.shapes)
@@ -50,7 +50,7 @@ def links(robot: RobotModel) -> tuple[Link, ...]:
             shapes.append(Shape("cylinder", pose, (width_m, width_m, end_m - start_m), colour))
         start_m = end_m
     mounted = base._replace(parent=last.name, origin=robot.mount)
-    return *arm, last._replace(shapes=tuple(shapes)), mounted, *fingers
+    return *arm, last._replace(shapes=(*shapes, *robot.attachments)), mounted, *fingers
 
 
 @cache

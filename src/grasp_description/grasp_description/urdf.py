@@ -26,9 +26,12 @@ def urdf(cell: Cell) -> str:
     robot = robot_element(cell.robot, _address)
     _add_visual(robot[0], table_top(cell), _address)
     grip_point = translation((0, 0, cell.tool.grip_point_m))
+    carrier, camera = BASE_LINK, cell.camera.to_mount
+    if cell.camera.on_wrist:
+        carrier, camera = cell.robot.arm.links[-1].name, cell.robot.to_flange.origins[-1] @ camera
     for parent, frame, pose in (
         (GRIPPER_LINK, "grip_point", grip_point),
-        (BASE_LINK, CAMERA_FRAME, cell.camera.to_base),
+        (carrier, CAMERA_FRAME, camera),
     ):
         SubElement(robot, "link", name=frame)
         _add_joint(robot, parent, frame, pose)

@@ -1,5 +1,8 @@
 """From a depth image to a heightmap. What the camera cannot see counts as occupied."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -29,8 +32,31 @@ _DIVIDER_HALF_M, _DIVIDER_RAD = 0.009, 0.3
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
+class Layers(NamedTuple):
+    """What is known of each cell of a heightmap, before any margin. Heights are in metres."""
+
+    surface_m: Floats
+    upper_m: Floats  # the most that may stand there
+    kinds: Pixels
+    seen: Bools
+    least_m: float  # the height under which a thing passes for the floor
+
+
+def merge(views: Sequence[Layers]) -> Layers:
+    """Each cell from the view that measures it highest; or else from the one that bounds it best.
+
+    So one view fills another's holes, and nothing that any has measured is lost.
+    """
+    surface_m, upper_m, kinds, seen, least_m = (np.array(each) for each in zip(*views, strict=True))
+    is_sure = seen & ((kinds == FIXED) | (kinds == MEASURED))
+    best = np.where(is_sure, _NOTHING_M + surface_m, -upper_m).argmax(axis=0)[None]
+    chosen = (np.take_along_axis(each, best, 0)[0] for each in (surface_m, upper_m, kinds, seen))
+    surface_m, upper_m, kinds, seen = chosen
+    return Layers(surface_m, upper_m, kinds, seen, float(least_m.max()))
+
+
 class Mapper:
-    """Makes the heightmaps of one bin, as one fixed camera sees it."""
+    """Makes the heightmaps of one bin, as a camera sees it from one pose."""
 
     def __init__(
         self,
@@ -68,11 +94,19 @@ class Mapper:
 
     def build(self, depth_m: Floats, colour: Pixels, robot_m: Floats | None = None) -> Heightmap:
         """`depth_m` has NaN holes. `robot_m`, (n, 3), is wherever the robot was meanwhile."""
-        raw_m = np.float32(self._eye_m[2]) + depth_m * self._rays[2]
-        over_heaps_m = max(self.model.rim_m, self.model.floor_m + self._margins.unseen_m) + _OVER_M
-        is_cable = (raw_m > over_heaps_m) & self._behind(robot_m, _CABLES_M)
+        is_cable = self.over_heaps(depth_m) & self.behind(robot_m, _CABLES_M)
         hidden = cv2.dilate(is_cable.view(np.uint8), _SQUARE, iterations=3) > 0
-        hidden |= self._behind(robot_m, _AROUND_ROBOT_M)
+        hidden |= self.behind(robot_m, _AROUND_ROBOT_M)
+        return self.heightmap(self.layers(depth_m, colour, hidden))
+
+    def over_heaps(self, depth_m: Floats) -> Bools:
+        """The pixels that show something higher than the rim and any heap."""
+        top_m = max(self.model.rim_m, self.model.floor_m + self._margins.unseen_m) + _OVER_M
+        return np.asarray(self._heights(depth_m) > top_m)
+
+    def layers(self, depth_m: Floats, colour: Pixels, hidden: Bools) -> Layers:
+        """Of one capture, without its `hidden` pixels."""
+        raw_m = self._heights(depth_m)
         raw_m[hidden] = np.nan
         smooth_m = _median(raw_m)
         least_m = self._least_height(smooth_m)
@@ -110,9 +144,12 @@ class Mapper:
         kinds[divider] = FIXED
         objects = self._inside & (surface_m > self._fixed_m + least_m) & ~divider
         kinds[objects] = np.where(measured_m > self._fixed_m + least_m, MEASURED, GUESSED)[objects]
-        clearance_m = self._with_margins(upper_m, least_m + 0.001)
+        return Layers(surface_m.astype(np.float32), upper_m, kinds, ~unseen, least_m)
+
+    def heightmap(self, layers: Layers) -> Heightmap:
+        clearance_m = self._with_margins(layers.upper_m, layers.least_m + 0.001)
         return self._empty._replace(
-            surface_m=surface_m.astype(np.float32), clearance_m=clearance_m, kinds=kinds
+            surface_m=layers.surface_m, clearance_m=clearance_m, kinds=layers.kinds
         )
 
     @property
@@ -128,7 +165,10 @@ class Mapper:
         lowest_m = floor_m + max(margins.floor_m, unknown_m)
         return widened(np.maximum(raised_m, lowest_m).astype(np.float32), margins.error_m)
 
-    def _behind(self, robot_m: Floats | None, around_m: float) -> Bools:
+    def _heights(self, depth_m: Floats) -> Floats:
+        return np.asarray(np.float32(self._eye_m[2]) + depth_m * self._rays[2])
+
+    def behind(self, robot_m: Floats | None, around_m: float) -> Bools:
         """The pixels that the robot may cover, with that much around it."""
         height, width = self._background_m.shape
         mask = np.zeros((-(-height // _MASK_SCALE), -(-width // _MASK_SCALE)), np.uint8)

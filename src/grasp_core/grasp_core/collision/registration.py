@@ -2,7 +2,8 @@
 
 A turn of 1° moves what a camera sees at 1.2 m by 21 mm, which is more than the room beside a part.
 The floor gives the camera's tilt and height, the robot in the image gives the rest, and the walls
-then give the bin's place.
+then give the bin's place. A wrist camera does not see the robot: its error turns with the wrist
+from one image to the next, while the bin stays.
 """
 
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ _ROUGH_M = 0.012  # while the reach is longer, objects would pass for the floor
 _RAISED_M, _SAMPLES = 0.025, 2500
 _LEAST_POINTS = 100
 _NOISE_M = 0.003
+_LEAST_TURN = 0.5  # of an element of the flange's rotation matrix
 # The unknowns: the camera's move and turn, its zoom, the bin's move and turn, the table's height.
 _POSE, _ZOOM, _BIN, _TABLE = slice(0, 6), 6, slice(7, 10), 10
 _PRIOR = np.array([0.02] * 3 + [0.02] * 3 + [0.01] + [0.01, 0.01, 0.03] + [0.002])
@@ -40,18 +42,28 @@ class Sighting(NamedTuple):
     """A depth image, and the robot's surface at that moment: (n, 3) in the base frame."""
 
     depth_m: Floats
-    skin_m: Floats
-    normals: Floats
+    skin_m: Floats = np.empty((0, 3))
+    normals: Floats = np.empty((0, 3))
 
 
 def register(
-    sightings: Sequence[Sighting], camera: Pinhole, stated: BinModel
+    sightings: Sequence[Sighting],
+    camera: Pinhole,
+    stated: BinModel,
+    flanges: Floats | None = None,
 ) -> tuple[Pinhole, BinModel]:
     """The camera and the bin that best explain the depth, by robust point-to-plane ICP.
 
     If too little of the robot shows, a bin with walls is taken to stand where it was stated.
+    For a wrist camera, `flanges` has the flange's pose at each sighting, (n, 4, 4), and the poses
+    of `camera` and of the result are in the flange's frame.
     """
-    samples = [_sampled(each.depth_m, camera, stated) for each in sightings]
+    mounts = np.tile(np.eye(4), (len(sightings), 1, 1)) if flanges is None else flanges
+    has_turned = np.ptp(mounts[:, :3, :3], axis=0).max() > _LEAST_TURN
+    samples = [
+        _sampled(each.depth_m, Pinhole(mount @ camera.to_base, camera.lens), stated)
+        for each, mount in zip(sightings, mounts, strict=True)
+    ]
     seen_m, skin_m = np.vstack(samples), np.vstack([each.skin_m for each in sightings])
     normals = np.vstack([each.normals for each in sightings])
     facing = np.einsum("ij,ij->i", camera.to_base[:3, 3] - skin_m, normals) > 0
@@ -60,11 +72,12 @@ def register(
     images = numbers.repeat([len(each) for each in samples])
     poses = numbers.repeat([len(each.skin_m) for each in sightings])
     robot, normals = KDTree(np.column_stack([skin_m, poses])[facing]), normals[facing]
+    axes, origins_m = mounts[images, :3, :3], mounts[images, :3, 3]
     pose, found, total = camera.to_base, stated, np.zeros(len(_PRIOR))
     for reach_m in _REACHES_M:
         across_m = (seen_m * (1, 1, 0)) @ pose[:3, :3].T
         offsets_m = seen_m @ pose[:3, :3].T + total[_ZOOM] * across_m
-        points_m = offsets_m + pose[:3, 3]
+        points_m = np.einsum("nij,nj->ni", axes, offsets_m + pose[:3, 3]) + origins_m
         gaps_m, ways, on_table = _to_bin(points_m, found)
         if reach_m > _ROUGH_M and found.rim_m > found.floor_m:
             gaps_m[found.beyond(points_m[:, :2]) < -reach_m] = np.inf
@@ -76,13 +89,14 @@ def register(
         from_skin_m = points_m[on_robot] - robot.data[nearest[on_robot], :3]
         gaps_m[on_robot] = np.einsum("ij,ij->i", from_skin_m, ways[on_robot])
         weights = (1 - (gaps_m / reach_m).clip(-1, 1) ** 2) ** 2  # Tukey's
-        sees_robot = weights[on_robot].sum() > _LEAST_POINTS
+        is_tied = has_turned or weights[on_robot].sum() > _LEAST_POINTS
 
         slopes = np.zeros((len(points_m), len(_PRIOR)))
-        slopes[:, _POSE] = np.hstack([ways, np.cross(offsets_m, ways)])
-        slopes[:, _ZOOM] = np.einsum("ij,ij->i", across_m, ways)
+        mount_ways = np.einsum("nji,nj->ni", axes, ways)
+        slopes[:, _POSE] = np.hstack([mount_ways, np.cross(offsets_m, mount_ways)])
+        slopes[:, _ZOOM] = np.einsum("ij,ij->i", across_m, mount_ways)
         slopes[:, _TABLE] = -ways[:, 2] * (on_table & ~on_robot)
-        if sees_robot:
+        if is_tied:
             x, y = (points_m[:, :2] - (found.x_m, found.y_m)).T
             turning = x * ways[:, 1] - y * ways[:, 0]
             slopes[~on_robot, _BIN] = -np.column_stack([ways[:, :2], turning])[~on_robot]
@@ -96,7 +110,8 @@ def register(
         table_m = stated.table_m + float(total[_TABLE])
         found = stated._replace(x_m=x_m, y_m=y_m, yaw_rad=yaw_rad, table_m=table_m)
 
-    _require_plausible(camera.to_base, pose, stated, found, weights[~on_robot], sees_robot)
+    poses = mounts[0] @ camera.to_base, mounts[0] @ pose
+    _require_plausible(*poses, stated, found, weights[~on_robot], is_tied)
     lens = camera.lens / np.array([1 + total[_ZOOM]] * 2 + [1, 1])
     return Pinhole(pose, lens), found
 
@@ -131,13 +146,13 @@ def _require_plausible(
     stated: BinModel,
     found: BinModel,
     weights: Floats,
-    sees_robot: bool,
+    is_tied: bool,
 ) -> None:
     if weights.sum() < _LEAST_POINTS:
         raise GraspError(
             "its depth does not show the table and the tray where the cell file has them"
         )
-    if not sees_robot and stated.rim_m <= stated.floor_m:
+    if not is_tied and stated.rim_m <= stated.floor_m:
         raise GraspError("it sees neither walls nor the arm at home, so its pose cannot be checked")
     corners_m = np.column_stack([stated.corners(), np.full(4, stated.floor_m), np.ones(4)])
     moved_m = corners_m @ (pose @ np.linalg.inv(stated_pose)).T - corners_m

@@ -10,14 +10,16 @@ from grasp_core.errors import GraspError
 from grasp_core.robot.arm import ArmModel, load_arm
 from grasp_core.robot.gripper import GripperModel, load_gripper
 from grasp_core.robot.kinematics import rotation
-from grasp_core.robot.links import translation
+from grasp_core.robot.links import Shape, translation
 
 if TYPE_CHECKING:
+    from grasp_core.cell import Camera
     from grasp_core.robot.settings import Arm, Gripper, Tool
 
 _LEAST_RANGE_DEG = 40.0
 _ROUNDING_DEG, _ROUNDING_M = 0.05, 1e-6
 _LONGEST_EXTENSION_M = 0.2
+_CAMERA_COLOUR = (0.7, 0.7, 0.7)
 _GRIP_POINT_SHARE = 0.7  # of the way from the gripper's base to its fingertips, at least
 
 
@@ -27,7 +29,9 @@ class RobotModel:
     It refuses a cell file whose keys do not suit those models.
     """
 
-    def __init__(self, arm: "Arm", tool: "Tool", gripper: "Gripper") -> None:
+    def __init__(
+        self, arm: "Arm", tool: "Tool", gripper: "Gripper", wrist_camera: "Camera | None" = None
+    ) -> None:
         self.arm, self.gripper = load_arm(arm.model), load_gripper(gripper.model)
         _require_suited_arm(self.arm, arm)
         _require_suited_gripper(self.gripper, tool, gripper)
@@ -49,6 +53,8 @@ class RobotModel:
         self.to_grip_point = self.arm.chain(self.mount @ translation((0, 0, tool.grip_point_m)))
         #: From the grip point to the tips of the closed fingers.
         self.tip_m = self.gripper.closed_tip_m - tool.grip_point_m
+        #: What else the arm's last link carries.
+        self.attachments = (_camera_body(wrist_camera, flange),) if wrist_camera else ()
 
     @property
     def joint_count(self) -> int:
@@ -57,6 +63,12 @@ class RobotModel:
 
 
 robot_model = cache(RobotModel)
+
+
+def _camera_body(camera: "Camera", flange: Floats) -> Shape:
+    low_m, high_m = np.array([camera.body_min_m, camera.body_max_m])
+    pose = flange @ camera.to_mount @ translation((low_m + high_m) / 2)
+    return Shape("box", pose, tuple((high_m - low_m).tolist()), _CAMERA_COLOUR)
 
 
 def _require_suited_arm(model: ArmModel, arm: "Arm") -> None:

@@ -10,7 +10,7 @@ from grasp_core.cell import Camera
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import check
 from grasp_core.problems import Problem
-from grasp_core.sensors.observation import LINEAR_TO_SRGB, View, full_lens
+from grasp_core.sensors.observation import LINEAR_TO_SRGB, View, WideView, full_lens
 
 _FINE = 3  # samples along each side of a policy pixel
 _MOST_MISSING_PX = 3  # of the policy's, at the frame's edge; the edge is repeated there
@@ -35,9 +35,12 @@ class Rectifier:
         ):
             return
         side, frame = _FINE * view.size, np.array([actual.width, actual.height])
-        places = _distorted(_FINE * view.lens(trained), (side, side), actual)
+        places = _distorted(_FINE * view.lens(trained), (side, _FINE * view.shape[1]), actual)
         low, high = places.min(axis=(0, 1)), places.max(axis=(0, 1))
-        if not shows(view, trained, actual):
+        # A whole frame has no margin for another lens: what that does not show has no depth.
+        is_whole = isinstance(view, WideView)
+        self._beyond = is_whole & ((places < -0.5) | (places > frame - 0.5)).any(axis=-1)
+        if not (is_whole or shows(view, trained, actual)):
             raise CameraError(
                 "the policy looks at more than this camera's lens shows",
                 "put the camera_info values into the cell file, and train again",
@@ -49,7 +52,7 @@ class Rectifier:
         (left, top), (right, bottom) = start, start + block * counts
         self._part, self._counts = np.s_[top:bottom, left:right], counts.tolist()
         self._places = ((places + 0.5 - start) / block - 0.5).astype(np.float32)
-        self._view = View(left=0, top=0, side=side, size=view.size)
+        self._view = view.at_scale(_FINE)
 
     def colour(self, frame: Pixels) -> Pixels:
         """sRGB, (size, size, 3), from a full RGB or RGBA frame."""
@@ -65,6 +68,7 @@ class Rectifier:
         if self._places is not None:
             pixels = (self._places + 0.5) * self._block - 0.5
             frame_m = _sampled(frame_m[self._part], pixels, cv2.INTER_NEAREST)
+            frame_m[self._beyond] = np.nan
         return self._view.reduce_depth(frame_m)
 
 

@@ -34,14 +34,15 @@ Sensor = Literal["rgb", "rgbd", "depth"]
 # Depth reaches a policy as height over the table: 0 in a hole, else 1 and up in these steps.
 HEIGHT_STEP_M, LOWEST_HEIGHT_M = 0.0015, -0.06
 _MAPPED_PIXEL_M = 0.0016  # the most, on the tray's floor
+_MOST_WIDE_PX = 900
 
 
 class Capture(NamedTuple):
     """Colour and depth through `View.for_heightmaps`."""
 
     taken_at: float  # when it was triggered
-    colour: Pixels  # (size, size, 3), sRGB
-    depth_m: Floats  # (size, size), with NaN for holes
+    colour: Pixels  # (height, width, 3), sRGB
+    depth_m: Floats  # (height, width), with NaN for holes
 
 
 class Observation(TypedDict):
@@ -92,6 +93,9 @@ class View(Settings):
         camera = cell.camera
         frame = np.array([camera.width, camera.height])
         side, centre = int(frame.min()), frame / 2
+        if camera.on_wrist:  # it has no place of its own to crop to
+            left, top = ((frame - side) // 2).tolist()
+            return cls(left=left, top=top, side=side, size=size, sensor=sensor)
         seen = _area_pixels(cell, 0.0, 0.0)
         if not ((seen >= 0) & (seen <= frame)).all():
             raise GraspError(
@@ -111,9 +115,11 @@ class View(Settings):
         return cls(left=left, top=top, side=side, size=size, sensor=sensor)
 
     @classmethod
-    def for_heightmaps(cls, cell: Cell) -> Self:
+    def for_heightmaps(cls, cell: Cell) -> "View":
         """Colour and depth around the tray and the drop zone, with a pixel or more to each cell."""
         task, camera = BinSpec(cell), cell.camera
+        if camera.on_wrist:
+            return WideView.of_frame(camera)
         tray, frame = cls.of(cell), np.array([camera.width, camera.height])
         corners_m = [
             (*at, z) for z in (task.model.floor_m, task.model.rim_m) for at in task.mapped_m
@@ -131,12 +137,21 @@ class View(Settings):
         return cls(left=left, top=top, side=size * factor, size=size, sensor="rgbd")
 
     @property
+    def window(self) -> tuple[slice, slice]:
+        """Its rows and columns of the frame."""
+        return np.s_[self.top : self.top + self.side, self.left : self.left + self.side]
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         """Of an image. Colour comes with depth also for a policy that ignores it."""
         return self.size, self.size, 3 if self.sensor == "rgb" else 4
 
     def capture_s(self, camera: Camera) -> float:
         return camera.capture_2d_s if self.sensor == "rgb" else camera.capture_3d_s
+
+    def at_scale(self, times: int) -> Self:
+        """The same view, of an image that shows only it at that many times its size."""
+        return self.model_copy(update={"left": 0, "top": 0, "side": times * self.size})
 
     def lens(self, camera: Camera) -> Floats:
         """fx, fy, cx, cy of the reduced image, in pixels from its top left corner."""
@@ -145,24 +160,27 @@ class View(Settings):
 
     def reduce(self, frame: Pixels, colour_space: str = "srgb") -> Pixels:
         """The policy's image, (size, size, 3), from a full RGB or RGBA frame."""
-        square = frame[self.top : self.top + self.side, self.left : self.left + self.side]
+        square = frame[self.window]
         encoded = cv2.LUT(square, LINEAR_TO_SRGB) if colour_space == "linear_rgb" else square
-        small = cv2.resize(encoded, (self.size, self.size), interpolation=cv2.INTER_AREA)
+        small = cv2.resize(encoded, self.shape[1::-1], interpolation=cv2.INTER_AREA)
         return np.ascontiguousarray(small[..., :3], dtype=np.uint8)
 
     def reduce_depth(self, frame_m: Floats) -> Floats:
         """Depth, (size, size), from a full frame; NaN where over half of a pixel's is missing."""
-        square = frame_m[self.top : self.top + self.side, self.left : self.left + self.side]
+        square = frame_m[self.window]
         known = np.isfinite(square) & (square > 0)
         total, share = (
-            cv2.resize(each, (self.size, self.size), interpolation=cv2.INTER_AREA)
+            cv2.resize(each, self.shape[1::-1], interpolation=cv2.INTER_AREA)
             for each in (np.where(known, square, np.float32(0)), known.astype(np.float32))
         )
         return np.asarray(total / np.where(share >= 0.5, share, np.nan), np.float32)
 
     def with_depth(self, images: Pixels, depths_m: Floats, cell: Cell) -> Pixels:
-        """Images, (..., size, size, 4), from reduced colour and depth."""
-        camera = cell.camera.to_base
+        """Images, (..., size, size, 4), from reduced colour and depth.
+
+        A wrist camera's, which are only for people, have the heights that hold at home.
+        """
+        camera = cell.camera_pose(cell.home)
         rise = rays(camera, self.lens(cell.camera), (self.size, self.size))[2]
         lowest_m = cell.table.height_m + LOWEST_HEIGHT_M - float(camera[2, 3])
         steps = depths_m * (rise / HEIGHT_STEP_M)
@@ -172,6 +190,29 @@ class View(Settings):
         result = np.asarray(both, np.uint8).reshape(*images.shape[:-1], 4)
         result[..., 3] = np.fmax(steps.clip(1, 255, out=steps), 0, out=steps)  # NaN becomes 0
         return result
+
+
+class WideView(View):
+    """A whole frame, which a wrist camera needs to see a bin from near by.
+
+    `side` and `size` are its height before and after the reduction.
+    """
+
+    columns: int  # after it
+
+    @classmethod
+    def of_frame(cls, camera: Camera) -> Self:
+        factor = -(-max(camera.width, camera.height) // _MOST_WIDE_PX)
+        size, columns = camera.height // factor, camera.width // factor
+        return cls(left=0, top=0, side=size * factor, size=size, columns=columns, sensor="rgbd")
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return np.s_[0 : self.side, 0 : self.columns * self.side // self.size]
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.size, self.columns, 4
 
 
 def for_people(image: Pixels) -> list[Pixels]:

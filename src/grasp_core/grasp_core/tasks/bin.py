@@ -84,6 +84,12 @@ class BinSpec(TaskSpec):
         return BinModel(*place, *half_m, *heights_m, tray.wall_lean_m, tray.wall_thickness_m)
 
     @property
+    def top_m(self) -> float:
+        """The height in the base frame that neither the walls nor any heap exceeds."""
+        over_floor_m = max(self.tray.wall_height_m, self.cell.workspace.slow_height_m)
+        return self.floor_height_m + over_floor_m
+
+    @property
     def mapped_m(self) -> Floats:
         """The corners of what a heightmap covers: the tray, and then the drop zone, (8, 2)."""
         zone_m = self.tray.drop_zone_m + DROP_ZONE_HALF_M * np.array([*product((-1, 1), repeat=2)])

@@ -128,6 +128,8 @@ def _obstacles(cell: "Cell") -> Iterator[str]:
             "workspace.min_m and max_m let the gripper hit the arm's base; "
             f"keep the box {clearance_m + 0.005:.2f} m or more from the base's axis"
         )
+    if cell.camera.on_wrist:
+        return
     camera_m = np.array(cell.camera.position_m)
     # The gripper and the wrist stand above the grip point.
     above_m = np.array([0.0, 0.0, _tool_length_m(cell)]) + radius_m

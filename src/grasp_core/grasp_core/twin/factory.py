@@ -13,6 +13,7 @@ from grasp_core.twin.policy_motions import PolicyMotions
 from grasp_core.twin.policy_supervisor import PolicySupervisor
 from grasp_core.twin.robot import Robot
 from grasp_core.twin.supervisor import Mode
+from grasp_core.twin.wrist_motions import WristMotions
 
 AnySupervisor = PickSupervisor | PolicySupervisor
 
@@ -27,7 +28,8 @@ def make_supervisor(
 ) -> AnySupervisor:
     """`body_of` takes a moment, so it is called only if there is something to check against."""
     if card.is_picker:
-        motions = PickMotions(cell, speed_scale, robot, body_of(cell.robot))
+        kind = WristMotions if cell.camera.on_wrist else PickMotions
+        motions = kind(cell, speed_scale, robot, body_of(cell.robot))
         return PickSupervisor(robot, motions, mode)
     if card.has_heightmaps:
         checked = CheckedMotions(cell, card.action, speed_scale, robot, body_of(cell.robot))

@@ -1,6 +1,7 @@
 """The twin's use of the depth camera: it finds the bin, and then makes heightmaps of it."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,12 +21,13 @@ from grasp_core.twin.robot import FaultError, Robot
 _LATE_S = 1.0  # on top of two captures, of which one may have been under way
 _MOVED_RAD = 0.01
 _BESIDE_BIN_M = 0.075  # what is held nearer to the bin shows in the heightmap, and hides less
+_Found = TypeVar("_Found")
 
 
 def mapper_for(cell: Cell, camera: Pinhole, model: BinModel) -> Mapper:
-    task, size = BinSpec(cell), View.for_heightmaps(cell).size
+    task, shape = BinSpec(cell), View.for_heightmaps(cell).shape[:2]
     bounds_m = np.array([task.mapped_m.min(axis=0), task.mapped_m.max(axis=0)])
-    return Mapper(camera, (size, size), model, bounds_m, task.margins, task.tray.divider_height_m)
+    return Mapper(camera, shape, model, bounds_m, task.margins, task.tray.divider_height_m)
 
 
 def find_bin(cell: Cell, sightings: Sequence[Sighting]) -> Mapper:
@@ -54,17 +56,20 @@ class Perception:
         capture, passed = yield from self._capture()
         sighting = Sighting(capture.depth_m, *self._body.skin(passed[-1]))
         self._sightings = sightings = [sighting] if anew else [*self._sightings, sighting]
-        try:
-            self.mapper = yield from self._robot.compute(lambda: find_bin(self._cell, sightings))
-        except GraspError as error:
-            remedy = "check the tray's place and keys in the cell file, or calibrate again"
-            raise FaultError("camera", str(error), remedy) from None
+        self.mapper = yield from self._fit(lambda: find_bin(self._cell, sightings))
         return (yield from self._robot.compute(lambda: self._build(capture, passed, 0.0)))
 
     def look(self, held_m: float = 0.0) -> Generator[None, None, Heightmap]:
         """The arm may move meanwhile, and hold something that reaches that far from the tips."""
         capture, passed = yield from self._capture()
         return (yield from self._robot.compute(lambda: self._build(capture, passed, held_m)))
+
+    def _fit(self, registration: Callable[[], _Found]) -> Generator[None, None, _Found]:
+        try:
+            return (yield from self._robot.compute(registration))
+        except GraspError as error:
+            remedy = "check the tray's place and keys in the cell file, or calibrate again"
+            raise FaultError("camera", str(error), remedy) from None
 
     def _capture(self) -> Generator[None, None, tuple[Capture, list[Floats]]]:
         """One that was triggered after this call, and the joints that the arm has passed since."""

@@ -104,7 +104,7 @@ class PickMotions(GraspMotions):
             return ""
         assert self.paths
         before, self._held_m = self.paths.heightmap, LONGEST_M / 2
-        after = yield from _together(self.grasp(pick), self._look_on_the_way())
+        after = yield from self._lift(pick)
         lifted, self._is_current = bool(robot.gripper.holding), True
         removed_m = extent_of_removed(before, after, proposal["pose"][:3, 3])
         self._held_m = max(removed_m, proposal["extent_m"]) if lifted else 0.0
@@ -148,6 +148,10 @@ class PickMotions(GraspMotions):
                 break
         self.proposal = found.proposal if isinstance(found, Pick) else None
         return found
+
+    def _lift(self, pick: Pick) -> Generator[None, None, Heightmap]:
+        """Grasp, and return the bin as that has left it."""
+        return (yield from _together(self.grasp(pick), self._look_on_the_way()))
 
     def _look_on_the_way(self) -> Generator[None, None, Heightmap]:
         """At the drop zone while the arm is in the bin, and at the bin once it has left."""
@@ -201,11 +205,17 @@ class PickMotions(GraspMotions):
         robot, paths = self._robot, self.paths
         assert paths
         if self._apart_m(place_m) > 0.005:
-            way = partial(paths.carry, robot.joints, place_m, self._held_m, robot.gripper.opening_m)
+            load = self._carried_m, robot.gripper.opening_m
+            way = partial(paths.carry, robot.joints, place_m, *load)
             if not (path := (yield from robot.compute(way))):
                 cause = "it has no clear way to x {:.2f}, y {:.2f}".format(*place_m)
                 raise FaultError("arm", cause, "clear what stands in its way")
             yield from self._follow(path)
+
+    @property
+    def _carried_m(self) -> float:
+        """The room that a carry leaves under the fingertips."""
+        return self._held_m
 
     def _apart_m(self, place_m: Floats) -> float:
         tips_m = tool_pose(self._robot.joints, self._body.chain)[:2, 3]

@@ -10,6 +10,7 @@ from grasp_core.collision.registration import Pinhole
 from grasp_core.control.paths import PathFollower
 from grasp_core.robot.kinematics import pointing_down
 from grasp_core.sensors.observation import View, project, rays
+from grasp_core.sensors.viewpoints import plan_viewpoints
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.tasks.proposals import PROPOSAL
 from grasp_core.twin.perception import mapper_for
@@ -20,9 +21,10 @@ _BLOCK_M, _BLOCK_PX = 0.03, 10
 
 def sample_heightmap(cell: Cell) -> Heightmap:
     """Of a block on the tray's floor."""
-    view, pose = View.for_heightmaps(cell), cell.camera.to_base
-    camera, model = Pinhole(pose, view.lens(cell.camera)), BinSpec(cell).model
-    heights_m = np.full((view.size, view.size), model.floor_m, np.float32)
+    view, model = View.for_heightmaps(cell), BinSpec(cell).model
+    joints = plan_viewpoints(cell, model).bin[0] if cell.camera.on_wrist else cell.home
+    camera = Pinhole(pose := cell.camera_pose(joints), view.lens(cell.camera))
+    heights_m = np.full(view.shape[:2], model.floor_m, np.float32)
     x, y = project(np.array([*model[:2], model.floor_m]), *camera).astype(int).clip(_BLOCK_PX)
     heights_m[y - _BLOCK_PX : y + _BLOCK_PX, x - _BLOCK_PX : x + _BLOCK_PX] += _BLOCK_M
     depth_m = (heights_m - np.float32(pose[2, 3])) / rays(*camera, heights_m.shape)[2]

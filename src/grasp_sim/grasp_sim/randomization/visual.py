@@ -136,7 +136,7 @@ def _draw_camera(appearances: Records, cell: Cell, look: Look, dice: Dice, wide:
     shifts = np.column_stack([shift_m * dice.around(3), turn_rad * dice.around(3)])
     if look.camera_offset_m is not None:
         shifts[:, :3] = look.camera_offset_m
-    calibrated = cell.camera.to_base
+    calibrated = cell.camera_pose(cell.home)
     for appearance, shift in zip(appearances, shifts, strict=True):
         appearance["camera"] = displace(calibrated, shift)
     appearances["zoom"] = 1 + zoom * dice.around()

@@ -8,8 +8,9 @@ import numpy as np
 from grasp_core.arrays import Floats, Ints, Pixels, Records
 from grasp_core.cell import Cell
 from grasp_description.robot_meshes import Detail
-from grasp_sim.engines import find_engine
+from grasp_sim.engines import WARP, find_engine
 from grasp_sim.randomization.looks import Look
+from grasp_sim.render.wrist import WristCameras
 
 
 class CameraBatch(Protocol):
@@ -46,6 +47,9 @@ def make_cameras(
     detail: Detail = "coarse",
 ) -> CameraBatch:
     """Cameras of `shape` (height, width), through `lens` (fx, fy, cx, cy, from the corner)."""
-    kind = resolve_name(find_engine(engine, look).cameras)
-    cameras: CameraBatch = kind(cell, look, lens, shape, count, threads, detail)
+    options = cell, look, lens, shape, count, threads, detail
+    if cell.camera.on_wrist:  # the picker takes few images, so they need no GPU
+        kind = resolve_name(find_engine("mujoco" if engine == WARP else engine, look).cameras)
+        return WristCameras(kind(*options), cell)
+    cameras: CameraBatch = resolve_name(find_engine(engine, look).cameras)(*options)
     return cameras

@@ -41,7 +41,7 @@ class BulletCameras:
         self._shots, self._pictures = b"", np.empty(0)
 
     def resample(self, worlds: Ints, rng: np.random.Generator) -> None:
-        look, calibrated = self._look, self._cell.camera.to_base
+        look, calibrated = self._look, self._cell.camera_pose(self._cell.home)
         for world in worlds:
             shift, axis = (way / np.linalg.norm(way) for way in rng.normal(size=(2, 3)))
             pose = calibrated.copy()
@@ -51,6 +51,9 @@ class BulletCameras:
             delay_s = late_s if look.camera_delay_s is None else look.camera_delay_s
             noise = 0.01 if look.noise is None else look.noise
             self.appearances[world] = pose, 1.0, delay_s, noise, rng.integers(2**31)
+
+    def move(self, worlds: Ints, poses: Floats) -> None:
+        self.appearances["camera"][worlds] = poses
 
     def render(
         self, worlds: Ints, scenes: Floats, props: Floats, rng: np.random.Generator

@@ -60,6 +60,10 @@ class Cameras:
             worlds, sample_appearances(self._cell, self._look, self._textures, rng, len(worlds))
         )
 
+    def move(self, worlds: Ints, poses: Floats) -> None:
+        self._stale[worlds] |= (self.appearances["camera"][worlds] != poses).any(axis=(1, 2))
+        self.appearances["camera"][worlds] = poses
+
     def show_canonical(self, worlds: Ints, appearances: Records) -> None:
         """Show the canonical look from where those appearances have their cameras."""
         self._set_appearances(worlds, as_canonical(appearances, self._cell, self._textures))
@@ -107,7 +111,7 @@ class Cameras:
     ) -> Floats:
         depths, classes = self.render_ground_truth(worlds, scenes, props)
         spoilt = with_holes(depths, classes == ARM, rng)
-        if min(self._shape) >= _FULL_SIZE_PX:
+        if min(self._shape) >= _FULL_SIZE_PX or self._cell.camera.on_wrist:
             spoilt[lost_at_full_size(depths, classes, self._buffers.lens[0], rng)] = np.nan
         return spoilt
 

@@ -337,6 +337,8 @@ def _fill_shape(
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if not area < -1e-9:
             continue
+        if max(points[a, 2], points[b, 2], points[c, 2]) >= 1 / NEAR_M:
+            continue  # beside or behind a camera on the wrist, so it cannot be projected
         top, bottom = _first(min(ay, by, cy), height), _first(max(ay, by, cy), height)
         if top == bottom or max(ax, bx, cx) < 0 or min(ax, bx, cx) > width:
             continue
