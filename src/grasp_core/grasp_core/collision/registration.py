@@ -28,7 +28,7 @@ _LEAST_TURN = 0.5  # of an element of the flange's rotation matrix
 # The unknowns: the camera's move and turn, its zoom, the bin's move and turn, the table's height.
 _POSE, _ZOOM, _BIN, _TABLE = slice(0, 6), 6, slice(7, 10), 10
 _PRIOR = np.array([0.02] * 3 + [0.02] * 3 + [0.01] + [0.01, 0.01, 0.03] + [0.002])
-_TABLE_EDGE = 4  # of the bin's section
+_INNER_EDGE, _OUTER_EDGE, _TABLE_EDGE = 1, 3, 4  # of the bin's section
 
 
 class Pinhole(NamedTuple):
@@ -78,7 +78,8 @@ def register(
         across_m = (seen_m * (1, 1, 0)) @ pose[:3, :3].T
         offsets_m = seen_m @ pose[:3, :3].T + total[_ZOOM] * across_m
         points_m = np.einsum("nij,nj->ni", axes, offsets_m + pose[:3, 3]) + origins_m
-        gaps_m, ways, on_table = _to_bin(points_m, found)
+        eyes_m = None if flanges is None else (mounts @ pose)[images, :2, 3]
+        gaps_m, ways, on_table = _to_bin(points_m, found, eyes_m)
         if reach_m > _ROUGH_M and found.rim_m > found.floor_m:
             gaps_m[found.beyond(points_m[:, :2]) < -reach_m] = np.inf
         apart_m, nearest = robot.query(
@@ -95,6 +96,8 @@ def register(
         mount_ways = np.einsum("nji,nj->ni", axes, ways)
         slopes[:, _POSE] = np.hstack([mount_ways, np.cross(offsets_m, mount_ways)])
         slopes[:, _ZOOM] = np.einsum("ij,ij->i", across_m, mount_ways)
+        if has_turned and reach_m > _ROUGH_M:  # a zoom would fit one wall and its opposite's rim
+            slopes[:, _ZOOM] = 0.0
         slopes[:, _TABLE] = -ways[:, 2] * (on_table & ~on_robot)
         if is_tied:
             x, y = (points_m[:, :2] - (found.x_m, found.y_m)).T
@@ -129,14 +132,26 @@ def _sampled(depth_m: Floats, camera: Pinhole, stated: BinModel) -> Floats:
     return np.vstack([seen_m[bands == band][:_SAMPLES] for band in range(3)])
 
 
-def _to_bin(points_m: Floats, model: BinModel) -> tuple[Floats, Floats, Floats]:
-    """Each point's distance from bin and table, the unit way from there, and if it is the table."""
+def _to_bin(
+    points_m: Floats, model: BinModel, eyes_m: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Each point's distance from bin and table, the unit way from there, and if it is the table.
+
+    Given the x and y that each was seen from, (n, 2), a wall's far face does not count. Otherwise
+    a bin that has moved by more than a wall's thickness may fit with its faces swapped.
+    """
     local_m = model.local(points_m[:, :2])
     outside_m = np.abs(local_m) - model.half_m
     outward = (np.eye(2)[outside_m.argmax(axis=1)] * np.sign(local_m)) @ model.axes.T
-    gaps_m, ways, edges = nearest_on_section(
-        outside_m.max(axis=1), points_m[:, 2].copy(), model.section
-    )
+    places_m, section = (outside_m.max(axis=1), points_m[:, 2].copy()), model.section
+    to_each = [nearest_on_section(*places_m, section[i : i + 2]) for i in range(len(section) - 1)]
+    gaps_m, ways, _ = (np.array(each) for each in zip(*to_each, strict=True))
+    if eyes_m is not None:
+        eye_beyond_m = places_m[0] + np.einsum("ij,ij->i", eyes_m - points_m[:, :2], outward)
+        gaps_m[_OUTER_EDGE, eye_beyond_m < model.lean_m + model.thickness_m] = np.inf
+        gaps_m[_INNER_EDGE, eye_beyond_m > model.lean_m + model.thickness_m] = np.inf
+    edges, rows = gaps_m.argmin(axis=0), np.arange(len(points_m))
+    gaps_m, ways = gaps_m[edges, rows], ways[edges, rows]
     return gaps_m, np.hstack([outward * ways[:, :1], ways[:, 1:]]), edges == _TABLE_EDGE
 
 
