@@ -184,6 +184,18 @@ def _parser() -> argparse.ArgumentParser:
         option("arguments", nargs="*", metavar="name:=value", help=graph_help)
         option("--attach", action="store_true", help="join the graph in this shell's ROS domain")
 
+    option = add("setup", "Measure a new cell and write its file.", "sim_only --yes")
+    option("graph", nargs="?", metavar="real|sim_only", help="sim_only tries it on a random cell")
+    option("arguments", nargs="*", metavar="name:=value", help=graph_help)
+    option("--out", type=_path, metavar="DIR", help="a new folder (default: under runs/)")
+    option("--resume", type=_path, metavar="DIR", help="continue that one, with its own settings")
+    option("--board", help="squares and their mm (default: 9x6:20); may change with --resume")
+    option("--set", **changes | {"help": "answer a question; docs/setup.md lists them"})
+    option(
+        "--yes", action="store_true", help="take the default answers; real devices still need a yes"
+    )
+    option("--seed", type=seeds, help="of the random emulated cell (default: 0)")
+
     option = add(
         "calibrate",
         "Find the camera's pose from pose files, board images, or a tour of the arm.",

@@ -11,11 +11,12 @@ from grasp_ros.client import Client
 
 @contextmanager
 def connect(
-    graph: Graph | None, log: Path, check: Callable[[], None] = lambda: None
+    graph: Graph | None, log: Path, check: Callable[[], None] = lambda: None, frames: bool = False
 ) -> Iterator[Client]:
     """Start that graph, and stop it afterwards; with None, join the one in this shell's domain.
 
-    The nodes write to `log`. `check` is called whenever the client waits, and may raise.
+    The nodes write to `log`. `check` is called whenever the client waits, and may raise. With
+    `frames` the client gets the DDS settings through which whole camera frames arrive.
     """
     if not graph:
         with Client(watch=check) as client:
@@ -28,5 +29,6 @@ def connect(
             check()
             processes.check()
 
-        with Client(graph.environment, watch) as client:
+        bridge = next(node for node in graph.nodes if node.package == "zivid_bridge")
+        with Client(bridge.environment if frames else graph.environment, watch) as client:
             yield client

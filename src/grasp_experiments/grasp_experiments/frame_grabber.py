@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from sensor_msgs import msg
 
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import DEVICES, GraphName, read_options
@@ -24,11 +25,12 @@ from grasp_experiments.connection import connect
 from grasp_interfaces.msg import TwinState
 from grasp_interfaces.srv import Snapshot
 from grasp_ros import topics
-from grasp_ros.client import START_UP_S, Client
+from grasp_ros.client import SILENT_S, START_UP_S, Client
 
 _DISCOVERY_S, _JOINTS_S = 3.0, 15.0
 _STILL_RAD, _REST_S = 1e-4, 0.3
 _NEVER_S = 86_400
+_WITH_DEPTH = "bin"  # a graph takes depth only for a policy that needs it
 
 
 class Shot(NamedTuple):
@@ -68,6 +70,69 @@ class FrameGrabber:
             camera = with_lens(camera, np.array(snapshot.k), list(snapshot.d))
         return Shot(frame, camera, bool(snapshot.k), before, state.gripper.opening_m)
 
+    def shoot_depth(self) -> tuple[Floats, Floats, float]:
+        """With the arm at rest: whole depth (m), the joints, and how long the capture took (s).
+
+        The graph must have been opened with `depth`.
+        """
+        camera, client, frames = self.cell.camera, self.client, list[msg.Image]()
+        name = camera.depth_topic or "depth/image"
+        topic = topics.Topic(msg.Image, name, lossy=bool(camera.depth_topic))
+        subscription = client.node.listen(topic, frames.append)
+        try:
+            client.wait(subscription.get_publisher_count, _DISCOVERY_S)
+            joints, asked_at = self.shoot().joints, time.time()
+            client.snapshot(asked_at)
+            took_s = time.time() - asked_at
+            if not client.wait(
+                lambda: frames and topics.to_seconds(frames[-1].header.stamp) > asked_at, SILENT_S
+            ):
+                raise GraspError(f"no depth arrives on {name}; run grasp doctor")
+        finally:
+            client.node.destroy_subscription(subscription)
+        return topics.depth_m(frames[-1]), joints, took_s
+
+    def frame_size(self) -> tuple[int, int]:
+        """Width and height. If they are not the cell file's, only camera_info tells them."""
+        client, camera, infos = self.client, self.cell.camera, list[msg.CameraInfo]()
+        client.node.listen(topics.camera_info_topic(camera.stream_topic), infos.append)
+        client.wait(lambda: client.status.ready or infos, START_UP_S / 2)
+        if not (infos and infos[-1].width):
+            return camera.width, camera.height
+        info = infos[-1]
+        return (
+            (info.roi.width or info.width) // max(info.binning_x, 1),
+            (info.roi.height or info.height) // max(info.binning_y, 1),
+        )
+
+    def go_to(self, goal: Floats) -> None:
+        """Move the grip point to a pose, (4, 4). A stop or a fault, also an earlier one, raises."""
+        client = self.client
+        self._require_going_on()
+        client.wait_until_ready(SILENT_S)
+        client.visit(goal)
+        client.follow(lambda: client.status.phase != "homing")
+        self._require_going_on()
+
+    def open_gripper(self) -> None:
+        """Wide. One that is not active yet sweeps its whole stroke first."""
+        self._require_going_on()
+        self.client.command(
+            "release" if self._next_state().gripper.activated else "activate_gripper"
+        )
+        # The twin accepts no motion until the fingers are at rest.
+        self.client.follow(lambda: "release" in self.client.status.accepted or self._has_ended())
+        self._require_going_on()
+
+    def _has_ended(self) -> bool:
+        return bool(self.client.stopped or self.client.status.phase == "fault")
+
+    def _require_going_on(self) -> None:
+        self.client.catch_up()
+        if self._has_ended():
+            stopped = "stopped by the operator" if self.client.stopped else ""
+            raise GraspError(stopped or self.client.status.reason)
+
     def measure_frame_rate(self, seconds: float, timeout_s: float) -> FrameRate:
         """As `zivid_bridge` gets the frames, waiting `timeout_s` for the last. It moves nothing."""
         self._ask_bridge(measure_s=seconds)
@@ -92,19 +157,32 @@ class FrameGrabber:
 
 @contextmanager
 def open_frame_grabber(
-    name: GraphName | None, given: Mapping[str, str], moving: bool
+    name: GraphName | None,
+    given: Mapping[str, str],
+    moving: bool,
+    *,
+    depth: bool = False,
+    emulated_cell: Path | None = None,
+    until_ready: bool = True,
+    check: Callable[[], None] = lambda: None,
 ) -> Iterator[FrameGrabber]:
     """The named graph, with no policy; with no name, the one that runs in this shell's domain.
 
-    Unless `moving`, a graph that is started here can only read its devices.
+    Unless `moving`, a graph that is started here can only read its devices. With `depth` it
+    runs the picker, which is never started. `emulated_cell` is as `actual_cell`, but may be for
+    another task than the cell file. `check` is as for `connect`.
     """
     with ExitStack() as stack:
         graph = None
         if name:
-            fixed = {"policy": NO_POLICY, "autostart": False, "shadow": not moving}
+            policy = _WITH_DEPTH if depth else NO_POLICY
+            fixed = {"policy": policy, "autostart": False, "shadow": not moving}
             graph = stack.enter_context(
                 closing(Graph(read_options(name, {"page": "off", **given, **fixed})))
             )
+            for node in graph.nodes:
+                if emulated_cell and "actual_cell" in node.parameters:
+                    node.parameters["actual_cell"] = str(emulated_cell.resolve())
         if not graph or len(graph.options.real) == len(DEVICES):  # both share the shell's domain
             with Client() as client:
                 if client.wait(lambda: client.status.phase, _DISCOVERY_S * (1 if graph else 3)):
@@ -115,9 +193,10 @@ def open_frame_grabber(
             if not graph:
                 raise GraspError(client.status.reason)
         log = Path(stack.enter_context(TemporaryDirectory(prefix="grasp-")), "graph.log")
-        client = stack.enter_context(connect(graph, log))
+        client = stack.enter_context(connect(graph, log, check, frames=depth))
         if not client.wait(lambda: client.status.phase, START_UP_S):
             raise GraspError(client.status.reason)
         # A real device that is missing stays so, but emulated ones take time to come up.
-        client.wait(lambda: client.status.ready, _JOINTS_S if graph.options.real else START_UP_S)
+        patience_s = _JOINTS_S if graph.options.real else START_UP_S
+        client.wait(lambda: client.status.ready or not until_ready, patience_s)
         yield FrameGrabber(client)

@@ -1,0 +1,48 @@
+"""`grasp setup` through the graph, in random emulated cells. docs/setup.md says how to run it."""
+
+import json
+import os
+import time
+
+import pytest
+
+from grasp_cli.main import main
+from grasp_core.cell import load_cell
+from grasp_core.setup.folder import write_cell
+from grasp_core.setup.layout import changed
+
+pytestmark = pytest.mark.realtime
+
+CELLS = int(os.environ.get("SETUP_CELLS", "0"))
+SEED = int(os.environ.get("SETUP_SEED", "0"))
+OBJECTS = int(os.environ.get("SETUP_OBJECTS", "10"))
+EXAMINER = "world:=bullet objects:=parts"
+
+
+@pytest.mark.parametrize("seed", range(SEED, SEED + CELLS))
+def test_a_random_cell_is_measured_and_its_bin_emptied(seed, tmp_path, monkeypatch, capsys):
+    def grasp(line):
+        main([*line.split(), "--json"])
+        said = capsys.readouterr()
+        assert said.out, said.err
+        return json.loads(said.out)
+
+    def report(words):
+        with capsys.disabled():
+            print(f"\ncell {seed}: {words}", flush=True)
+
+    monkeypatch.chdir(tmp_path)
+    began = time.monotonic()
+    setup = grasp(f"setup sim_only {EXAMINER} --yes --seed {seed} --out setup")
+    failed = [each for each in setup["checks"] if each["level"] == "fail"]
+    report(f"{time.monotonic() - began:.0f} s, errors (mm) {setup['errors_mm']}, failed {failed}")
+
+    filled = changed(load_cell("setup/emulated.yaml"), {"tray": {"count": OBJECTS}})
+    write_cell(filled, tmp_path / "filled.yaml", "The emulated cell, with a full bin.")
+    trial = grasp(
+        f"trial policy:=bin actual_cell:=filled.yaml {EXAMINER} --cell setup/cell.yaml "
+        f"--protocol clear --bins 1 --videos 0 --seed {seed}"
+    )
+    report({key: trial[key] for key in ("objects", "objects_left", "attempts", "halts")})
+    assert not failed and max(setup["errors_mm"].values()) <= 2
+    assert trial["lifted"] and not trial["halts"]

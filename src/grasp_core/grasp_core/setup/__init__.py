@@ -1,0 +1,1 @@
+"""What `grasp setup` measures and proposes. See docs/setup.md."""

@@ -1,0 +1,59 @@
+"""Depth images of the cell as points in the base frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from grasp_core.arrays import Bools, Floats
+from grasp_core.cell import Camera
+from grasp_core.sensors.lens import camera_matrix
+
+_MOST_POINTS = 600_000  # of one scan
+
+
+class Scan(NamedTuple):
+    """A whole depth frame, and where the arm and the camera were when it was taken."""
+
+    depth_m: Floats  # (height, width), with NaN or 0 for holes
+    joints: Floats
+    camera_to_base: Floats  # (4, 4), of the optical frame
+
+
+class Cloud(NamedTuple):
+    """Measured points, (n, 3) in the base frame, each with the place that it was seen from."""
+
+    points_m: Floats
+    eyes_m: Floats
+
+    @classmethod
+    def of(cls, scan: Scan, camera: Camera) -> Self:
+        """A sample of the scan's pixels, through the camera's lens."""
+        rows, columns = np.nonzero(np.isfinite(scan.depth_m) & (scan.depth_m > 0))
+        some = np.random.default_rng(0).random(len(rows)) * len(rows) < _MOST_POINTS
+        rows, columns, pose = rows[some], columns[some], scan.camera_to_base
+        if not len(rows):
+            return cls(np.empty((0, 3)), np.empty((0, 3)))
+        pixels = np.column_stack([columns, rows]).astype(float)[:, None]
+        ideal = cv2.undistortPoints(pixels, camera_matrix(camera), np.array(camera.distortion))
+        rays = np.column_stack([ideal[:, 0], np.ones(len(rows))])
+        points_m = (rays * scan.depth_m[rows, columns, None]) @ pose[:3, :3].T + pose[:3, 3]
+        return cls(points_m, np.broadcast_to(pose[:3, 3], points_m.shape))
+
+    @classmethod
+    def joined(cls, clouds: Sequence[Self]) -> Self:
+        return cls(*(np.vstack(parts) for parts in zip(*clouds, strict=True)))
+
+    @property
+    def heights_m(self) -> Floats:
+        return self.points_m[:, 2]
+
+    def where(self, chosen: Bools) -> Self:
+        return type(self)(self.points_m[chosen], self.eyes_m[chosen])
+
+    def crossings(self, height_m: float) -> Floats:
+        """The x and y, (n, 2), at which each point's ray passes through that height."""
+        ways_m = self.points_m - self.eyes_m
+        shares = (height_m - self.eyes_m[:, 2:]) / ways_m[:, 2:]
+        return np.asarray(self.eyes_m[:, :2] + shares * ways_m[:, :2])
