@@ -13,6 +13,7 @@ arm:
   joint_margin_deg: 2.0                # targets stay this far inside the joints' limits
   home_rad: [0.0, 0.425, 0.0, -2.216, 0.0, 2.642, 0.785]
   collision_force_n: 40.0              # UNCONFIRMED; the simulated arm halts above it
+  contact_force_n: 10.0                # a change in the measured force that counts as contact
   homing_speed_share: 0.5              # of speed_fraction
   driver: ros2_control
   stack: franka                        # franka_ros2, as its MoveIt configuration starts it
@@ -20,7 +21,7 @@ arm:
   state_topic: franka/joint_states
   namespace: ""                        # of the driver's topics
   dds_domain: 0                        # the driver's, whatever ROS_DOMAIN_ID says
-  # The PC cannot feel contact. A real arm does not move until you have checked both of these.
+  # grasp is no collision stop. A real arm does not move until you have checked both of these.
   collision_stop_confirmed: false      # its safety configuration stops on collision
   load_data_confirmed: false           # the arm has the gripper's mass and centre of mass
   guarded_automatic_confirmed: false   # fenced and in automatic mode; grasp finetune needs it
@@ -32,7 +33,9 @@ tool:
 
 gripper:
   model: franka_hand
-  speed_m_s: 0.1
+  driver: action                       # franka_gripper's GripperCommand
+  action: /panda_gripper/gripper_action   # /franka_gripper/gripper_action on its jazzy branch
+  speed_m_s: 0.1                       # its default_speed
   activation_s: 2.0                    # UNCONFIRMED
 
 table:

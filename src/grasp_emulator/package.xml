@@ -12,6 +12,7 @@
   <exec_depend>grasp_interfaces</exec_depend>
   <exec_depend>grasp_sim</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>

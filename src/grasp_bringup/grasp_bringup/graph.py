@@ -18,6 +18,7 @@ from grasp_core.errors import GraspError
 from grasp_core.files.folders import absolute
 from grasp_core.files.settings import CONFIG, read_small
 from grasp_core.policy_card import NO_POLICY, card_to_run, find_policy
+from grasp_core.robot.gripper_servers import gripper_server
 from grasp_description.urdf import urdf
 from grasp_ros.start import TERMINATION_LOG
 from grasp_sim.engines import find_engine
@@ -54,14 +55,7 @@ class Graph:
         self._actual = actual = load_cell(options.actual_cell) if options.actual_cell else self.cell
         emulating = len(options.real) < len(DEVICES)
         self.cell.require_like(actual)
-        if (
-            "gripper" in options.real
-            and not (gripper := self.cell.robot.gripper).file.robotiq_modbus
-        ):
-            raise GraspError(
-                f"grasp drives only Robotiq's Modbus grippers, so the {gripper.title} can only "
-                "be emulated; add gripper:=emulated"
-            )
+        self._require_gripper_driver()
         if emulating:
             with_objects(actual, options.objects)
         if options.board:
@@ -119,6 +113,21 @@ class Graph:
         if self._private:
             self._private.release()
 
+    def _require_gripper_driver(self) -> None:
+        model, real = self.cell.robot.gripper, "gripper" in self.options.real
+        driver = self.cell.gripper.driver
+        if not real and driver != self._actual.gripper.driver:
+            raise GraspError(f"gripper.driver must be {driver} in actual_cell, as it is in cell")
+        if driver == "action":
+            gripper_server(self.cell)
+            if not _installed("control_msgs"):
+                raise GraspError("gripper.driver: action needs ros-jazzy-control-msgs; install it")
+        elif real and not model.file.robotiq_modbus:
+            raise GraspError(
+                f"the {model.title} has no Modbus; set gripper.driver: action in the cell file, "
+                "or add gripper:=emulated"
+            )
+
     def _environment(self, frames: bool) -> dict[str, str]:
         if self.options.network == "lan":
             return isolation.on_lan(self._shell, frames)
@@ -151,9 +160,12 @@ class Graph:
             shadow=options.shadow,
             mapped=self._card.is_picker,
         )
-        if "arm" in real:
-            bridge.parameters["link_environment"] = json.dumps(self._link_environment())
-        self._add("gripper_driver", cell=cell, port=port, shadow=options.shadow)
+        gripper = self._add(
+            "gripper_driver", cell=cell, port=port, emulated=bool(port), shadow=options.shadow
+        )
+        for device, node in (("arm", bridge), ("gripper", gripper)):
+            if device in real:
+                node.parameters["link_environment"] = json.dumps(self._link_environment())
         self._add("zivid_bridge", **files)
         if has_policy:
             self._add("policy_server", **files)
@@ -174,7 +186,7 @@ class Graph:
         self._add_camera_driver()
 
     def _link_environment(self) -> dict[str, str | None]:
-        """What gives a real arm's link the shell's DDS settings back; None unsets a variable."""
+        """What gives a real device's link the shell's DDS settings back; None unsets a variable."""
         wanted = isolation.on_lan(self._shell)
         names = sorted(wanted.keys() | self.environment.keys())
         return {

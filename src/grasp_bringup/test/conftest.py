@@ -1,23 +1,31 @@
-"""A running graph, and a tap on the wire between its bridge and the cabinet."""
+"""A running graph, and a tap on the wire between its bridge and the arm."""
 
+import os
+import shutil
 import time
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
+from sensor_msgs.msg import JointState
 from sunrisedds_interfaces.msg import JointPosition
+from trajectory_msgs.msg import JointTrajectory
 
 from grasp_bringup.graph import Graph
 from grasp_bringup.options import read_options
 from grasp_bringup.processes import Processes
 from grasp_core.cell import Cell, load_cell
 from grasp_core.files.settings import write_yaml
+from grasp_core.robot import stacks
 from grasp_ros import topics
 from grasp_ros.client import Client
 
 HOLD_S = 0.3
 STEP_RAD = np.radians([17, 17, 20, 15, 26, 27, 27]) / 10
 FAR_CORNER = (0.61, 0.14, 0.7)  # the arm is under way for two seconds
+# What the shared graph runs on; see "Faults" in docs/safety.md.
+ARM = os.environ.get("GRASP_TEST_ARM", "sunrisedds")
+GRIPPER = os.environ.get("GRASP_TEST_GRIPPER", "modbus")
 
 
 class Rig:
@@ -31,11 +39,29 @@ class Rig:
         client.node.listen(topics.GRIPPER_COMMAND, lambda grip: self.grips.append(grip.command))
         client.node.listen(topics.IMAGE, lambda _: setattr(self, "image_at", time.time()))
 
+    def tap_stack(self, cell):
+        arm, names = cell.arm, cell.robot.joint_names
+
+        def on_state(state):
+            joints = topics.arm_joints(state.name, state.position, names)
+            if joints is not None and not state.header.frame_id:  # the bridge marks its own
+                self.joints = joints
+
+        commands = f"{arm.namespace}/{stacks.command_topic(arm, names)}"
+        listen = self.client.node.listen
+        listen(topics.Topic(JointState, f"{arm.namespace}/{stacks.state_topic(arm)}", 10), on_state)
+        listen(
+            topics.Topic(JointTrajectory, commands, 50),
+            lambda sent: self._note_target(np.array(sent.points[0].positions)),
+        )
+
     def _on_state(self, message):
         self.joints = np.array([getattr(message.position, f"a{i}") for i in range(1, 8)])
 
     def _on_command(self, message):
-        target = np.array([getattr(message.position, f"a{i}") for i in range(1, 8)])
+        self._note_target(np.array([getattr(message.position, f"a{i}") for i in range(1, 8)]))
+
+    def _note_target(self, target):
         if self.joints is not None:
             self.commands.append((time.time(), target, np.abs(target - self.joints) / STEP_RAD))
 
@@ -115,8 +141,33 @@ def start_graph(tmp_path):
 
 @pytest.fixture(scope="module")
 def shared_graph(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("graph")) as rig:
+    folder = tmp_path_factory.mktemp("graph")
+    cell = "" if (ARM, GRIPPER) == ("sunrisedds", "modbus") else cell_on_other_drivers(folder)
+    with running(folder, cell=cell) as rig:
+        if ARM != "sunrisedds":
+            rig.tap_stack(load_cell(cell))
         yield rig
+
+
+def cell_on_other_drivers(folder):
+    """The default robot, which the shipped policy fits, behind ARM and GRIPPER."""
+    arm, gripper = {}, {}
+    if ARM != "sunrisedds":
+        arm = {"driver": "ros2_control", "stack": ARM, "namespace": "/lbr" if ARM == "lbr" else ""}
+    if GRIPPER != "modbus":
+        model = shutil.copytree(load_cell().robot.gripper.folder, folder / "gripper") / "model.yaml"
+        model.write_text(model.read_text().replace("kind: gripper_controller", f"kind: {GRIPPER}"))
+        gripper = {"driver": "action", "model": str(model.parent)}
+    return write_cell(folder / "cell.yaml", arm=arm, gripper=gripper)
+
+
+def write_cell(path, **groups):
+    values = load_cell().model_dump()
+    values["gripper"]["activation_s"] = 0.5
+    for group, changes in groups.items():
+        values[group] |= changes
+    write_yaml(Cell.model_validate(values), path)
+    return str(path)
 
 
 @pytest.fixture
@@ -129,12 +180,4 @@ def rig(shared_graph):
 
 @pytest.fixture
 def cell_file(tmp_path):
-    def write(name="cell.yaml", **groups):
-        values = load_cell().model_dump()
-        values["gripper"]["activation_s"] = 0.5
-        for group, changes in groups.items():
-            values[group] |= changes
-        write_yaml(Cell.model_validate(values), tmp_path / name)
-        return str(tmp_path / name)
-
-    return write
+    return lambda name="cell.yaml", **groups: write_cell(tmp_path / name, **groups)

@@ -1,5 +1,6 @@
 """The fault table of docs/safety.md, through one running graph and judged on the wire."""
 
+import os
 import re
 import signal
 import time
@@ -25,6 +26,21 @@ pytestmark = pytest.mark.realtime
 
 CELL = load_cell()
 NODES = ["sim_twin", "iiwa_bridge", "gripper_driver", "zivid_bridge", "policy_server"]
+
+ARM = os.environ.get("GRASP_TEST_ARM", "sunrisedds")
+MODBUS = os.environ.get("GRASP_TEST_GRIPPER", "modbus") == "modbus"
+modbus_only = pytest.mark.skipif(not MODBUS, reason="an action server does not show it")
+STACK_FAULTS = [
+    ("arm_no_force", "arm: .*(no force on|force readings have stopped)"),
+    ("arm_force_nan", "arm: the force on .* is not a finite number"),
+]
+MODBUS_FAULTS = [
+    ("gripper_silent", "gripper: no valid reply from slave 9"),
+    ("gripper_other_id", "gripper: no valid reply.*slave_id"),
+    ("gripper_bad_crc", "gripper: no valid reply"),
+    ("gripper_half_frame", "gripper: no valid reply"),
+]
+STOPS = {"lbr": "arm: .*(frozen|stopped)", "ur": "arm: its speed scaling is 0"}
 
 
 @contextmanager
@@ -60,16 +76,18 @@ def publisher(rig, topic):
     [
         ("arm_silent", "arm: .*(silent|stopped)"),
         ("arm_blocked", "arm: it does not follow"),
-        ("arm_rival", "arm: another publisher is on /command"),
+        ("arm_rival", "arm: another publisher is on .*/(command|joint_trajectory)"),
+        *(
+            []
+            if ARM == "sunrisedds"
+            else [*STACK_FAULTS, ("arm_stopped", STOPS.get(ARM, "arm: .*(silent|stopped)"))]
+        ),
         ("camera_failing", "camera: the capture failed"),
         ("camera_frozen", "camera: its image is frozen"),
         ("camera_black", "camera: its image is black"),
         ("camera_size", "camera: its frames are 972×600"),
         ("camera_encoding", "camera: .*'mono8'"),
-        ("gripper_silent", "gripper: no valid reply from slave 9"),
-        ("gripper_other_id", "gripper: no valid reply.*slave_id"),
-        ("gripper_bad_crc", "gripper: no valid reply"),
-        ("gripper_half_frame", "gripper: no valid reply"),
+        *(MODBUS_FAULTS if MODBUS else [("gripper_silent", "gripper: no position of robotiq_85")]),
     ],
 )
 def test_a_device_fault_gives_a_hold(rig, fault, message):
@@ -155,6 +173,7 @@ def test_a_slow_camera_is_tolerated(rig):
     assert 7 < rig.status.rate_hz < 8.1
 
 
+@modbus_only
 @pytest.mark.parametrize("code", [0x05, 0x07, 0x08, 0x0A, 0x0B, 0x0C, 0x0D, 0x0E, 0x0F, 0xC0])
 def test_a_gripper_fault_code_gives_a_hold(rig, code):
     rig.get_under_way()
@@ -163,6 +182,7 @@ def test_a_gripper_fault_code_gives_a_hold(rig, code):
     assert_fault(rig, f"gripper: .*fault 0x{code if code < 16 else code >> 4:0{1 + (code < 16)}X}")
 
 
+@modbus_only
 def test_the_grippers_idle_link_code_is_harmless(rig):
     rig.get_under_way()
     with switched(rig, "gripper_fault", 9.0):
@@ -170,6 +190,7 @@ def test_the_grippers_idle_link_code_is_harmless(rig):
     assert rig.status.phase == "running"
 
 
+@modbus_only
 def test_a_replugged_gripper_keeps_its_object_until_activation_is_confirmed(rig):
     rig.start((0.66, 0.03, 0.3))
     rig.until(lambda: rig.gripper.holding and rig.client.truth.scene[10] > 0.035)

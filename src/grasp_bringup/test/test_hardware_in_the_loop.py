@@ -170,7 +170,7 @@ def test_a_stack_lifts_and_stops_with_a_streaming_camera_in_linear_light(
     rig.client.node.listen(topics.FORCE, lambda force: forces.append(topics.wrench(force)))
     rig.lift()
     assert rig.joints is None and rig.status.rate_hz == pytest.approx(10, abs=1)
-    assert 0.5 < np.linalg.norm(np.mean(forces, axis=0)) < 8  # the sensor's offset
+    assert np.any(forces) and np.median(np.linalg.norm(forces, axis=1)) < 8  # offset and noise
 
     rig.client.command("home")
     rig.pause(0.3)

@@ -13,8 +13,8 @@ ARM = {
     "drop": "once: the cube falls straight down, or a tray is as it was filled",
 }
 GRIPPER = {
-    "gripper_unplugged": "the serial port is gone, and the gripper loses power",
-    "gripper_silent": "no reply",
+    "gripper_unplugged": "its port is gone and it loses power; a server repeats its last state",
+    "gripper_silent": "no reply, and no joint states from a server",
     "gripper_other_id": "it answers to another slave id",
     "gripper_bad_crc": "replies have a wrong checksum",
     "gripper_half_frame": "replies are cut in half",

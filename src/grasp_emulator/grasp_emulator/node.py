@@ -3,6 +3,7 @@
 import time
 from contextlib import nullcontext
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 from sensor_msgs.msg import JointState
@@ -57,6 +58,8 @@ class Emulator(GraphNode):
         )
         self._plant.start(wiring)
         self._stack = StackTopics(self, cell, self._plant) if arm and not sunrise else None
+        if port and cell.gripper.driver == "action":  # only this needs control_msgs
+            resolve_name("grasp_emulator.gripper_action:GripperAction")(self, cell, self._plant)
         if not arm:
             self.listen(topics.JOINT_STATES, self._follow)
         if not port:

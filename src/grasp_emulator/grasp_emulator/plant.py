@@ -24,8 +24,10 @@ from grasp_emulator.cabinet import Cabinet
 from grasp_emulator.episode_metrics import EpisodeMetrics
 from grasp_emulator.faults import Faults
 from grasp_emulator.gripper import EmulatedGripper
+from grasp_emulator.gripper_servers import Ending, emulated_server
 from grasp_emulator.modbus_slave import SerialSlave
 from grasp_emulator.stack import EmulatedStack, Report
+from grasp_sim.world import scene
 from grasp_sim.world.devices import Halt
 from grasp_sim.world.worlds import worlds_of
 
@@ -41,7 +43,7 @@ class Wiring:
     cell: Cell
     engine: str
     cabinet_domain: int | None  # None if the arm is reached some other way
-    gripper_port: Path | None  # None if the gripper is real
+    gripper_port: Path | None  # None if the gripper is real; a gripper with an action makes none
     follows_real_arm: bool = False
     objects: str = "unseen"
 
@@ -51,7 +53,7 @@ class Plant:
 
     def __init__(self, wiring: Wiring) -> None:
         self._cell = cell = wiring.cell
-        self._cabinet = self._slave = None
+        self._cabinet = self._slave = self._server = None
         if wiring.cabinet_domain is not None:  # first, because it takes a second to be discovered
             self._cabinet = Cabinet(wiring.cabinet_domain, cell.arm.namespace)
         self._follows_real_arm = wiring.follows_real_arm
@@ -66,7 +68,9 @@ class Plant:
         self._gripper = EmulatedGripper(
             self._world.fingers, cell.gripper.activation_s, self._faults
         )
-        if wiring.gripper_port:
+        if wiring.gripper_port and cell.gripper.driver == "action":
+            self._server = emulated_server(cell, self._world.fingers, self._faults)
+        elif wiring.gripper_port:
             self._slave = SerialSlave(
                 wiring.gripper_port, cell.gripper.slave_id, self._gripper, self._faults
             )
@@ -122,6 +126,18 @@ class Plant:
             self._stack.accept(self._world.joints[0], points, times_s)
         else:
             self._world.halt[0] = Halt.JOINT_LIMIT
+
+    def gripper_goal(self, goal: bytes, position: float) -> None:
+        assert self._server
+        self._server.accept(goal, position)
+
+    def cancel_gripper_goal(self, goal: bytes) -> None:
+        assert self._server
+        self._server.cancel(goal)
+
+    def gripper_report(self) -> tuple[float | None, list[Ending]]:
+        assert self._server
+        return self._server.report()
 
     def follow(self, joints: Floats) -> None:
         """Keep up with a real arm."""
@@ -185,6 +201,8 @@ class Plant:
             self.command(target)
         self._gripper.tick()
         self._advance(cycles)
+        if self._server:
+            self._server.tick(float(self._world.scenes[0, scene.OPENING]), cycles * CYCLE_S)
         if self._cabinet and (joints := self.state()) is not None:
             self._cabinet.publish(joints)
 

@@ -1,4 +1,4 @@
-"""Drives a Robotiq 2F-85 or 2F-140 over Modbus RTU."""
+"""Drives a gripper over Modbus RTU or through the GripperCommand action."""
 
 from grasp_ros.start import starter
 

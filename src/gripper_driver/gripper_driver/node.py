@@ -1,15 +1,19 @@
 """`gripper_driver`: commands in, the gripper's status out."""
 
+import json
 import time
 
 import numpy as np
 from builtin_interfaces.msg import Time
 
+from grasp_core.cell import Cell
 from grasp_core.clock import Clock
 from grasp_core.problems import Problem
 from grasp_interfaces.msg import GripperCommand, GripperState
 from grasp_ros import topics
 from grasp_ros.node import WatchedNode
+from gripper_driver.action_link import ActionLink
+from gripper_driver.action_messages import OWN_FRAME
 from gripper_driver.link import GripperLink
 
 _POLL_S = 0.025
@@ -22,12 +26,8 @@ class GripperDriver(WatchedNode):
     def __init__(self) -> None:
         super().__init__("gripper_driver", "gripper")
         cell = self.read_cell()
-        settings, self._model = cell.gripper, cell.robot.gripper
-        self.hardware = self._model.title
-        port = self.setting("port", "", "A serial port to use in place of the cell file's")
-        self._link = GripperLink(
-            settings.model_copy(update={"port": port or settings.port}), self._model
-        )
+        self._model = cell.robot.gripper
+        self.hardware, self._link = self._model.title, self._connect(cell)
         self._last_command, self._last_sent_at, self._time = Time(), -np.inf, Clock()
         self._send_state = self.sender(topics.GRIPPER_STATE)
         self._send_joints = self.sender(topics.JOINT_STATES)
@@ -42,6 +42,16 @@ class GripperDriver(WatchedNode):
 
     def finish(self) -> None:
         self._link.close()
+
+    def _connect(self, cell: Cell) -> GripperLink | ActionLink:
+        settings = cell.gripper
+        port = self.setting("port", "", "A serial port to use in place of the cell file's")
+        emulated = self.setting("emulated", False, "Look for the action in the graph's own domain")
+        changes = self.setting("link_environment", "{}", "JSON: variables for the link alone")
+        if settings.driver == "action":
+            domain = self.context.get_domain_id() if emulated else cell.arm.dds_domain
+            return ActionLink(cell, domain, json.loads(changes))
+        return GripperLink(settings.model_copy(update={"port": port or settings.port}), self._model)
 
     def _on_command(self, message: GripperCommand) -> None:
         now = self._time.now()
@@ -84,6 +94,6 @@ class GripperDriver(WatchedNode):
         position = model.positions(self._link.reading.opening_m)[[model.driven]]
         if self._link.connected:
             stamp = topics.to_stamp(time.time())
-            self._send_joints(
-                topics.joint_state(stamp, position, [model.joints[model.driven].name])
-            )
+            message = topics.joint_state(stamp, position, [model.joints[model.driven].name])
+            message.header.frame_id = OWN_FRAME
+            self._send_joints(message)

@@ -43,6 +43,8 @@ class Driver:
         self.stops = StopMonitor(cell.arm, read_only)
         self._limits, self._names = cell.limits(), cell.robot.joint_names
         self._finger_names = {joint.name for joint in cell.robot.gripper.joints}
+        if server := cell.robot.gripper.file.action_server:
+            self._finger_names.add(server.joint)
 
     def decode(self, message: Any, at: float) -> Floats | Problem | None:
         """The joints received `at` (s); or why there are none; or None if it is not the arm's."""

@@ -1,34 +1,27 @@
 """The bridge's end of its link to the arm's driver. The other end is `iiwa_bridge.relay`."""
 
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from multiprocessing import Pipe
 
 from geometry_msgs.msg import WrenchStamped
 from rclpy.serialization import deserialize_message, serialize_message
 
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
-from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from grasp_core.robot import stacks
 from grasp_ros import topics
+from grasp_ros.relay_process import RelayProcess
 from iiwa_bridge.drivers import DRIVERS
 from iiwa_bridge.force import ForceReader
 from iiwa_bridge.relay import Peers, Route, State, Status, Wrench
 from iiwa_bridge.watchdog import STALE_S
 
-_ENDING_S = 1.0
-
 
 class ArmLink:
     """Starts the relay, and exchanges joints with the arm through it.
 
-    `changes` to this process's environment are the link's DDS settings; None unsets one.
+    `changes` are as for `RelayProcess`.
     """
 
     def __init__(
@@ -38,15 +31,7 @@ class ArmLink:
         self._read_only = read_only
         self.force = ForceReader(cell) if cell.arm.feels_force else None
         self._namespace, self._domain, self._peers = cell.arm.namespace, domain, Peers()
-        environment = {**os.environ, **changes}
-        self._relay, theirs = Pipe()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from iiwa_bridge.relay import main; main()"],
-            env={name: value for name, value in environment.items() if value is not None},
-            stdin=theirs.fileno(),
-            start_new_session=True,  # it must outlive Ctrl-C, to pass on the last hold
-        )
-        theirs.close()
+        self._relay = RelayProcess("iiwa_bridge.relay", "arm", changes)
         command = None if read_only else driver.command[:2]
         reading = driver.statuses, driver.state_gap_s, stacks.wrench_topic(cell.arm)
         self._relay.send(
@@ -85,11 +70,7 @@ class ArmLink:
 
     def poll(self, timeout_s: float, on_state: Callable[[Floats | Problem, float], None]) -> None:
         """Wait for one message. `on_state` gets joints or what is wrong with them, and the time."""
-        try:
-            message = self._relay.recv() if self._relay.poll(timeout_s) else None
-        except (EOFError, ConnectionError):
-            time.sleep(timeout_s)  # `require_relay` reports it
-            return
+        message = self._relay.receive(timeout_s)
         if isinstance(message, Peers):
             self._peers = message
         elif isinstance(message, Status):
@@ -109,19 +90,10 @@ class ArmLink:
 
     def send(self, target: Floats, measured: Floats) -> None:
         data = serialize_message(self._driver.encode(target, measured))
-        with suppress(ConnectionError):  # as in `poll`
-            self._relay.send((time.monotonic(), data))
+        self._relay.send((time.monotonic(), data))
 
     def require_relay(self) -> None:
-        if (status := self._process.poll()) is not None:
-            raise GraspError(
-                f"the link to the arm ended with status {status}; "
-                "check this shell's RMW_IMPLEMENTATION and other DDS settings"
-            )
+        self._relay.require_running()
 
     def close(self) -> None:
         self._relay.close()
-        try:
-            self._process.wait(_ENDING_S)
-        except subprocess.TimeoutExpired:
-            self._process.kill()

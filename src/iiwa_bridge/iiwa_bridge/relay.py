@@ -1,7 +1,6 @@
 """The program at the arm's end of the link: it passes bytes between DDS and `iiwa_bridge`.
 
-A process reads its DDS settings once. The graph's keep it on loopback, and a real arm's link needs
-the user's own, so the link has a process to itself. Times are `time.monotonic`, which both share.
+`grasp_ros.relay_process` says why it is a process of its own. Times are `time.monotonic`.
 """
 
 import gc
@@ -19,9 +18,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
+
+from grasp_ros.relay_process import join_domain
 
 _LOOK_S = 0.05
 _WRENCH_GAP_S = 0.004
@@ -88,13 +87,7 @@ class Relay:
         self._state_at, self._statuses = 0.0, dict[str, Any]()
         self._wrench_at = 0.0
         self._route = route = bridge.recv()
-        rclpy.init(args=[], domain_id=route.domain, signal_handler_options=SignalHandlerOptions.NO)
-        self._node = node = Node(
-            "iiwa_link",
-            namespace=route.namespace or "/",
-            enable_rosout=False,
-            start_parameter_services=False,
-        )
+        self._node = node = join_domain("iiwa_link", route.domain, route.namespace)
         no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._states = node.create_subscription(
             *route.state, self._pass_state, _NEWEST, raw=True, event_callbacks=no_events

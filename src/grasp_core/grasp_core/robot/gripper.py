@@ -16,6 +16,7 @@ from grasp_core.arrays import Floats
 from grasp_core.errors import GraspError, errors_of, suggest
 from grasp_core.files.settings import Settings, check, read_yaml
 from grasp_core.problems import Problem
+from grasp_core.robot.gripper_servers import ActionServerFile
 from grasp_core.robot.kinematics import rotation
 from grasp_core.robot.links import (
     Joint,
@@ -87,6 +88,7 @@ class GripperFile(ModelFile):
     speed_m_s: tuple[Length, Length]
     force_n: float = Field(ge=1, le=200)
     robotiq_modbus: StrictBool = False
+    action_server: ActionServerFile | None = None
 
 
 class Linkage(NamedTuple):

@@ -1,11 +1,12 @@
 """The cell file's groups that describe the robot and its drivers. See docs/cell.md."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from grasp_core.files.settings import Settings
 from grasp_core.robot.arm import Driver
+from grasp_core.robot.gripper_servers import ABSOLUTE_NAME
 from grasp_core.robot.stacks import Stack, wrench_topic
 
 _RELATIVE_NAME = r"^([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$"
@@ -32,7 +33,7 @@ class Arm(Settings):
     wrench_topic: str = Field("", pattern=_RELATIVE_NAME)
     frozen_s: float = Field(0.15, ge=0, le=10)
     lag_s: float = Field(0.0, ge=0, le=0.5)
-    namespace: str = Field(pattern=r"^(/[A-Za-z_]\w*)*$")
+    namespace: str = Field(pattern=ABSOLUTE_NAME)
     dds_domain: int = Field(ge=0, le=232)
     collision_stop_confirmed: StrictBool
     load_data_confirmed: StrictBool
@@ -80,11 +81,21 @@ class Tool(Settings):
 
 
 class Gripper(Settings):
-    """The cell file's `gripper` group: its model, serial link and speed."""
+    """The cell file's `gripper` group: its model, driver and speed."""
 
     model: str = Field("robotiq_2f85", min_length=1)
+    driver: Literal["modbus", "action"] = "modbus"
+    action: str = Field("", pattern=ABSOLUTE_NAME)
+    state_topic: str = Field("", pattern=ABSOLUTE_NAME)
+    state_timeout_s: float = Field(0.2, ge=0.1, le=1)
     port: str = Field("/dev/ttyUSB0", min_length=1)
     baud: int = Field(115200, ge=1200, le=115200)
     slave_id: int = Field(9, ge=1, le=247)
     speed_m_s: float
     activation_s: float = Field(gt=0, le=30)
+
+    @model_validator(mode="after")
+    def _keys_suit_the_driver(self) -> Self:
+        if self.driver != "action" and (self.action or self.state_topic):
+            raise ValueError(f"{'action' if self.action else 'state_topic'} needs driver: action")
+        return self

@@ -14,3 +14,8 @@ keep_clear:
 speed_m_s: [0.03, 0.25]
 force_n: 10
 robotiq_modbus: true
+action_server:                         # ros2_robotiq_gripper's
+  kind: gripper_controller
+  action: /robotiq_gripper_controller/gripper_cmd
+  joint: finger_joint
+  position: [0, 0.695]

@@ -14,3 +14,8 @@ keep_clear:
 speed_m_s: [0.02, 0.15]
 force_n: 20
 robotiq_modbus: true
+action_server:                         # ros2_robotiq_gripper's
+  kind: gripper_controller
+  action: /robotiq_gripper_controller/gripper_cmd
+  joint: robotiq_85_left_knuckle_joint
+  position: [0, 0.7929]
