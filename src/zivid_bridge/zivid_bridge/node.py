@@ -63,7 +63,7 @@ class ZividBridge(WatchedNode):
         )
         self._trouble: Problem | None = None
         self._wrong_type: Problem | None = None
-        self._pairing = Pairing()
+        self._pairing = Pairing(bool(self._stream))
         self._newest: _GoodFrame | None = None
         self._meter: RateMeter | None = None
         self._send_image, self._send_timing = self.sender(topics.IMAGE), self.sender(topics.TIMING)
@@ -278,8 +278,9 @@ class ZividBridge(WatchedNode):
         self._schedule.good, self._trouble, self._wrong_type = True, None, None
         self._newest = _GoodFrame(taken_at, frame, self._frames.described)
         stamp = topics.to_stamp(self._time.to_stamp(taken_at))
-        if self._with_depth and self._forwarding.done():  # a stream may be faster than that
+        if is_free := self._forwarding.done():
             self._forwarding.result()
+        if self._with_depth and (is_free or not self._stream):  # a stream soon brings another
             # On another thread, since it may outlast a heartbeat.
             self._forwarding = self._worker.submit(self._forward_capture, frame, metres, stamp)
         self._send_image(topics.image_message(image, stamp, frame.header.frame_id))

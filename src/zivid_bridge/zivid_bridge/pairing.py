@@ -14,7 +14,9 @@ _KEPT = 4  # one topic may be some frames ahead of the other
 class Pairing:
     """Holds the newest frames of each kind until they are paired."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_stream: bool) -> None:
+        """The Zivid's driver gives both frames the very same stamp."""
+        self._apart_s = _SAME_EXPOSURE_S if is_stream else 0.0
         self.colours: deque[Image] = deque(maxlen=_KEPT)
         self.depths: deque[Image] = deque(maxlen=_KEPT)
 
@@ -23,7 +25,7 @@ class Pairing:
         for colour in reversed(self.colours):
             for depth in reversed(self.depths):
                 apart_s = to_seconds(colour.header.stamp) - to_seconds(depth.header.stamp)
-                if abs(apart_s) <= _SAME_EXPOSURE_S:
+                if abs(apart_s) <= self._apart_s:
                     _drop_through(self.colours, colour)
                     _drop_through(self.depths, depth)
                     return colour, depth
