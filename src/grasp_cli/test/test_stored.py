@@ -81,8 +81,6 @@ def test_a_picker_with_fewer_features_ranks_as_it_did():
     features = np.pad(features, ((0, 0), (0, len(FEATURES) - 24)))
     lifts, halts = picker.rank(patches, features)
     assert [*lifts, *halts] == pytest.approx([0.76065, -3.99502, -1.74962, -1.36081], abs=1e-3)
-    features[:, FEATURES.index("late_rise")] = 1  # which it has never tried
-    assert (picker.rank(patches, features)[0] < lifts).all()
 
 
 def test_its_outcomes_and_attempts_are_learnt_from():

@@ -208,3 +208,17 @@ def test_training_tries_grasps_and_resumes_with_their_outcomes():
     assert trainer.samples >= 4 and 0 < metrics["episodes/lifted"] <= 1 and "loss/lift" in metrics
     (resumed := RankerTrainer(recipe, cell_with(2), 0, trainer.samples)).restore(trainer.state())
     assert resumed.state()["outcomes"].equal(trainer.state()["outcomes"])
+
+
+@pytest.mark.parametrize("acceleration_rad_s2", [0.7, 6.0])
+def test_the_gripper_rises_as_it_closes_however_the_arm_lags(acceleration_rad_s2):
+    bench = bench_with([(0.6, 0, 0)])
+    worlds = bench.task.worlds
+    worlds.dynamics["acceleration_rad_s2"] = acceleration_rad_s2
+    worlds.reset(WORLD, worlds.dynamics.copy())
+    bench.twin.start()
+    until(bench, lambda: worlds.touches[0, :2].all())
+    risen_m = bench.twin._motions.height_m - bench.twin.proposal["pose"][2, 3]
+    before_m = bench.twin._motions.height_m
+    until(bench, lambda: worlds.fingers.holding(WORLD)[0])
+    assert risen_m < 0.008 and bench.twin._motions.height_m > before_m + 0.003

@@ -9,6 +9,8 @@ from grasp_core.collision.heightmap import CELL_M
 LONGEST_M, LONGEST_PUSH_M = 0.25, 0.06
 #: A proposal with less is not worth its risk.
 LEAST_SCORE = 0.07
+#: How steeply a push rises. Friction then lifts what the fingers meet, and cannot press it down.
+PUSH_SLOPE = 0.3
 _FINGER_M = 0.04
 #: One grasp or push. `pose` is in the base frame: its origin is where the closed fingertips would
 #: be, z is the approach and y the closing direction.
@@ -16,14 +18,9 @@ PROPOSAL = np.dtype(
     [
         ("pose", "f8", (4, 4)),
         ("opening_m", "f8"),  # on the way in
-        (
-            "width_m",
-            "f8",
-        ),  # where a pad should first meet the object: a gap, or how far into a push
+        ("width_m", "f8"),  # the gap at which a pad should first meet the object
         ("score", "f8"),  # from 0 to 1
         ("extent_m", "f8"),  # how far the object may reach from the fingertips, once it hangs there
-        ("rise_m_s", "f8"),  # how fast the gripper goes up while it closes
-        ("head_start_s", "f8"),  # of that rise, before the pads should meet the object
         ("drift", "f8", 2),  # how far it goes in x and y for each metre of the first rise
         ("push_m", "f8", 2),  # x and y of a move with closed fingers; 0 for a grasp
     ]
@@ -46,7 +43,7 @@ def is_sound(proposals: Proposals, stroke_m: float) -> bool:
     rigid = np.allclose(turns @ turns.transpose(0, 2, 1), np.eye(3), atol=1e-6)
     sizes = (openings_m >= 0) & (openings_m <= stroke_m) & (proposals["width_m"] >= 0)
     sizes &= (proposals["extent_m"] >= 0) & (proposals["extent_m"] <= LONGEST_M)
-    sizes &= (proposals["rise_m_s"] >= 0) & (np.abs(proposals["drift"]) <= 1).all(axis=1)
+    sizes &= (np.abs(proposals["drift"]) <= 1).all(axis=1)
     sizes &= np.linalg.norm(proposals["push_m"], axis=1) <= LONGEST_PUSH_M
     return bool(rigid and (sizes & (np.linalg.det(turns) > 0) & (turns[:, 2, 2] < -0.5)).all())
 

@@ -14,6 +14,8 @@ from grasp_core.twin.robot import FaultError, Grip, Robot
 from grasp_core.twin.scripted_motions import ScriptedMotions
 
 _OPENING_ERROR_M = 0.002
+_RISE = 0.9  # for each metre by which the gap closes
+_DELAY_S, _RISE_M_S2 = 0.04, 1.0  # with which an arm gets going
 
 
 class GraspMotions(ScriptedMotions):
@@ -42,14 +44,7 @@ class GraspMotions(ScriptedMotions):
         """A gripper feels a drop only at a new grip, so it grips again over the drop zone."""
         robot, path = self._robot, pick.carry
         follower, deadline = self._follower(path)
-        robot.grip(Grip.CLOSE)
-        rises_m, since = path.tips_m[: pick.top + 1, 2] - path.tips_m[0, 2], robot.now
-        free_m = pick.proposal["opening_m"] - pick.proposal["width_m"]
-        since += max(free_m / self._cell.gripper.speed_m_s - pick.proposal["head_start_s"], 0.0)
-        while robot.gripper.moving:
-            rise_m = pick.proposal["rise_m_s"] * (robot.now - since)
-            follower.last = float(np.interp(rise_m, rises_m, np.arange(len(rises_m))))
-            yield from self._step(follower, deadline)
+        yield from self._close_rising(pick, follower, deadline)
         follower.last = len(path.joints) - 1
         high_at, gripped_again = np.inf, not robot.gripper.holding
         while not (follower.has_arrived(robot.joints, roughly=True) and gripped_again):
@@ -61,6 +56,25 @@ class GraspMotions(ScriptedMotions):
                 robot.grip(Grip.AGAIN)
             yield from self._step(follower, deadline + LIFT_HOLD_S)
         yield from self.wait_for_gripper()
+
+    def _close_rising(self, pick: Pick, follower: PathFollower, deadline: float) -> Iterator[None]:
+        """A pad that closes on a slope wedges the object against the floor, and a stiff arm stops.
+
+        So the gripper rises from when the measured gap says that a pad meets the object. The slower
+        the fingers are, the less the arm's lag matters, and the fewer low objects slip out.
+        """
+        robot, closing_m_s = self._robot, self._cell.gripper.speed_m_s
+        rises_m = pick.carry.tips_m[: pick.top + 1, 2] - pick.carry.tips_m[0, 2]
+        rise_m_s, since = _RISE * closing_m_s, np.inf
+        lag_s = _DELAY_S + rise_m_s / _RISE_M_S2
+        robot.grip(Grip.CLOSE)
+        while robot.gripper.moving:
+            due_s = (robot.gripper.opening_m - pick.proposal["width_m"]) / closing_m_s - lag_s
+            if due_s < 0 and np.isinf(since):
+                since = robot.now + due_s
+            rise_m = rise_m_s * max(robot.now - since, 0.0)
+            follower.last = float(np.interp(rise_m, rises_m, np.arange(len(rises_m))))
+            yield from self._step(follower, deadline)
 
     def _set_opening(self, opening_m: float) -> None:
         self._robot.grip(Grip.CLOSE if opening_m < self._limits.stroke_m else Grip.OPEN, opening_m)

@@ -1,11 +1,12 @@
 """Turns the picker's proposals into paths, and lets through only those that clear everything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from grasp_core.arrays import Floats
+from grasp_core.arrays import Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.collision.body import Body, ball
 from grasp_core.collision.heightmap import CELL_M, Heightmap
@@ -21,13 +22,12 @@ from grasp_core.robot.kinematics import (
 )
 from grasp_core.tasks.bin import DROP_ZONE_HALF_M, BinSpec
 from grasp_core.tasks.leftovers import NO_ROOM, OUT_OF_REACH
-from grasp_core.tasks.proposals import LONGEST_M, nearly_shut_m
+from grasp_core.tasks.proposals import LONGEST_M, PUSH_SLOPE, nearly_shut_m
 from grasp_core.tasks.success import CARRY_HEIGHT_M
 
 _OVER_M = 0.012  # between what travels sideways and the highest thing under it
 _BLENDS_M = 0.04, 0.0
 _CLOSING_CHECKS = 5
-_PUSH_SLOPE = 0.4  # level fingers may ride up on an object, and wedge it against the floor
 _RETREAT_M = 0.04  # the first part of a lift, which drifts away from the walls
 _SPOTS = np.mgrid[-2:3, -2:3].reshape(2, -1).T * DROP_ZONE_HALF_M / 4  # around the drop zone
 _NEARER = 0.3  # how much higher a spot may be, for each metre that it is nearer to the middle
@@ -96,7 +96,7 @@ class PickPaths:
         over[:2, 3], here_m = place_m, up[2, 3]
         for height_m in self._heights(lowest_m):
             up[2, 3], over[2, 3] = max(height_m, here_m), height_m
-            if path := self._checked(start, [up, over], [opening_m], held_m):
+            if path := next(self._clear_paths(start, [up, over], opening_m, held_m), None):
                 return path
         return None
 
@@ -145,20 +145,10 @@ class PickPaths:
         )
 
     def _paths(self, proposal: np.void, pose: Floats, start: Floats) -> Pick | None:
-        opening_m, stroke_m = proposal["opening_m"], self._body.hand.stroke_m
-        up, entry = tool_pose(start, self._body.chain), pose.copy()
-        here_m, lower_finger_m = up[2, 3], abs(pose[2, 1]) * stroke_m / 2
-        for height_m in self._heights(self._bin_top_m + lower_finger_m + _OVER_M):
-            up[2, 3] = max(height_m, here_m)
-            entry[:3, 3] = pose[:3, 3] + pose[:3, 2] * (height_m - pose[2, 3]) / pose[2, 2]
-            if approach := self._checked(start, [up, entry, pose], [opening_m]):
-                break
-        else:
+        opening_m = proposal["opening_m"]
+        if not (found := next(self._approaches(pose, opening_m, start), None)):
             return None
-        # Until then the fingers may be at any opening.
-        entered = int(np.flatnonzero(approach.tips_m[:, 2] > height_m - _OVER_M / 2)[-1])
-        if not self._clears(Path(*(each[: entered + 1] for each in approach)), [0.0, stroke_m]):
-            return None
+        approach, entered = found
         end, push = approach.joints[-1], None
         if proposal["push_m"].any():
             if not (push := self._push(proposal, end)):
@@ -174,23 +164,50 @@ class PickPaths:
         top = len(retreat.joints) - 1 + up_and_over.top
         return Pick(proposal, approach, entered, push, carry, top)
 
+    def _approaches(
+        self, pose: Floats, opening_m: float, start: Floats
+    ) -> Iterator[tuple[Path, int]]:
+        """The clear ways to a pose, each with its `Pick.entry`; the quickest first."""
+        stroke_m, up, entry = (
+            self._body.hand.stroke_m,
+            tool_pose(start, self._body.chain),
+            pose.copy(),
+        )
+        here_m, lower_finger_m = up[2, 3], abs(pose[2, 1]) * stroke_m / 2
+        for height_m in self._heights(self._bin_top_m + lower_finger_m + _OVER_M):
+            up[2, 3] = max(height_m, here_m)
+            entry[:3, 3] = pose[:3, 3] + pose[:3, 2] * (height_m - pose[2, 3]) / pose[2, 2]
+            for path in self._clear_paths(start, [up, entry, pose], opening_m):
+                # Until then the fingers may be at any opening.
+                entered = int(np.flatnonzero(path.tips_m[:, 2] > height_m - _OVER_M / 2)[-1])
+                if self._clears(Path(*(each[: entered + 1] for each in path)), [0.0, stroke_m]):
+                    yield path, entered
+
+    @cached_property
+    def _heaps(self) -> tuple[Floats, Ints]:
+        """The x and y of each cell of an object, (n, 2), and the number of its heap."""
+        cells = np.nonzero(self.heightmap.objects)
+        return self.heightmap.places(*cells), self.heightmap.heaps()[cells]
+
+    @cached_property
+    def _without_pads(self) -> Body:
+        hand = self._body.hand
+        behind_pads = hand.points_m[0, :, 2] < -self._cell.robot.gripper.file.pad_m[2]
+        points_m = np.ascontiguousarray(hand.points_m[:, behind_pads])
+        return self._body._replace(hand=hand._replace(points_m=points_m))
+
     def _heap_extent_m(self, tips_m: Floats) -> float:
         """How far all that touches a grasp's place reaches from it: that may all be one object."""
-        heaps, cells = self.heightmap.heaps(), np.nonzero(self.heightmap.objects)
-        apart_m = np.linalg.norm(self.heightmap.places(*cells) - tips_m[:2], axis=1)
-        own = np.isin(heaps[cells], heaps[cells][apart_m < self._body.hand.stroke_m / 2])
+        places_m, heaps = self._heaps
+        apart_m = np.linalg.norm(places_m - tips_m[:2], axis=1)
+        own = np.isin(heaps, heaps[apart_m < self._body.hand.stroke_m / 2])
         extent_m = np.hypot(apart_m[own].max(initial=0), tips_m[2] - self.heightmap.bin.floor_m)
         return float(min(extent_m, LONGEST_M))
 
     def _push(self, proposal: np.void, start: Floats) -> Path | None:
-        """Level as far as the object, and then rising."""
-        met = tool_pose(start, self._body.chain)
-        pushed, way_m = met.copy(), proposal["push_m"]
-        length_m = float(np.linalg.norm(way_m))
-        free_m = min(proposal["width_m"], length_m)
-        met[:2, 3] += way_m * free_m / length_m
-        pushed[:3, 3] += *way_m, _PUSH_SLOPE * (length_m - free_m)
-        path = plan_path(start, [met, pushed], self._body.chain, self._limits)
+        pushed = tool_pose(start, self._body.chain)
+        pushed[:3, 3] += *proposal["push_m"], PUSH_SLOPE * np.linalg.norm(proposal["push_m"])
+        path = plan_path(start, [pushed], self._body.chain, self._limits)
         return path if path and self._only_pads_touch(path, proposal["opening_m"]) else None
 
     def _retreat(self, proposal: np.void, start: Floats) -> Path | None:
@@ -208,10 +225,7 @@ class PickPaths:
 
     def _only_pads_touch(self, path: Path, opening_m: float) -> bool:
         """Whether the pads clear the bin, and the rest of the robot its objects too."""
-        hand = self._body.hand
-        behind_pads = hand.points_m[0, :, 2] < -self._cell.robot.gripper.file.pad_m[2]
-        hand = hand._replace(points_m=np.ascontiguousarray(hand.points_m[:, behind_pads]))
-        checks = (self._body._replace(hand=hand), self._all), (self._body, self._bin)
+        checks = (self._without_pads, self._all), (self._body, self._bin)
         return not any(penetrations(path.joints[1:], opening_m, *each).any() for each in checks)
 
     def _clears_the_cell(self, path: Path, opening_m: float) -> bool:
@@ -222,15 +236,14 @@ class PickPaths:
         heights_m = lowest_m, max(self.travel_height_m, lowest_m), self._ceiling_m
         return sorted({min(each, self._ceiling_m) for each in heights_m})
 
-    def _checked(
-        self, start: Floats, poses: list[Floats], openings_m: Sequence[float], held_m: float = 0.0
-    ) -> Path | None:
+    def _clear_paths(
+        self, start: Floats, poses: list[Floats], opening_m: float, held_m: float = 0.0
+    ) -> Iterator[Path]:
         for blend_m in _BLENDS_M:
             if not (path := plan_path(start, poses, self._body.chain, self._limits, blend_m)):
-                return None
-            if self._clears(path, openings_m, held_m):
-                return path
-        return None
+                return
+            if self._clears(path, [opening_m], held_m):
+                yield path
 
     def _clears(self, path: Path, openings_m: Sequence[float], held_m: float = 0.0) -> bool:
         top = path.top + 1

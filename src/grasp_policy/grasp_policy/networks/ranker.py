@@ -14,8 +14,6 @@ from grasp_policy.picker.features import (
 )
 
 _HALT_LOGIT = -5.0  # before training
-# Halts are too rare to teach all of this in a short run.
-_HALT_WEIGHTS = {"fast_rise": -1.6, "late_rise": 0.8}
 _FINE_MM = 6.0
 
 
@@ -27,7 +25,6 @@ class Ranker(Network):
 
     output_names = "lift", "halt"
     geometric: Tensor
-    _halting: Tensor
 
     def __init__(self, card: PolicyCard) -> None:
         super().__init__()
@@ -46,9 +43,7 @@ class Ranker(Network):
             *(nn.Linear(hidden, hidden), nn.SiLU(), last),
         )
         self.register_buffer("geometric", torch.tensor([*GEOMETRIC_WEIGHTS.values()]))
-        halting = torch.tensor([_HALT_WEIGHTS.get(name, 0.0) for name in FEATURES])
-        self.register_buffer("_halting", halting, persistent=False)
-        self.register_load_state_dict_pre_hook(_add_newer_features)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(_fit_features)  # type: ignore[no-untyped-call]
 
     def outputs(self, image: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The log-odds of a lift and of a halt, each (n,)."""
@@ -61,16 +56,16 @@ class Ranker(Network):
         seen = self.trunk(planes)
         lift, halt = self.head(torch.cat([seen, state], dim=1)).unbind(dim=1)
         lift = lift + state @ self.geometric + GEOMETRIC_BIAS
-        return lift, halt + state @ self._halting + _HALT_LOGIT
+        return lift, halt + _HALT_LOGIT
 
 
-def _add_newer_features(ranker: Ranker, stored: dict[str, Tensor], *_: object) -> None:
-    """For features that stored weights lack, the ranking is the geometric one."""
+def _fit_features(ranker: Ranker, stored: dict[str, Tensor], *_: object) -> None:
+    """Weights of spare features are dropped. For missing ones, the ranking is the geometric one."""
     if not (stored.keys() >= {"geometric", "head.0.weight"} and stored["geometric"].ndim == 1):
         return
-    newer = ranker.geometric[len(stored["geometric"]) :].to(stored["geometric"])
-    stored["geometric"] = torch.cat([stored["geometric"], newer])
-    stored["head.0.weight"] = nn.functional.pad(stored["head.0.weight"], (0, len(newer)))
+    own, more = stored["geometric"], len(FEATURES) - len(stored["geometric"])
+    stored["geometric"] = torch.cat([own[: len(FEATURES)], ranker.geometric[len(own) :].to(own)])
+    stored["head.0.weight"] = nn.functional.pad(stored["head.0.weight"], (0, more))
 
 
 NETWORK = Ranker

@@ -36,12 +36,9 @@ GEOMETRIC_WEIGHTS = {
     "area": 0.0,
     "wall_distance": 0.0,
     "walled": 0.0,  # as `blocked`, but across the pads
-    "fast_rise": 0.0,
-    "late_rise": -0.3,
 }
-#: New ones go at the end: a stored ranking that has fewer gives the rest no weight of its own.
+#: Stored rankings and outcomes have the first 24, or these and two more that no longer count.
 FEATURES = tuple(GEOMETRIC_WEIGHTS)
-HEIGHT_UNIT_M = 0.1
 GEOMETRIC_BIAS = -3.5
 #: Of the surface around a grasp: cells across the pads, and along the closing direction.
 PATCH_SHAPE, _PATCH_CELL_M = (16, 32), (0.004, 0.003)
@@ -75,7 +72,7 @@ def describe(found: Records, view: LeaningMap, heightmap: Heightmap, segments: S
         "covered": segments.covered[owners],
         "room": ((found["opening_m"] - found["width_m"]) / 0.016).clip(max=1),
         "lean": np.full(len(found), np.arccos(view.to_base[2, 2]) / 0.5),
-        "height": (heightmap.surface_m.ravel()[found["middle"]] - floor_m) / HEIGHT_UNIT_M,
+        "height": (heightmap.surface_m.ravel()[found["middle"]] - floor_m) / 0.1,
         "measured": segments.measured[owners],
         "width": found["width_m"] / 0.08,
         "tips_height": (tips_m[:, 2] - floor_m) / 0.05,
@@ -83,8 +80,6 @@ def describe(found: Records, view: LeaningMap, heightmap: Heightmap, segments: S
         "area": np.sqrt(segments.areas_m2[owners]) / 0.06,
         "wall_distance": (-heightmap.bin.beyond(tips_m[:, :2]) / 0.06).clip(max=1),
         "walled": np.abs((aways * across).sum(axis=1)).clip(max=1),
-        "fast_rise": np.zeros(len(found)),
-        "late_rise": np.zeros(len(found)),
     }
     return np.column_stack([features[name] for name in FEATURES]).astype(np.float32)
 

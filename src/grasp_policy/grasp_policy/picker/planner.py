@@ -13,7 +13,6 @@ from grasp_core.robot.gripper import GripperModel
 from grasp_core.tasks.proposals import Proposals
 from grasp_description.surfaces import hand_of
 from grasp_policy.picker.pushes import find_pushes
-from grasp_policy.picker.retreats import FAST, RISES
 from grasp_policy.picker.search import Grasps, GraspSearch
 from grasp_policy.picker.segments import Segments
 
@@ -42,18 +41,10 @@ class Planner:
         """The best first. `wanted` are the cells of the objects to take; by default all."""
         wanted = heightmap.objects if wanted is None else wanted
         found = self._search(heightmap, Segments.of(heightmap), wanted)
-        found = found.rows(np.argsort(-self._scores(found, FAST), kind="stable")[:_MOST_PROPOSALS])
-        scores = np.array([self._scores(found, rise) for rise in RISES])
-        found = found.with_rises(scores.argmax(axis=0))
-        found.proposals["score"] = scores.max(axis=0)
-        return found.rows(np.argsort(-found.proposals["score"], kind="stable"))
-
-    def _scores(self, grasps: Grasps, rise: int) -> Floats:
-        if not len(grasps.proposals):
-            return np.zeros(0)
-        grasps = grasps.with_rises(np.full(len(grasps.proposals), rise))
-        lifts, halts = expit(self._ranking(grasps.patches, grasps.features))
-        return np.asarray(lifts * (1 - halts) ** _HALT_COST)
+        if len(found.proposals):
+            lifts, halts = expit(self._ranking(found.patches, found.features))
+            found.proposals["score"] = lifts * (1 - halts) ** _HALT_COST
+        return found.rows(np.argsort(-found.proposals["score"], kind="stable")[:_MOST_PROPOSALS])
 
     def pushes(self, heightmap: Heightmap) -> Proposals:
         return find_pushes(heightmap, self._hand, self._lean_rad)

@@ -11,7 +11,7 @@ from grasp_core.collision.heightmap import CELL_M, Heightmap
 from grasp_core.collision.swept_volume import Obstacles, penetration
 from grasp_core.robot.kinematics import pointing_down, rotation
 from grasp_core.tasks.leftovers import LEAST_AREA_M2
-from grasp_core.tasks.proposals import PROPOSAL, Proposals
+from grasp_core.tasks.proposals import PROPOSAL, PUSH_SLOPE, Proposals
 
 _PUSH_M, _SPARE_M = 0.03, 0.015  # how far the object goes, and the room that it must still have
 _WAYS = np.exp(2j * np.pi * np.arange(16) / 16).view(float).reshape(-1, 2)  # along the bin's axes
@@ -50,7 +50,6 @@ def find_pushes(heightmap: Heightmap, hand: Hand, lean_rad: float) -> Proposals:
                 if not penetration(shut_m, pose, obstacles, obstacles.for_hand_m):
                     push = np.zeros(1, PROPOSAL)[0]
                     push["pose"], push["push_m"] = pose, (behind_m + _PUSH_M) * ways[index]
-                    push["width_m"] = behind_m - _HALF_TIPS_M
                     push["score"] = np.interp(gains[index], (0, 1), _SCORES)
                     own.append(push)
                     break
@@ -107,10 +106,12 @@ def _starts(
 
 def _meets_a_side(heightmap: Heightmap, tips_m: Floats, way: Floats, length_m: float) -> bool:
     """Whether all that the fingertips first come to, on their way, is steep."""
-    along_m = np.arange(0, length_m, CELL_M)[:, None, None] * way
+    steps_m = np.arange(0, length_m, CELL_M)[:, None]
+    along_m = steps_m[..., None] * way
+    heights_m = tips_m[2] + PUSH_SLOPE * (steps_m - _HALF_TIPS_M).clip(0)
     across_m = np.linspace(-_HALF_TIPS_M, _HALF_TIPS_M, 7)[:, None] * (-way[1], way[0])
     cells = heightmap.cells(tips_m[:2] + along_m + across_m)
-    over_m = np.where(heightmap.objects[cells], heightmap.surface_m[cells] - tips_m[2], -np.inf)
+    over_m = np.where(heightmap.objects[cells], heightmap.surface_m[cells] - heights_m, -np.inf)
     met = over_m > -_UNDER_M
     firsts, lines = met.argmax(axis=0), np.flatnonzero(met.any(axis=0))
     lines = lines[firsts[lines] <= firsts[lines].min(initial=len(met)) + _RUN]

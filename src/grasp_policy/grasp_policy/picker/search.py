@@ -13,15 +13,13 @@ from grasp_core.tasks.leftovers import LEAST_AREA_M2
 from grasp_core.tasks.proposals import LONGEST_M, PROPOSAL, Proposals, nearly_shut_m
 from grasp_description.surfaces import hand_of
 from grasp_policy.picker.candidates import CANDIDATE, YAWS, Jaws, cell_at, find_candidates
+from grasp_policy.picker.drift import drifts
 from grasp_policy.picker.features import (
-    FEATURES,
-    HEIGHT_UNIT_M,
     cut_patches,
     describe,
     geometric_logits,
 )
 from grasp_policy.picker.leaning import LeaningMap
-from grasp_policy.picker.retreats import FAST, LATE, drifts, set_rises
 from grasp_policy.picker.segments import Segments
 
 _MOST_CANDIDATES = 60_000  # of one lean
@@ -37,20 +35,12 @@ _SLACK_M = 0.0007  # over the clearance, so that rounding does not fail the twin
 class Grasps(NamedTuple):
     """Some grasps, with what a ranking needs to know of each."""
 
-    proposals: Proposals  # a search gives them no score and no rise
+    proposals: Proposals  # a search gives them no score
     patches: Pixels
     features: Floats
 
     def rows(self, index: Ints) -> "Grasps":
         return Grasps(self.proposals[index], self.patches[index], self.features[index])
-
-    def with_rises(self, rises: Ints) -> "Grasps":
-        """The same grasps, each with one of `RISES`."""
-        proposals, features = self.proposals.copy(), self.features.copy()
-        set_rises(proposals, rises, HEIGHT_UNIT_M * features[:, FEATURES.index("height")])
-        features[:, FEATURES.index("fast_rise")] = rises == FAST
-        features[:, FEATURES.index("late_rise")] = rises == LATE
-        return Grasps(proposals, self.patches, features)
 
 
 class GraspSearch:

@@ -35,7 +35,8 @@ def with_all_features(stored: Records) -> Records:
     """As records of `OUTCOME`. Features that they were stored without are 0."""
     outcomes = np.zeros(len(stored), OUTCOME)
     for name in OUTCOME.fields or ():
-        outcomes[name][tuple(map(slice, stored[name].shape))] = stored[name]
+        shared = tuple(map(slice, np.minimum(stored[name].shape, outcomes[name].shape)))
+        outcomes[name][shared] = stored[name][shared]
     return outcomes
 
 

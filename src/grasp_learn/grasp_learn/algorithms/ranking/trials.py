@@ -20,7 +20,6 @@ from grasp_core.twin.robot import FaultError
 from grasp_description.surfaces import body_of
 from grasp_learn.algorithms.ranking.outcomes import OUTCOME
 from grasp_learn.evaluation.rehearsal import Rehearsal
-from grasp_policy.picker.retreats import RISES
 from grasp_sim.tasks.bin.worlds import TrayWorlds
 from grasp_sim.world import scene
 
@@ -28,7 +27,6 @@ _WORLD = np.zeros(1, int)
 _DESCENT_M_S = 0.15  # saves steps, and makes any touch on the way in only harder
 _MOST_STUCK, _STILL = 2, 0.001
 _EMPTY_HANDED_M = 0.03  # over a grasp that has got nothing, no more can happen
-_OTHER_RISES = 0.7  # the share of grasps whose rise is drawn at random
 _NOISE = 0.0, 0.7, 1.5, 3.0  # on the log-odds by which each of a heap's grasps is chosen
 
 
@@ -92,20 +90,16 @@ class GraspTrials(Rehearsal):
         heightmap = mapper.build(capture.depth_m, capture.colour, robot_m)
         paths = PickPaths(self.cell, self._limits, self._body, heightmap, mapper.empty)
         grasps = self._policy.planner.grasps(heightmap)
-        others = grasps.with_rises(rng.choice(RISES, len(grasps.proposals)))
         scores = grasps.proposals["score"].clip(1e-4, 1 - 1e-4)
         logits = np.log(scores / (1 - scores))
         for noise in _NOISE:
-            tried = others if rng.random() < _OTHER_RISES else grasps
             for row in np.argsort(-logits - noise * rng.gumbel(size=len(logits)))[:10]:
                 if np.isfinite(logits[row]) and isinstance(
-                    pick := paths.pick(tried.proposals[row], start), Pick
+                    pick := paths.pick(grasps.proposals[row], start), Pick
                 ):
                     outcome, logits[row] = np.zeros((), OUTCOME), -np.inf
-                    outcome["patch"], outcome["features"] = (
-                        tried.patches[row],
-                        tried.features[row],
-                    )
+                    outcome["patch"] = grasps.patches[row]
+                    outcome["features"] = grasps.features[row]
                     yield pick, outcome
                     break
 
