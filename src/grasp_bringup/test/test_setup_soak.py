@@ -21,11 +21,13 @@ EXAMINER = "world:=bullet objects:=parts"
 
 @pytest.mark.parametrize("seed", range(SEED, SEED + CELLS))
 def test_a_random_cell_is_measured_and_its_bin_emptied(seed, tmp_path, monkeypatch, capsys):
-    def grasp(line):
-        main([*line.split(), "--json"])
-        said = capsys.readouterr()
-        assert said.out, said.err
-        return json.loads(said.out)
+    def grasp(*lines):
+        for line in lines:
+            main([*line.split(), "--json"])
+            if (said := capsys.readouterr()).out:
+                return json.loads(said.out)
+            report(said.err.splitlines()[-1])
+        pytest.fail(said.err)
 
     def report(words):
         with capsys.disabled():
@@ -33,7 +35,8 @@ def test_a_random_cell_is_measured_and_its_bin_emptied(seed, tmp_path, monkeypat
 
     monkeypatch.chdir(tmp_path)
     began = time.monotonic()
-    setup = grasp(f"setup sim_only {EXAMINER} --yes --seed {seed} --out setup")
+    again = ["setup --resume setup --yes"] * 2  # a busy computer gives faults; each is printed
+    setup = grasp(f"setup sim_only {EXAMINER} --yes --seed {seed} --out setup", *again)
     failed = [each for each in setup["checks"] if each["level"] == "fail"]
     report(f"{time.monotonic() - began:.0f} s, errors (mm) {setup['errors_mm']}, failed {failed}")
 

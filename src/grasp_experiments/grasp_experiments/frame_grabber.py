@@ -29,6 +29,7 @@ from grasp_ros.client import SILENT_S, START_UP_S, Client
 
 _DISCOVERY_S, _JOINTS_S = 3.0, 15.0
 _STILL_RAD, _REST_S = 1e-4, 0.3
+_TRIES, _RESTLESS = 10, "the arm does not stand still; stop it first"
 _NEVER_S = 86_400
 _WITH_DEPTH = "bin"  # a graph takes depth only for a policy that needs it
 
@@ -55,20 +56,28 @@ class FrameGrabber:
 
     def shoot(self) -> Shot:
         """A frame of the arm at rest."""
-        for _ in range(10):
-            before = np.array(self._next_state().joints)
-            self.client.wait(lambda: False, _REST_S)
+        for _ in range(_TRIES):
+            before = self.at_rest()[0]
             snapshot, state = self.client.snapshot(time.time()), self._next_state()
             if np.abs(state.joints - before).max() < _STILL_RAD:
                 break
         else:
-            raise GraspError("the arm does not stand still; stop it first")
+            raise GraspError(_RESTLESS)
         frame, camera = np.array(Image.open(io.BytesIO(snapshot.jpeg))), self.cell.camera
         if camera.colour_space == "linear_rgb":
             frame = LINEAR_TO_SRGB[frame]
         if snapshot.k:
             camera = with_lens(camera, np.array(snapshot.k), list(snapshot.d))
         return Shot(frame, camera, bool(snapshot.k), before, state.gripper.opening_m)
+
+    def at_rest(self) -> tuple[Floats, float]:
+        """The joints and the gripper's opening (m). It needs no frame."""
+        for _ in range(_TRIES):
+            before = np.array(self._next_state().joints)
+            self.client.wait(lambda: False, _REST_S)
+            if np.abs((state := self._next_state()).joints - before).max() < _STILL_RAD:
+                return before, state.gripper.opening_m
+        raise GraspError(_RESTLESS)
 
     def shoot_depth(self) -> tuple[Floats, Floats, float]:
         """With the arm at rest: whole depth (m), the joints, and how long the capture took (s).
@@ -81,7 +90,7 @@ class FrameGrabber:
         subscription = client.node.listen(topic, frames.append)
         try:
             client.wait(subscription.get_publisher_count, _DISCOVERY_S)
-            joints, asked_at = self.shoot().joints, time.time()
+            joints, asked_at = self.at_rest()[0], time.time()
             client.snapshot(asked_at)
             took_s = time.time() - asked_at
             if not client.wait(

@@ -18,11 +18,19 @@ from grasp_core.cell import Camera, Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.findings import Finding
 from grasp_core.robot.kinematics import tool_pose
-from grasp_core.setup.folder import Plan, SetupFolder, Start, write_cell, write_settings
+from grasp_core.setup.folder import Plan, SetupFolder, Start, Touch, write_cell, write_settings
 from grasp_core.setup.layout import rounded
 from grasp_core.setup.measurement import check_registration, measure_cell
+from grasp_core.setup.random_cell import touching_table
 from grasp_core.setup.scans import Scan
-from grasp_core.setup.survey import ACROSS_M, ALONG_M, UP_M, plan_scans, survey_cell
+from grasp_core.setup.survey import (
+    ACROSS_M,
+    ALONG_M,
+    UP_M,
+    plan_scans,
+    plan_wrist_tour,
+    survey_cell,
+)
 from grasp_description.surfaces import body_of
 from grasp_experiments.diagnostics import check_devices
 from grasp_experiments.frame_grabber import FrameGrabber, Shot, open_frame_grabber
@@ -33,21 +41,28 @@ _SCENES = {"bin": "the empty bin", "lift": "the cube"}
 _CAPTURE_MARGIN = 1.25
 _JOG = """\
 Put {scene} where it is to be, and clear the table around it.
-Print {sheet} and fix it to a stiff plate on the flange, facing the camera. It must stay above the
-fingertips, and reach no further than 25 cm from the gripper's axis.
+Print {sheet}, glue it to a stiff plate, and {board}
 Jog the gripper over the middle of {scene}, pointing down, with the fingertips 10 to 15 cm above
 everything on the table. Then let the arm's driver run. Nothing moves yet.
+Type yes when that is done:"""
+_CARRIED = """\
+fix that to the flange, facing the camera.
+It must stay above the fingertips, and reach no further than 25 cm from the gripper's axis."""
+_LYING = "lay that in the bin, where the camera sees all of it."
+_TOUCH = """\
+Jog the open gripper straight down beside the bin, until its fingertips just hold a sheet of paper
+on the table. Then let the arm's driver run. Nothing will move.
 Type yes when that is done:"""
 _SPACE = (
     f"The fingertips go up to {100 * ACROSS_M:.0f} cm to either side of where you jogged them, "
     f"{100 * ALONG_M:.0f} cm in and out and {100 * UP_M:.0f} cm up,\nand never lower. "
 )
 _TOUR = f"""\
-The arm will carry the board to {{count}} poses, slowly, tilted by up to 20°.
-{_SPACE}Check that the arm and the board have that room, and stand back.
+The arm will visit {{count}} poses for pictures of the board, slowly, tilted by up to 20°.
+{_SPACE}Check that the arm and all that it carries have that room, and stand back.
 Type yes to move the arm:"""
 _SCAN = f"""\
-Take the board off, and empty the gripper. It will open, after a sweep of its whole stroke if it is
+Take the board away, and empty the gripper. It will open, after a sweep of its whole stroke if it is
 not active yet. The arm will then visit {{count}} poses, slowly, tilted by up to 35°.
 {_SPACE}Check that the arm has that room, and stand back.
 Type yes to move the arm and the gripper:"""
@@ -70,24 +85,25 @@ class GuidedSetup:
         if "arm" in self._real:
             _require_confirmed(draft, folder.draft)
         if not folder.start.exists():
-            self._confirm(_JOG.format(scene=_SCENES[self._plan.task], sheet=folder.sheet))
+            scene, board = _SCENES[self._plan.task], _LYING if draft.camera.on_wrist else _CARRIED
+            self._confirm(_JOG.format(scene=scene, sheet=folder.sheet, board=board))
             write_settings(self._look(draft), folder.start)
         start = folder.read_start()
         joints = np.array(start.joints_rad)
-        survey = survey_cell(_with_camera(draft, start.camera), joints)
-        camera, count = self._survey(survey, start.camera)
+        camera, count = self._survey(survey_cell(_with_camera(draft, start.camera), joints), start)
 
         saved = [folder.read_scan(number) for number in range(count)]
         if not camera.stream_topic:  # a stream's frames are not waited for
             capture_s = _CAPTURE_MARGIN * max(took_s for *_, took_s in saved)
             capture_s = max(round(capture_s, 2), camera.capture_3d_s)
             camera = camera.model_copy(update={"capture_3d_s": capture_s})
-        scans = [Scan(depth_m, row, camera.to_base) for depth_m, row, _ in saved]
+        draft, scans = _with_camera(draft, camera), [Scan(*each[:2]) for each in saved]
+        touch = self._touch(draft) if camera.on_wrist else None
         try:
-            calibrated = _with_camera(draft, camera)
-            cell = measure_cell(calibrated, self._plan.task, body_of(draft.robot), scans, joints)
+            cell = measure_cell(draft, self._plan.task, body_of(draft.robot), scans, joints, touch)
         except GraspError as error:
-            raise GraspError(f"{error}. To scan again, delete {folder.scans}") from None
+            kept = f"{folder.scans} or {folder.touch}" if touch else folder.scans
+            raise GraspError(f"{error}. To measure again, delete {kept}") from None
         write_cell(cell, folder.cell, "Measured by grasp setup.")
 
     def inspect(self) -> tuple[Cell, Shot, list[Finding]]:
@@ -96,8 +112,8 @@ class GuidedSetup:
         with self._graph(cell) as grabber:
             findings, shot = list(check_devices(grabber)), grabber.shoot()
         count = len(list(folder.scans.glob("scan_*.npz")))
-        if cell.tray and count:
-            scans = [Scan(*folder.read_scan(n)[:2], cell.camera.to_base) for n in range(count)]
+        if cell.tray and count and not cell.camera.on_wrist:
+            scans = [Scan(*folder.read_scan(n)[:2]) for n in range(count)]
             findings.append(check_registration(cell, body_of(cell.robot), scans))
         return cell, shot, findings
 
@@ -116,23 +132,41 @@ class GuidedSetup:
         if not shot.has_info:
             raise GraspError("camera_info has no lens; give the camera's driver its calibration")
         survey_cell(_with_camera(draft, shot.camera), shot.joints)  # refuses a bad pose
-        if self._board.find(shot.frame, shot.camera) is None:
+        if (board := self._board.find(shot.frame, shot.camera)) is None:
             raise GraspError(
                 f"the camera does not see the board {self._plan.board}; "
                 "it must be in view as a whole, sharp, and free of glare"
             )
-        return Start(joints_rad=tuple(shot.joints.tolist()), camera=shot.camera)
+        joints, board_m = tuple(shot.joints.tolist()), float(np.linalg.norm(board[:3, 3]))
+        return Start(joints_rad=joints, camera=shot.camera, board_m=board_m)
 
-    def _survey(self, survey: Cell, lens: Camera) -> tuple[Camera, int]:
+    def _touch(self, draft: Cell) -> Touch:
+        folder = self._folder
+        if not folder.touch.exists():
+            self._confirm(_TOUCH)
+            with self._graph(draft) as grabber:
+                if "arm" not in self._real:  # as the user was asked to
+                    joints = touching_table(load_cell(folder.emulated))
+                    grabber.client.set_fault("arm_at", values=tuple(joints.tolist()))
+                joints, opening_m = grabber.at_rest()
+            write_settings(
+                Touch(joints_rad=tuple(joints.tolist()), opening_m=opening_m), folder.touch
+            )
+        return folder.read_touch()
+
+    def _survey(self, survey: Cell, start: Start) -> tuple[Camera, int]:
         """The calibrated camera and the number of scans. A graph runs only if one is missing."""
         folder = self._folder
-        stops = {n: goal for n, goal in enumerate(plan_tour(survey)) if not folder.stop(n).exists()}
+        tour = (
+            plan_wrist_tour(survey, start.board_m) if start.camera.on_wrist else plan_tour(survey)
+        )
+        stops = {n: goal for n, goal in enumerate(tour) if not folder.stop(n).exists()}
         with ExitStack() as stack:
             grabber = None
             if stops:
                 grabber = stack.enter_context(self._graph(survey, moving=True, board=True))
                 self._tour(grabber, stops)
-            camera = self._calibrated(lens)
+            camera = self._calibrated(start.camera)
             goals = plan_scans(survey, camera)
             if missing := {n: goal for n, goal in enumerate(goals) if not folder.scan(n).exists()}:
                 self._scan(
@@ -153,7 +187,7 @@ class GuidedSetup:
     def _calibrated(self, camera: Camera) -> Camera:
         try:
             pairs = read_pairs(self._folder.tour, None, "quat", self._board, camera)
-            found = calibrate(pairs.flanges, pairs.boards)
+            found = calibrate(pairs.flanges, pairs.boards, camera.on_wrist)
         except GraspError as error:
             raise GraspError(f"{error}. To tour again, delete {self._folder.tour}") from None
         print(f"The camera is known to within {describe(found.uncertainty)}.", flush=True)

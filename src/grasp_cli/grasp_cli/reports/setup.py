@@ -25,7 +25,7 @@ def describe_cell(cell: Cell, findings: Sequence[Finding]) -> list[str]:
     area, tool, space = cell.object, cell.tool, cell.workspace
     place = f"at {_mm(area.area_centre_m)} mm, turned by {area.area_yaw_deg:.1f}°"
     lines = [
-        f"Camera: at {_mm(cell.camera.position_m)} mm",
+        f"Camera: {cell.camera.mount} mount, at {_mm(cell.camera.position_m)} mm",
         f"Tool: an adapter of {1000 * tool.adapter_m:.1f} mm, turned by {tool.yaw_deg:.1f}°",
         f"Table: {1000 * cell.table.height_m:.1f} mm high",
     ]
@@ -53,7 +53,7 @@ def draw_cell(cell: Cell, frame: Pixels, joints: Floats, path: Path) -> None:
     draw, size = ImageDraw.Draw(picture), round(_TEXT_SHARE * camera.height) + 4
 
     def pixels(points_m: Floats) -> list[tuple[float, float]]:
-        seen = project(points_m, camera.to_base, lens)
+        seen = project(points_m, cell.camera_pose(joints), lens)
         return [(x, y) for x, y in seen[np.isfinite(seen).all(axis=1)].tolist()]
 
     draw.point(pixels(body_of(cell.robot).skin(joints)[0]), "lime")

@@ -16,13 +16,13 @@ _CAPTION_M, _RULER_M = 0.02, 0.1
 
 def write_sheet(board: Board, path: Path) -> str:
     """Write a PDF at true scale, and return the name of its paper."""
-    square_px = round(board.square_m * _PX_M)
-    pattern, px_m = Image.fromarray(board.picture(square_px)), square_px / board.square_m
-    needed_m = pattern.width / px_m, pattern.height / px_m + _CAPTION_M
+    needed_m = np.add(board.squares, 2) * board.square_m + (0, _CAPTION_M)  # with its margin
     fitting = [name for name, size_m in _PAGES_M.items() if np.less_equal(needed_m, size_m).all()]
     if not fitting:
         raise GraspError("the board does not fit on A3 paper; give it fewer or smaller squares")
     width_m, height_m = _PAGES_M[paper := fitting[0]]
+    square_px = round(board.square_m * _PX_M)
+    pattern, px_m = Image.fromarray(board.picture(square_px)), square_px / board.square_m
     page = Image.new("L", (round(width_m * px_m), round(height_m * px_m)), 255)
     top = (page.height - round(_CAPTION_M * px_m) - pattern.height) // 2
     page.paste(pattern, ((page.width - pattern.width) // 2, top))

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grasp_core.cell import Cell, load_cell
+from grasp_core.cell import PICKER_CELL, Cell, load_cell
 from grasp_core.files.settings import check, merged
+from grasp_core.robot.gripper import load_gripper
 from grasp_core.setup.layout import around_area
 
 
@@ -48,11 +49,12 @@ _REALSENSE = {
 }
 _COLOURS = {"red": (1, 0, 0), "green": (0, 0.7, 0), "blue": (0, 0, 1), "yellow": (1, 0.9, 0)}
 _PARTS_DENSITY_KG_M3 = 800.0
-_STEREO_ERROR_M = 0.005
+_WRIST_CELL = "ur5e-wrist"
+_STEREO_ERROR_M = 0.005  # from a fixed mount, which is over a metre away
 _ANSWERS = "the answers"
 KEYS = (
-    *("task", "colour", "arm", "arm_driver", "gripper", "port"),
-    *("camera", "stream_topic", "depth_topic", "depth_kind"),
+    *("task", "colour", "arm", "arm_driver", "gripper", "gripper_driver", "port", "action"),
+    *("camera", "stream_topic", "depth_topic", "depth_kind", "mount"),
 )
 
 
@@ -70,8 +72,11 @@ def interview(ask: Ask) -> tuple[str, Cell]:
             ask, "arm_driver", "sunrisedds, or lbr_fri_ros2_stack?", "sunrisedds", "lbr"
         )
         values["arm"] |= _LBR if driver == "lbr" else {}
-    for changes in ({"object": thing}, _gripper(ask, shipped), {"camera": _camera(ask)}):
+    for changes in ({"object": thing}, _gripper(ask, shipped), {"camera": _camera(ask, task)}):
         values = merged(values, changes, _ANSWERS)
+    if task == "bin":  # as gently as in the picker's own cell
+        speeds_m_s = values["gripper"]["speed_m_s"], load_cell(PICKER_CELL).gripper.speed_m_s
+        values["gripper"]["speed_m_s"] = min(speeds_m_s)
     cell = check(Cell, values, _ANSWERS)
     return task, around_area(cell, np.array(cell.object.area_centre_m), 0.0, cell.table.height_m)
 
@@ -82,14 +87,19 @@ def _choose(ask: Ask, key: str, text: str, *choices: str) -> str:
 
 def _gripper(ask: Ask, shipped: Cell) -> dict[str, Any]:
     model = ask(Question("gripper", "Which gripper?", shipped.gripper.model, tuple(_GRIPPERS)))
-    grip_point_m, speed_m_s = _GRIPPERS[model]
-    gripper = {"model": model, "speed_m_s": speed_m_s}
-    if model.startswith("robotiq"):
+    file, (grip_point_m, speed_m_s) = load_gripper(model).file, _GRIPPERS[model]
+    gripper = {"model": model, "speed_m_s": speed_m_s, "driver": "action", "action": ""}
+    if file.robotiq_modbus:
+        text = "Over its serial port, or through a GripperCommand action?"
+        gripper["driver"] = _choose(ask, "gripper_driver", text, "modbus", "action")
+    if gripper["driver"] == "modbus":
         gripper["port"] = ask(Question("port", "Its serial port?", shipped.gripper.port))
+    elif server := file.action_server:
+        gripper["action"] = ask(Question("action", "The action's name?", server.action))
     return {"gripper": gripper, "tool": {"grip_point_m": grip_point_m}}
 
 
-def _camera(ask: Ask) -> dict[str, Any]:
+def _camera(ask: Ask, task: str) -> dict[str, Any]:
     kind = _choose(ask, "camera", "Which depth camera?", "zivid", "realsense", "other")
     if kind == "zivid":
         return {}
@@ -99,4 +109,6 @@ def _camera(ask: Ask) -> dict[str, Any]:
             camera[key] = ask(Question(key, f"The topic of its {text}?", _REALSENSE[key]))
         kinds = "stereo", "structured_light"
         camera["depth_kind"] = _choose(ask, "depth_kind", "How does it measure?", *kinds)
+    if task == "bin" and _choose(ask, "mount", "Where is it?", "fixed", "wrist") == "wrist":
+        return load_cell(_WRIST_CELL).camera.model_dump() | camera
     return camera | ({"error_m": _STEREO_ERROR_M} if camera["depth_kind"] == "stereo" else {})

@@ -32,6 +32,14 @@ class Start(Settings):
 
     joints_rad: tuple[float, ...]
     camera: Camera
+    board_m: float  # from the camera
+
+
+class Touch(Settings):
+    """`touch.yaml`: the robot with its fingertips on the table."""
+
+    joints_rad: tuple[float, ...]
+    opening_m: float
 
 
 class SetupFolder:
@@ -42,6 +50,7 @@ class SetupFolder:
         self.draft, self.emulated = path / "draft.yaml", path / "emulated.yaml"
         self.sheet, self.tour, self.scans = path / "board.pdf", path / "tour", path / "scans"
         self.cell, self.picture = path / "cell.yaml", path / "cell.png"
+        self.touch = path / "touch.yaml"
 
     def read_plan(self) -> Plan:
         if not self.plan.is_file():
@@ -50,6 +59,9 @@ class SetupFolder:
 
     def read_start(self) -> Start:
         return check(Start, read_yaml(self.start), self.start)
+
+    def read_touch(self) -> Touch:
+        return check(Touch, read_yaml(self.touch), self.touch)
 
     def stop(self, number: int) -> Path:
         """The image of one stop of the tour. The flange's pose lies beside it."""

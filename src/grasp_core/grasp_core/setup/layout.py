@@ -12,6 +12,7 @@ from grasp_core.errors import GraspError
 from grasp_core.files.settings import merged
 from grasp_core.robot.kinematics import heading, pointing_down, solve_along_line, tool_pose
 from grasp_core.sensors.observation import View
+from grasp_core.sensors.viewpoints import plan_viewpoints
 from grasp_core.tasks.bin import DROP_ZONE_HALF_M
 from grasp_core.tasks.success import CARRY_HEIGHT_M
 
@@ -20,6 +21,7 @@ _AROUND_AREA_M, _AROUND_BIN_M, _AROUND_ZONE_M = 0.12, 0.02, 0.03
 _LIFT_TOP_M, _OVER_CARRY_M, _UNDER_TABLE_M = 0.3, 0.09, 0.1
 _LEAST_SLOW_M, _OVER_SLOW_M, _OVER_RIM_M = 0.06, 0.01, 0.1
 _ZONE_BEYOND_WALL_M = 0.13
+_TO_LOOK_M = 0.05  # a wrist camera needs more room, to the sides and upward
 _PATCH_M, _FLAT_M, _LEAST_FLAT_SHARE = 0.02, 0.015, 0.7
 
 
@@ -57,6 +59,8 @@ def around_bin(cell: Cell, model: BinModel, seen_m: Floats | None = None) -> Cel
     for zone_m in _drop_zones(model, seen_m):
         try:
             View.for_heightmaps(proposed := _with_bin(cell, model, zone_m))
+            if cell.camera.on_wrist:
+                plan_viewpoints(proposed, model)
             return proposed
         except GraspError as error:
             refusals.append(error)
@@ -93,10 +97,11 @@ def table_around(cell: Cell, points_m: Floats, height_m: float) -> dict[str, Any
 
 def _with_bin(cell: Cell, model: BinModel, zone_m: Floats) -> Cell:
     centre_m, wall_m = np.array([model.x_m, model.y_m]), model.rim_m - model.floor_m
-    inside_m = model.corners(_AROUND_BIN_M - model.thickness_m)
+    to_look_m = _TO_LOOK_M if cell.camera.on_wrist else 0.0
+    inside_m = model.corners(_AROUND_BIN_M + to_look_m - model.thickness_m)
     reached_m = np.vstack([inside_m, zone_m - _AROUND_ZONE_M, zone_m + _AROUND_ZONE_M])
     covered_m = np.vstack([model.corners(), zone_m - DROP_ZONE_HALF_M, zone_m + DROP_ZONE_HALF_M])
-    top_m = model.rim_m + CARRY_HEIGHT_M + _OVER_CARRY_M
+    top_m = model.rim_m + CARRY_HEIGHT_M + _OVER_CARRY_M + to_look_m
     return changed(
         cell,
         {

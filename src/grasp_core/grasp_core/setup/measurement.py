@@ -14,24 +14,35 @@ from grasp_core.robot.kinematics import tool_pose
 from grasp_core.sensors.lens import Rectifier
 from grasp_core.sensors.observation import View
 from grasp_core.setup import scene
+from grasp_core.setup.folder import Touch
 from grasp_core.setup.layout import around_area, around_bin, rounded
 from grasp_core.setup.scans import Cloud, Scan
-from grasp_core.setup.tool import measure_tool
+from grasp_core.setup.tool import measure_tool, tool_by_touch
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.twin.perception import find_bin
 
 _MOST_APART_M = 0.01
 
 
-def measure_cell(draft: Cell, task: str, body: Body, scans: Sequence[Scan], start: Floats) -> Cell:
-    """`draft` has the devices and the calibrated camera, and `start` the joints of the survey."""
-    clouds = [Cloud.of(scan, draft.camera) for scan in scans]
-    tool = measure_tool(draft, body, clouds, np.array([scan.joints for scan in scans]))
-    cell = draft.model_copy(update={"tool": tool})
+def measure_cell(
+    draft: Cell, task: str, body: Body, scans: Sequence[Scan], start: Floats, touch: Touch | None
+) -> Cell:
+    """`draft` has the devices and the calibrated camera, and `start` the joints of the survey.
+
+    A wrist camera is too near the fingers to measure them, so it needs a `touch` of the table.
+    """
+    clouds, cell = [Cloud.of(scan, draft) for scan in scans], draft
+    if not touch:
+        tool = measure_tool(draft, body, clouds, np.array([scan.joints for scan in scans]))
+        cell = draft.model_copy(update={"tool": tool})
     tips_m = tool_pose(start, cell.robot.to_grip_point)[:3, 3] - (0, 0, cell.robot.tip_m)
     below = Cloud.joined([scene.under(cloud, tips_m) for cloud in clouds])
     if task == "bin":
-        return around_bin(cell, scene.find_bin(below, tips_m[:2]), below.points_m)
+        model = scene.find_bin(below, tips_m[:2])
+        if touch:
+            tool = tool_by_touch(draft, np.array(touch.joints_rad), touch.opening_m, model.table_m)
+            cell = draft.model_copy(update={"tool": tool})
+        return around_bin(cell, model, below.points_m)
     table = scene.find_table(below)
     centre_m, size_m = scene.find_cube(below, table, tips_m[:2])
     cube = cell.object.model_copy(update={"size_m": rounded(size_m)})

@@ -9,12 +9,19 @@ from grasp_core.calibration.hand_eye import apart
 from grasp_core.cell import Cell
 from grasp_core.collision.bin_model import BinModel
 from grasp_core.errors import GraspError
-from grasp_core.robot.kinematics import displace, rotation, solve_along_line, tool_pose
+from grasp_core.robot.kinematics import (
+    displace,
+    pointing_down,
+    rotation,
+    solve_along_line,
+    tool_pose,
+)
 from grasp_core.setup.layout import around_area, around_bin, changed, rounded
 from grasp_core.setup.survey import survey_cell
 from grasp_core.tasks.bin import BinSpec
 
 _TRIES = 50
+_PAPER_M = 0.0002
 _D435 = {"width": 848, "height": 480, "fx": 610.0, "fy": 610.0, "cx": 423.5, "cy": 239.5}
 
 
@@ -29,19 +36,26 @@ def random_cell(draft: Cell, task: str, rng: np.random.Generator) -> Cell:
     return _drawn(draft, task, rng)
 
 
+def touching_table(cell: Cell) -> Floats:
+    """The joints at which a user would have the open fingertips on the table, in the drop zone."""
+    chain, gripper = cell.robot.to_gripper, cell.robot.gripper
+    x_m, y_m, yaw_rad = BinSpec(cell).drop_place
+    pose = pointing_down(yaw_rad)
+    pose[:3, 3] = x_m, y_m, cell.floor_height_m + _PAPER_M + gripper.file.tip_m
+    return solve_along_line(cell.home, pose, chain)[0]
+
+
 def errors_mm(found: Cell, actual: Cell) -> dict[str, float]:
     """By name. The bin's is the worst of twelve corners: the floor's, and the rim's in and out."""
     tools = [each.robot.to_grip_point.origins[-1] for each in (found, actual)]
     errors_m = {
-        "camera": apart(found.camera.to_base, actual.camera.to_base)[0],
+        "camera": apart(found.camera.to_mount, actual.camera.to_mount)[0],
         "table": abs(found.table.height_m - actual.table.height_m),
         "tool": apart(*tools)[0],
     }
     if found.tray and actual.tray:
         gaps_m = np.linalg.norm(_corners(found)[:, :, None] - _corners(actual)[:, None], axis=3)
         errors_m["bin"] = gaps_m.min(axis=2).max()
-    else:
-        errors_m["cube"] = abs(found.object.size_m - actual.object.size_m)
     return {name: round(1000 * float(each), 2) for name, each in errors_m.items()}
 
 
@@ -57,7 +71,8 @@ def _drawn(draft: Cell, task: str, rng: np.random.Generator) -> Cell:
     distance_m = np.hypot(*draft.object.area_centre_m) - rng.uniform(0.02, 0.1)
     centre_m = distance_m * np.array([np.cos(bearing_rad), np.sin(bearing_rad)])
     tool = {"adapter_m": rounded(rng.uniform(0.0, 0.05))}
-    tool["yaw_deg"] = rounded(draft.tool.yaw_deg + rng.uniform(-20, 20), 1)
+    if not draft.camera.on_wrist:  # only a fixed camera measures it
+        tool["yaw_deg"] = rounded(draft.tool.yaw_deg + rng.uniform(-20, 20), 1)
     camera = _camera(draft, task, np.append(centre_m, table_m), rng)
     cell = draft.model_copy(
         update={
@@ -67,6 +82,8 @@ def _drawn(draft: Cell, task: str, rng: np.random.Generator) -> Cell:
     )
     if task == "bin":
         floor_m = table_m + rng.uniform(0.002, 0.008)
+        if draft.camera.on_wrist:  # the table that a simulated gripper touches is the bin's floor
+            floor_m = table_m
         yaw_rad, top_m = bearing_rad + rng.uniform(-0.3, 0.3), floor_m + rng.uniform(0.07, 0.15)
         half_m = rng.uniform((0.1, 0.14), (0.14, 0.19))
         heights_m = floor_m, table_m, top_m
@@ -89,6 +106,9 @@ def _camera(
     draft: Cell, task: str, target_m: Floats, rng: np.random.Generator
 ) -> dict[str, object]:
     """Facing the arm: over a bin nearly straight down, and for a cube from the front."""
+    if draft.camera.on_wrist:
+        pose = displace(draft.camera.to_mount, rng.uniform(-1, 1, 6) * np.repeat([0.01, 0.05], 3))
+        return {"position_m": rounded(pose[:3, 3]), "rotation": rounded(pose[:3, :3], 6)}
     lean_rad = rng.uniform(0.05, 0.2) if task == "bin" else rng.uniform(0.6, 0.9)
     bearing_rad = np.arctan2(target_m[1], target_m[0]) + rng.uniform(-0.3, 0.3)
     down = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])

@@ -7,18 +7,17 @@ import cv2
 import numpy as np
 
 from grasp_core.arrays import Bools, Floats
-from grasp_core.cell import Camera
+from grasp_core.cell import Cell
 from grasp_core.sensors.lens import camera_matrix
 
 _MOST_POINTS = 600_000  # of one scan
 
 
 class Scan(NamedTuple):
-    """A whole depth frame, and where the arm and the camera were when it was taken."""
+    """A whole depth frame, and the joints (rad) at which it was taken."""
 
     depth_m: Floats  # (height, width), with NaN or 0 for holes
     joints: Floats
-    camera_to_base: Floats  # (4, 4), of the optical frame
 
 
 class Cloud(NamedTuple):
@@ -28,11 +27,12 @@ class Cloud(NamedTuple):
     eyes_m: Floats
 
     @classmethod
-    def of(cls, scan: Scan, camera: Camera) -> Self:
-        """A sample of the scan's pixels, through the camera's lens."""
+    def of(cls, scan: Scan, cell: Cell) -> Self:
+        """A sample of the scan's pixels, through the cell's camera."""
         rows, columns = np.nonzero(np.isfinite(scan.depth_m) & (scan.depth_m > 0))
         some = np.random.default_rng(0).random(len(rows)) * len(rows) < _MOST_POINTS
-        rows, columns, pose = rows[some], columns[some], scan.camera_to_base
+        rows, columns = rows[some], columns[some]
+        camera, pose = cell.camera, cell.camera_pose(scan.joints)
         if not len(rows):
             return cls(np.empty((0, 3)), np.empty((0, 3)))
         pixels = np.column_stack([columns, rows]).astype(float)[:, None]

@@ -1,4 +1,4 @@
-"""Measures how the gripper sits on the flange, by fitting its model to depth images of it."""
+"""Measures how the gripper sits on the flange, from depth images of it or from a touch."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,7 @@ _SPACING_M = 0.007  # about that of the skin's points
 _SEARCHED_POINTS, _FITTED_POINTS, _LEAST_POINTS = 500, 5000, 200
 _LEAST_EXPLAINED = 0.6  # of the points beside the gripper
 _MOST_ASIDE_M = 0.006
+_MOST_TOUCH_TILT_DEG = 3.0
 
 
 def measure_tool(cell: Cell, body: Body, clouds: Sequence[Cloud], joints: Floats) -> Tool:
@@ -63,9 +64,8 @@ def measure_tool(cell: Cell, body: Body, clouds: Sequence[Cloud], joints: Floats
         shift_m = shift_m + rotation(0.0, 0.0, turn_rad)[:3, :3] @ step[:3]
         turn_rad += float(step[3])
 
-    if close[points_m[:, 2] > -length_m].sum() < max(
-        _LEAST_EXPLAINED * (points_m[:, 2] > -length_m).sum(), _LEAST_POINTS
-    ):
+    beside = points_m[:, 2] > -length_m
+    if close[beside].sum() < max(_LEAST_EXPLAINED * beside.sum(), _LEAST_POINTS):
         raise GraspError(
             f"what the depth shows on the flange is not an open {cell.robot.gripper.title}; "
             "take the board off, and check gripper.model"
@@ -76,6 +76,26 @@ def measure_tool(cell: Cell, body: Body, clouds: Sequence[Cloud], joints: Floats
             "it must sit on that axis, and the camera must not have moved since the tour"
         )
     return _changed(cell, float(shift_m[2]), turn_rad)
+
+
+def tool_by_touch(cell: Cell, joints: Floats, opening_m: float, table_m: float) -> Tool:
+    """The cell's tool with the length at which its fingertips touch the table at those joints."""
+    pose = tool_pose(joints, cell.robot.to_gripper)
+    if -pose[2, 2] < np.cos(np.radians(_MOST_TOUCH_TILT_DEG)):
+        raise GraspError(
+            f"the gripper must point down to within {_MOST_TOUCH_TILT_DEG:g}° to touch the table"
+        )
+    gripper = cell.robot.gripper
+    outer_m = gripper.file.pad_m[0] / 2, opening_m / 2 + gripper.file.pad_m[1]
+    dip_m = float(np.abs(pose[2, :2]) @ outer_m)  # a leaning gripper touches with one corner
+    tip_m = gripper.file.tip_m + gripper.reach_m(opening_m)
+    longer_m = float((pose[2, 3] - dip_m - table_m) / -pose[2, 2] - tip_m)
+    if not _LONGER_M[0] <= longer_m <= _LONGER_M[-1]:
+        raise GraspError(
+            f"by the stated tool the fingertips are {1000 * longer_m:.0f} mm over the table, "
+            "so they cannot be touching it"
+        )
+    return _changed(cell, longer_m, 0.0)
 
 
 def _changed(cell: Cell, longer_m: float, turn_rad: float) -> Tool:
