@@ -13,8 +13,8 @@ from grasp_core.calibration.boards import Board
 from grasp_core.calibration.hand_eye import apart
 from grasp_core.calibration.poses import write_poses
 from grasp_core.calibration.tour import plan_tour
-from grasp_core.cell import DEFAULT_CELL, load_cell
-from grasp_core.robot.kinematics import displace, solve, tool_pose
+from grasp_core.cell import DEFAULT_CELL, find_cell, load_cell
+from grasp_core.robot.kinematics import displace, solve, solve_along_line, tool_pose
 from grasp_core.sensors.observation import full_lens, project
 from grasp_emulator.optics import MountedBoard
 from grasp_sim.randomization.looks import load_look
@@ -76,6 +76,32 @@ def test_pose_files_to_the_cell_file(grasp, tmp_path):
     assert load_cell("mine.yaml") == CELL and Image.open(metrics["picture"]).width > 500
     assert load_cell(grasp(f"{line} --write")["backup"]) == CELL
     assert load_cell("mine.yaml").camera.to_base == pytest.approx(ACTUAL.camera.to_base, abs=2e-4)
+
+
+def test_a_wrist_cameras_tour_to_the_cell_file(grasp, tmp_path):
+    shutil.copy(find_cell("ur5e-wrist"), "mine.yaml")
+    cell = load_cell("mine.yaml")
+    truth = displace(cell.camera.to_mount, np.array([0.012, -0.008, 0.01, 0.03, -0.02, 0.04]))
+    place = {"position_m": tuple(truth[:3, 3]), "rotation": tuple(map(tuple, truth[:3, :3]))}
+    actual = cell.model_copy(update={"camera": cell.camera.model_copy(update=place)})
+    board, flanges = MountedBoard(Board.parse("9x6:25"), actual), []
+    (tmp_path / "shots").mkdir()
+    for number, pose in enumerate(plan_tour(cell)[::2]):
+        joints = solve_along_line(cell.home, pose, cell.robot.to_grip_point)[0]
+        board.paint(frame := np.full((720, 1280, 4), 120, np.uint8), joints)
+        Image.fromarray(frame[..., 0]).save(f"shots/{number}.bmp")
+        flanges.append(tool_pose(joints, cell.robot.to_flange))
+    write_poses(tmp_path / "shots" / "poses.txt", np.array(flanges))
+
+    line = "calibrate --images shots --board 9x6:25 --format quat --write"
+    metrics, written = grasp(f"{line} --cell mine.yaml"), load_cell("mine.yaml").camera
+    assert written.on_wrist and metrics["policy_fits"] and not metrics["board_not_found"]
+    assert (apart(written.to_mount, truth) < (0.002, np.radians(0.2))).all()
+    assert np.array(metrics["board_to_base"])[2, 3] == pytest.approx(0.003, abs=0.002)
+    shutil.copy(DEFAULT_CELL, "fixed.yaml")
+    assert "camera.mount: wrist" in grasp(f"{line} --eye-in-hand --cell fixed.yaml")
+    np.save("depth.npy", np.full((720, 1280), 0.5))
+    assert "give --camera-pose" in grasp("plan --cell mine.yaml --depth depth.npy")
 
 
 def test_a_tray_cell_is_checked_against_the_bin_policy(grasp, tmp_path):

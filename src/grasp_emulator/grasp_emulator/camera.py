@@ -69,7 +69,9 @@ class EmulatedCamera:
         # Another engine's renderer is slow, so it draws only the square that the policy sees.
         left, top, side = view.left // step, view.top // step, view.side // step + 2
         self._square = np.s_[top : top + side, left : left + side]
-        if engine != "mujoco":
+        if engine != "mujoco" and camera.on_wrist:  # the twin uses the whole frame
+            self._cameras = [make_cameras(engine, cell, look, lens, (height, width))]
+        elif engine != "mujoco":
             shape = min(side, height - top), min(side, width - left)
             self._cameras.append(make_cameras(engine, cell, look, lens - (0, 0, left, top), shape))
         self._seed: int | None = None

@@ -6,7 +6,7 @@ import numpy as np
 from grasp_core.arrays import Floats, Pixels
 from grasp_core.calibration.boards import Board
 from grasp_core.cell import Camera, Cell
-from grasp_core.robot.kinematics import tool_pose
+from grasp_core.robot.kinematics import heading, pointing_down, tool_pose
 from grasp_core.sensors.lens import camera_matrix
 
 _SQUARE_PX = 96
@@ -15,14 +15,13 @@ _INK, _PAPER = 30, 215
 
 
 class MountedBoard:
-    """A calibration board on the flange.
+    """A calibration board on the flange, or for a wrist camera on the pick area's centre.
 
-    On a bracket that faces the camera at home, so that nothing hides it.
+    On the flange it is on a bracket that faces the camera at home, so that nothing hides it.
     """
 
     def __init__(self, board: Board, cell: Cell) -> None:
-        self._camera, camera = cell.camera, cell.camera.to_base
-        self._chain = cell.robot.to_flange
+        self._cell, self._camera, camera = cell, cell.camera, cell.camera_pose(cell.home)
         grey = _INK + board.picture(_SQUARE_PX) * np.float32((_PAPER - _INK) / 255)
         self._picture = cv2.cvtColor(
             cv2.GaussianBlur(grey, (0, 0), 1.5).astype(np.uint8), cv2.COLOR_GRAY2RGBA
@@ -31,16 +30,23 @@ class MountedBoard:
         self._corners = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 1, 1]]) * [*size[:, None], [1]]
         x, y = -metres * (size - 1) / 2
         from_pixels = np.array([[metres, 0, x], [0, metres, y], [0, 0, 0], [0, 0, 1]])
-        pose, way = camera.copy(), -camera[:3, 2] * (1, 1, 0)
-        pose[:3, 3] = tool_pose(cell.home, cell.limits().chain)[:3, 3] + (0, 0, _UP_M)
-        pose[:3, 3] += _OUT_M * way / max(np.linalg.norm(way), 0.01)
-        self._on_flange = np.linalg.inv(tool_pose(cell.home, self._chain)) @ pose @ from_pixels
+        if cell.camera.on_wrist:
+            pose = pointing_down(float(heading(camera)))
+            pose[:3, 3] = *cell.object.area_centre_m, cell.floor_height_m
+        else:
+            pose, way = camera.copy(), -camera[:3, 2] * (1, 1, 0)
+            pose[:3, 3] = tool_pose(cell.home, cell.limits().chain)[:3, 3] + (0, 0, _UP_M)
+            pose[:3, 3] += _OUT_M * way / max(np.linalg.norm(way), 0.01)
+        self._on_holder = np.linalg.inv(self._holder(cell.home)) @ pose @ from_pixels
+
+    def _holder(self, joints: Floats) -> Floats:
+        """The pose of what the board is fixed to."""
+        return np.eye(4) if self._camera.on_wrist else tool_pose(joints, self._cell.robot.to_flange)
 
     def paint(self, frame: Pixels, joints: Floats) -> None:
         """Into an RGBA frame of an ideal lens."""
-        seen = (
-            np.linalg.inv(self._camera.to_base) @ tool_pose(joints, self._chain) @ self._on_flange
-        )
+        to_camera = np.linalg.inv(self._cell.camera_pose(joints))
+        seen = to_camera @ self._holder(joints) @ self._on_holder
         warp = camera_matrix(self._camera) @ seen[:3]
         corners = warp @ self._corners
         if np.linalg.det(warp) <= 0 or (corners[2] < 0.05).any():

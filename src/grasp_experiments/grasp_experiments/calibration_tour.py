@@ -1,4 +1,4 @@
-"""Carries a board through the calibration tour, and keeps what the camera saw."""
+"""Takes the arm through the calibration tour, and keeps what the camera saw."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -22,9 +22,14 @@ from grasp_ros.client import SILENT_S, Client
 _PATIENCE = 5  # stops without a sight of the board before the tour is given up
 _QUESTION = """\
 The arm will rise, then visit {count} poses over the pick area, slowly. The gripper is left alone.
-The board must be fixed to the flange, face the camera at home, stay above the fingertips, and
-reach no further than 25 cm from the gripper's axis. Clear the table and stand back.
+{board} Clear the table and stand back.
 Type yes to move the arm:"""
+_BOARD = {
+    "fixed": """\
+The board must be fixed to the flange, face the camera at home, stay above the fingertips, and
+reach no further than 25 cm from the gripper's axis.""",
+    "wrist": "The board must lie flat and still in the middle of the pick area, with no bin.",
+}
 
 
 def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Camera]:
@@ -34,7 +39,8 @@ def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Came
     camera = grabber.shoot().camera
     client.wait(lambda: client.truth, 0.5)
     emulated = client.truth and client.truth.all_emulated
-    if not emulated and ask(_QUESTION.format(count=len(goals))) not in ("y", "yes"):
+    question = _QUESTION.format(count=len(goals), board=_BOARD[cell.camera.mount])
+    if not emulated and ask(question) not in ("y", "yes"):
         raise GraspError("not confirmed, so nothing has moved")
     folder.mkdir(parents=True, exist_ok=True)
     write_yaml(cell.model_copy(update={"camera": camera}), folder / "cell.yaml")

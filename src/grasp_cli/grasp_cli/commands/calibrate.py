@@ -38,8 +38,9 @@ def run(arguments: Namespace) -> Result:
         load_card(arguments.policy)  # a wrong name must show before the arm moves
     require_unused(out)
     pairs, cell_file, camera = _gather(arguments, out)
+    eye_in_hand = arguments.eye_in_hand or camera.on_wrist
     try:
-        found = calibrate(pairs.flanges, pairs.boards, arguments.eye_in_hand)
+        found = calibrate(pairs.flanges, pairs.boards, eye_in_hand)
     except GraspError as error:
         if pairs.read_as:
             raise GraspError(f"{error} (read {pairs.read_as})") from None
@@ -49,10 +50,7 @@ def run(arguments: Namespace) -> Result:
         again = f"grasp calibrate --images {folder} --cell {folder}/cell.yaml --format quat"
         raise GraspError(f"{error}. To try again without moving: {again} --board …") from None
 
-    metrics, lines = (
-        metrics_of(found, pairs, arguments.eye_in_hand),
-        describe_calibration(found, pairs),
-    )
+    metrics, lines = metrics_of(found, pairs, eye_in_hand), describe_calibration(found, pairs)
     if pairs.read_as:
         metrics["read_as"] = pairs.read_as
         lines.insert(0, f"Read {pairs.read_as}.")
@@ -60,7 +58,7 @@ def run(arguments: Namespace) -> Result:
     draw_calibration(found, pairs, picture := out / "report" / "calibration.png")
     metrics["picture"] = str(picture)
     lines.append(f"Picture: {picture}")
-    if not arguments.eye_in_hand:
+    if eye_in_hand == camera.on_wrist:
         cell = load_cell(cell_file)
         moved = cell.model_copy(update={"camera": _at(camera, found.camera_pose)})
         lines += _consequences(cell, moved, arguments.policy or cell.task.name, metrics)
@@ -82,8 +80,16 @@ def _check(arguments: Namespace) -> None:
     if arguments.board_format and not arguments.board_poses:
         raise GraspError("--board-format is for --board-poses; leave it out")
     Format.parse(arguments.format)  # a wrong one must show before the arm moves
-    if arguments.eye_in_hand and (arguments.write or live):
-        raise GraspError("the cell file and the graph have a fixed camera; leave out --eye-in-hand")
+    if arguments.write and not live:
+        _require_mount(arguments, load_cell(arguments.cell).camera)
+
+
+def _require_mount(arguments: Namespace, camera: Camera) -> None:
+    if arguments.eye_in_hand and not camera.on_wrist:
+        raise GraspError(
+            "the cell file has a fixed camera; leave out --eye-in-hand, or give it camera.mount: "
+            "wrist and a rough pose in the flange's frame, as ur5e-wrist has"
+        )
 
 
 def _gather(arguments: Namespace, out: Path) -> tuple[Pairs, Path, Camera]:
@@ -93,6 +99,7 @@ def _gather(arguments: Namespace, out: Path) -> tuple[Pairs, Path, Camera]:
 
         board = Board.parse(arguments.board)
         with frame_grabber_for(arguments, moving=True, board=arguments.board) as grabber:
+            _require_mount(arguments, grabber.cell.camera)
             if (running := grabber.client.setting("policy")) != NO_POLICY:
                 arguments.policy = arguments.policy or running
             pairs, camera = tour(grabber, board, out)
@@ -117,7 +124,7 @@ def _at(camera: Camera, pose: Floats) -> Camera:
 
 
 def _consequences(old: Cell, new: Cell, name: str, metrics: dict[str, Any]) -> list[str]:
-    moved = apart(old.camera.to_base, new.camera.to_base)
+    moved = apart(old.camera.to_mount, new.camera.to_mount)
     metrics |= {"moved_mm": 1000 * moved[0], "moved_deg": np.degrees(moved[1]), "policy_fits": True}
     metrics["policy"] = name
     verdict = f"Policy {name} still covers that."

@@ -13,6 +13,8 @@ from grasp_core.cell import Cell, load_cell
 from grasp_core.errors import GraspError
 from grasp_core.findings import Finding
 from grasp_core.sensors.observation import View
+from grasp_core.sensors.viewpoints import plan_viewpoints
+from grasp_core.tasks.bin import BinSpec
 
 _FOR_TRAINING = ("torch", "mujoco", "numba", "cv2")
 _DRAW = """
@@ -77,7 +79,11 @@ def _cell_and_devices(arguments: Namespace) -> Iterator[Finding]:
 
 def _cell_and_policy(cell: Cell, arguments: Namespace) -> Iterator[Finding]:
     try:
-        View.of(cell)
+        if cell.camera.on_wrist:
+            cell.require_task("bin", "a wrist camera")
+            plan_viewpoints(cell, BinSpec(cell).model)
+        else:
+            View.of(cell)
         yield Finding("cell file", "ok", "valid, and its camera sees the pick area", "")
     except GraspError as error:
         yield Finding("cell file", "fail", str(error), "run grasp calibrate")

@@ -118,9 +118,15 @@ def _bin(arguments: Namespace, cell: Cell | None) -> BinModel:
 
 
 def _capture(arguments: Namespace, cell: Cell | None, model: BinModel) -> SavedCapture:
-    pose = cell.camera.to_base if cell else None
     if arguments.camera_pose:
         pose = _read_pose(arguments.camera_pose)
+    elif cell and cell.camera.on_wrist:
+        raise GraspError(
+            "give --camera-pose: the cell's camera is on the wrist, so the cell file cannot say "
+            "where it was for this capture"
+        )
+    else:
+        pose = cell.camera.to_base if cell else None
     if arguments.cloud:
         if arguments.image or arguments.mask:
             raise GraspError("--image and --mask go with --depth, whose pixels they share")

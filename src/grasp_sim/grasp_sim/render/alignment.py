@@ -49,6 +49,8 @@ class Alignment(NamedTuple):
 
 def align(cell: Cell, frame: Pixels, camera: Camera, joints: Floats, opening_m: float) -> Alignment:
     """`frame` is sRGB of any resolution, taken through the lens of `camera`."""
+    if cell.camera.on_wrist:
+        raise GraspError("a wrist camera does not see the arm; check it with grasp calibrate")
     shape = round(_WIDTH * camera.height / camera.width), _WIDTH
     lens = full_lens(cell.camera) * _WIDTH / cell.camera.width
     seen = undistorted(frame, camera, lens, shape)
