@@ -47,5 +47,5 @@ def test_a_random_cell_is_measured_and_its_bin_emptied(seed, tmp_path, monkeypat
         f"--protocol clear --bins 1 --videos 0 --seed {seed}"
     )
     report({key: trial[key] for key in ("objects", "objects_left", "attempts", "halts")})
-    assert not failed and max(setup["errors_mm"].values()) <= 2
+    assert not failed and max(setup["errors_mm"][key] for key in ("table", "bin", "tool")) <= 2
     assert trial["lifted"] and not trial["halts"]

@@ -173,13 +173,14 @@ def open_frame_grabber(
     depth: bool = False,
     emulated_cell: Path | None = None,
     until_ready: bool = True,
+    log: Path | None = None,
     check: Callable[[], None] = lambda: None,
 ) -> Iterator[FrameGrabber]:
     """The named graph, with no policy; with no name, the one that runs in this shell's domain.
 
     Unless `moving`, a graph that is started here can only read its devices. With `depth` it
     runs the picker, which is never started. `emulated_cell` is as `actual_cell`, but may be for
-    another task than the cell file. `check` is as for `connect`.
+    another task than the cell file. `log` and `check` are as for `connect`.
     """
     with ExitStack() as stack:
         graph = None
@@ -201,7 +202,7 @@ def open_frame_grabber(
                     return
             if not graph:
                 raise GraspError(client.status.reason)
-        log = Path(stack.enter_context(TemporaryDirectory(prefix="grasp-")), "graph.log")
+        log = log or Path(stack.enter_context(TemporaryDirectory(prefix="grasp-")), "graph.log")
         client = stack.enter_context(connect(graph, log, check, frames=depth))
         if not client.wait(lambda: client.status.phase, START_UP_S):
             raise GraspError(client.status.reason)

@@ -219,7 +219,8 @@ class GuidedSetup:
             if not moving:
                 given.pop("zivid_settings", None)  # they are for 3D captures
             options |= {"depth": moving, "emulated_cell": emulated if emulated.exists() else None}
-            with open_frame_grabber(plan.graph, given, moving, check=check, **options) as grabber:
+            options |= {"log": self._folder.log, "check": check}
+            with open_frame_grabber(plan.graph, given, moving, **options) as grabber:
                 try:
                     yield grabber
                 finally:

@@ -50,7 +50,7 @@ class SetupFolder:
         self.draft, self.emulated = path / "draft.yaml", path / "emulated.yaml"
         self.sheet, self.tour, self.scans = path / "board.pdf", path / "tour", path / "scans"
         self.cell, self.picture = path / "cell.yaml", path / "cell.png"
-        self.touch = path / "touch.yaml"
+        self.touch, self.log = path / "touch.yaml", path / "graph.log"
 
     def read_plan(self) -> Plan:
         if not self.plan.is_file():

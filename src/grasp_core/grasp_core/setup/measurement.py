@@ -21,7 +21,7 @@ from grasp_core.setup.tool import measure_tool, tool_by_touch
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.twin.perception import find_bin
 
-_MOST_APART_M = 0.01
+_MOST_APART_M = 0.006
 
 
 def measure_cell(

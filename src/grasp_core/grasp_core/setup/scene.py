@@ -24,8 +24,9 @@ _LEAST_POINTS = 100
 _LEAST_BAND_M = 0.003
 _MOST_TILT_DEG = 1.0
 _EDGE_SHARE = 0.01  # of a strip's points, which may lie beyond its edge
-_BESIDE_RIM_M = 0.012
+_BESIDE_RIM_M, _AROUND_BIN_M = 0.012, 0.15
 _LEAST_LEAN_M = 0.005  # a floor's last millimetres are often lost in the wall's shadow
+_MOST_LOST_M = 0.004
 _CUBE_REACH_M = 0.1
 _NO_BIN = (
     "no bin was found under the gripper: its walls must be over 2 cm high, with a flat rim that "
@@ -73,7 +74,8 @@ def find_bin(cloud: Cloud, inside_m: Floats) -> BinModel:
 
     outline = _fit_rim(cloud, rim, outline)
     beyond_m = outline.beyond(cloud.points_m[:, :2])
-    table = find_table(cloud.where(beyond_m > outline.thickness_m + _BESIDE_RIM_M))
+    outside_m = beyond_m - outline.thickness_m
+    table = find_table(cloud.where((outside_m > _BESIDE_RIM_M) & (outside_m < _AROUND_BIN_M)))
     inner = cloud.where((beyond_m < 0) & (cloud.heights_m < rim.height_m - _RAISED_M))
     floor = _level(inner.heights_m, "the bin's floor")
     local_m = outline.local(inner.where(floor.holds(inner)).points_m[:, :2])
@@ -163,26 +165,30 @@ def _fit_rim(cloud: Cloud, rim: Level, outline: BinModel) -> BinModel:
     """From the outline of the rim's outside to its inside, with its thickness.
 
     A camera loses the pixels on an edge. The true edge is midway between the last points on the
-    rim and the first rays that pass it, which shows best where the wall casts no shadow.
+    rim and the first rays that pass it.
     """
     on_rim_m = outline.local(cloud.where(rim.holds(cloud)).points_m[:, :2])
     lower = cloud.where(cloud.heights_m < rim.height_m - rim.band_m)
     passing_m = outline.local(lower.crossings(rim.height_m))
-    edges_m, lost_m = np.empty((2, 2, 2)), []  # by axis and side: the inner, the outer
+    # By axis and side: the inner edge, and the outer.
+    edges_m, lost_m = np.empty((2, 2, 2)), np.full((2, 2, 2), np.inf)
     for axis, side in np.ndindex(2, 2):
         outer_m = outline.half_m[axis]
         strip_m = _across(on_rim_m, outline, axis, side)
         strip_m = strip_m[np.abs(strip_m - outer_m + 0.025) < 0.03]
         if len(strip_m) < _LEAST_POINTS:
             raise GraspError(_NO_BIN)
-        edges_m[axis, side] = np.quantile(strip_m, (_EDGE_SHARE, 1 - _EDGE_SHARE))
-        rays_m, middle_m = _across(passing_m, outline, axis, side), edges_m[axis, side].mean()
-        for edge_m, way in zip(edges_m[axis, side], (-1, 1), strict=True):
-            gaps_m = way * (rays_m[way * (rays_m - middle_m) > 0] - edge_m)
-            if len(gaps_m := gaps_m[gaps_m < _BESIDE_RIM_M]) > _LEAST_POINTS:
-                lost_m.append(np.quantile(gaps_m, _EDGE_SHARE))
-    grown_m = max(float(np.quantile(lost_m, 0.25)), 0.0) / 2 if lost_m else 0.0
-    inner_m, outer_m = edges_m[..., 0] - grown_m, edges_m[..., 1] + grown_m
+        ends_m = np.quantile(strip_m, (_EDGE_SHARE, 1 - _EDGE_SHARE))
+        rays_m = _across(passing_m, outline, axis, side)
+        for end, way in enumerate((-1, 1)):
+            gaps_m = way * (rays_m[way * (rays_m - ends_m.mean()) > 0] - ends_m[end])
+            gaps_m = gaps_m[gaps_m < _BESIDE_RIM_M]
+            if len(gaps_m) > _LEAST_POINTS:
+                lost_m[axis, side, end] = max(np.quantile(gaps_m, _EDGE_SHARE), 0.0)
+        edges_m[axis, side] = ends_m
+    # A wider gap than the usual one is a shadow.
+    grown_m = lost_m.clip(max=min(np.median(lost_m), _MOST_LOST_M)) / 2
+    inner_m, outer_m = edges_m[..., 0] - grown_m[..., 0], edges_m[..., 1] + grown_m[..., 1]
     x_m, y_m = (outline.x_m, outline.y_m) + outline.axes @ np.diff(inner_m + outer_m)[:, 0] / 4
     half_x_m, half_y_m = inner_m.mean(axis=1).tolist()
     return outline._replace(
