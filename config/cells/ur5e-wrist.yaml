@@ -16,6 +16,7 @@ arm:
   joint_margin_deg: 2.0                # targets stay this far inside the joints' limits
   home_rad: [-0.315, -1.76, 1.636, -1.447, -1.571, -0.315]
   collision_force_n: 40.0              # UNCONFIRMED; the simulated arm halts above it
+  contact_force_n: 10.0                # a change in the measured force that counts as contact
   homing_speed_share: 0.5              # of speed_fraction
   driver: ros2_control
   stack: ur                            # Universal Robots' ur_robot_driver
@@ -23,7 +24,7 @@ arm:
   state_topic: joint_states
   namespace: ""                        # of the driver's topics
   dds_domain: 0                        # the driver's, whatever ROS_DOMAIN_ID says
-  # The PC cannot feel contact. A real arm does not move until you have checked both of these.
+  # grasp is no collision stop. A real arm does not move until you have checked both of these.
   collision_stop_confirmed: false      # its safety configuration stops on collision
   load_data_confirmed: false           # the arm has the gripper's mass and centre of mass
   guarded_automatic_confirmed: false   # fenced and in automatic mode; grasp finetune needs it

@@ -202,20 +202,16 @@ class PickMotions(GraspMotions):
         yield from self._release_after((yield from self._plan_lowering(spread)))
 
     def _carry_to(self, place_m: Floats) -> Iterator[None]:
-        robot, paths = self._robot, self.paths
-        assert paths
         if self._apart_m(place_m) > 0.005:
-            load = self._carried_m, robot.gripper.opening_m
-            way = partial(paths.carry, robot.joints, place_m, *load)
-            if not (path := (yield from robot.compute(way))):
+            way = partial(self._way_over, place_m, self._held_m)
+            if not (path := (yield from self._robot.compute(way))):
                 cause = "it has no clear way to x {:.2f}, y {:.2f}".format(*place_m)
                 raise FaultError("arm", cause, "clear what stands in its way")
             yield from self._follow(path)
 
-    @property
-    def _carried_m(self) -> float:
-        """The room that a carry leaves under the fingertips."""
-        return self._held_m
+    def _way_over(self, place_m: Floats, held_m: float) -> Path | None:
+        assert self.paths
+        return self.paths.carry(self._robot.joints, place_m, held_m, self._robot.gripper.opening_m)
 
     def _apart_m(self, place_m: Floats) -> float:
         tips_m = tool_pose(self._robot.joints, self._body.chain)[:2, 3]

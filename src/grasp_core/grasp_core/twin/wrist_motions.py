@@ -82,14 +82,14 @@ class WristMotions(PickMotions):
         over = proposal["pose"][:2, 3], self._looking_reach_m, proposal["opening_m"]
         way = partial(self.paths.carry, carry.joints[pick.top], *over)
         if rise := (yield from self._robot.compute(way)):
-            joined = (np.vstack([a[: pick.top], b]) for a, b in zip(carry, rise, strict=True))
-            pick = pick._replace(carry=Path(*joined), top=pick.top + rise.top)
+            risen = Path(*(each[: pick.top + 1] for each in carry))
+            pick = pick._replace(carry=risen.then(rise), top=pick.top + rise.top)
         yield from self.grasp(pick)
         shot = yield from self._perception.shoot()
         return (yield from self._robot.compute(partial(self._mapper.heightmap, [shot])))
 
     def carry_out(self, pick: Pick) -> Generator[None, None, str]:
-        """After a miss the arm stays over the bin."""
+        """Only after a lift or a push does the arm go to the drop zone."""
         outcome = yield from super().carry_out(pick)
         if outcome == "lifted":
             yield from self._carry_to(self._zone_m)
@@ -106,9 +106,10 @@ class WristMotions(PickMotions):
             yield from self._note_surroundings(shot)
         yield from self._release_after((yield from self._plan_lowering(spread)))
 
-    @property
-    def _carried_m(self) -> float:
-        return max(self._held_m, self._looking_reach_m)
+    def _way_over(self, place_m: Floats, held_m: float) -> Path | None:
+        """High enough to look from, unless an obstacle is in that way."""
+        high = super()._way_over(place_m, max(held_m, self._looking_reach_m))
+        return high or super()._way_over(place_m, held_m)
 
     @property
     def _looking_reach_m(self) -> float:
