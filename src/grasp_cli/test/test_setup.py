@@ -2,8 +2,10 @@
 
 import io
 import re
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from grasp_core.robot.kinematics import rotation, solve_along_line, tool_pose
 from grasp_core.sensors.observation import full_lens, rays
 from grasp_core.setup import scene
 from grasp_core.setup.devices import interview
+from grasp_core.setup.folder import Start
 from grasp_core.setup.measurement import measure_cell
 from grasp_core.setup.random_cell import random_cell
 from grasp_core.setup.scans import Cloud, Scan
@@ -146,6 +149,33 @@ def test_typed_answers_make_a_draft_that_a_real_arm_waits_on(no_graph, monkeypat
     assert main(["setup", "--resume=lab", "--yes"]) == 1  # --yes is no consent for a real arm
     assert "not confirmed" in capsys.readouterr().err
     assert main(["setup", "--out=lab", "--yes"]) == 1 and path.read_text() == edited
+
+
+def test_a_stopped_tour_goes_on_from_the_next_pose(monkeypatch, capsys):
+    visited, commands = [], []
+
+    def go_to(goal):
+        if len(visited) in (2, 5):
+            visited.append(None)
+            raise KeyboardInterrupt
+        visited.append(goal)
+
+    def look(self, draft):
+        return Start(joints_rad=BOX.arm.home_rad, camera=draft.camera, board_m=1.0)
+
+    client = SimpleNamespace(wait_until_ready=lambda _: None, command=commands.append)
+    shot = SimpleNamespace(frame=np.zeros((8, 8, 3), np.uint8), joints=BOX.home)
+    grabber = SimpleNamespace(client=client, cell=BOX, go_to=go_to, shoot=lambda: shot)
+    monkeypatch.setattr(guided_setup, "open_frame_grabber", lambda *_, **__: nullcontext(grabber))
+    monkeypatch.setattr(guided_setup.GuidedSetup, "_look", look)
+    monkeypatch.setattr("sys.stdin", io.StringIO("yes\nno\n"))
+    assert main(["setup", "sim_only", "--cell=euro-box", "--out=lab"]) == 1 and not visited
+    for _ in range(2):
+        assert main(["setup", "--resume=lab", "--yes"]) == 130
+    assert "grasp setup --resume lab" in capsys.readouterr().err and commands == ["stop"] * 3
+    tour = plan_tour(survey_cell(BOX, BOX.home))
+    assert np.allclose([each for each in visited if each is not None], tour[:4])
+    assert len(list(Path("lab/tour").glob("*.jpg"))) == 4
 
 
 def test_the_printed_board_is_true_to_scale(no_graph):

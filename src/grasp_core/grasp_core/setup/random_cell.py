@@ -85,9 +85,11 @@ def _drawn(draft: Cell, task: str, rng: np.random.Generator) -> Cell:
         if draft.camera.on_wrist:  # the table that a simulated gripper touches is the bin's floor
             floor_m = table_m
         yaw_rad, top_m = bearing_rad + rng.uniform(-0.3, 0.3), floor_m + rng.uniform(0.07, 0.15)
-        half_m = rng.uniform((0.1, 0.14), (0.14, 0.19))
+        (x_m, y_m), (half_x_m, half_y_m) = centre_m, rng.uniform((0.1, 0.14), (0.14, 0.19))
         heights_m = floor_m, table_m, top_m
-        model = BinModel(*centre_m, yaw_rad, *half_m, *heights_m, 0.0, rng.uniform(0.008, 0.02))
+        model = BinModel(
+            x_m, y_m, yaw_rad, half_x_m, half_y_m, *heights_m, 0.0, rng.uniform(0.008, 0.02)
+        )
         cell = changed(around_bin(cell, model), {"tray": {"count": 1}})  # it is never empty
     else:
         cube = cell.object.model_copy(update={"size_m": rounded(rng.uniform(0.03, 0.05))})

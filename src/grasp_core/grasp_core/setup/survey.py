@@ -119,7 +119,7 @@ def plan_scans(survey: Cell, camera: Camera) -> Floats:
 
     if camera.on_wrist:
         rises_m = _OVERHEAD_RISE_M, _RAISED_M
-        return _reachable(survey, ([at(*xy, z) for z in rises_m] for xy in _OVERHEAD_M))
+        return _reachable(survey, ([at(x, y, z) for z in rises_m] for x, y in _OVERHEAD_M))
     turns = [_turn(way, _TILT_DEG, yaw) for way in range(0, 360, 45) for yaw in (0, 40, -40)]
     stations = []
     for across_m in _SIDE_VIEWS_M:
