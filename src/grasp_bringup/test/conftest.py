@@ -26,6 +26,7 @@ FAR_CORNER = (0.61, 0.14, 0.7)  # the arm is under way for two seconds
 # What the shared graph runs on; see "Faults" in docs/safety.md.
 ARM = os.environ.get("GRASP_TEST_ARM", "sunrisedds")
 GRIPPER = os.environ.get("GRASP_TEST_GRIPPER", "modbus")
+SETTLE_S = 0.6 if ARM == "lbr" else 0.3  # its filter eases the arm back to where it was held
 
 
 class Rig:
@@ -108,7 +109,7 @@ class Rig:
 
     def assert_holds(self, visible_at):
         """The wire falls silent within 300 ms, never far ahead of the arm, and the arm stops."""
-        self.pause(visible_at + HOLD_S + 0.3 - time.time())
+        self.pause(visible_at + HOLD_S + SETTLE_S - time.time())
         rest = self.joints
         self.pause(0.15)
         assert self.commands[-1][0] - visible_at <= HOLD_S

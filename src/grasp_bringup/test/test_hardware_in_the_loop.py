@@ -14,6 +14,7 @@ from grasp_bringup.isolation import PrivateDomain
 from grasp_bringup.options import DEVICES, read_options
 from grasp_core.cell import load_cell
 from grasp_core.errors import GraspError
+from grasp_core.files.settings import write_yaml
 from grasp_core.policy_card import load_card
 from grasp_emulator.plant import PlantProcess, Wiring
 from grasp_experiments.graph_cell import GraphCell
@@ -76,6 +77,19 @@ def test_the_graph_stays_on_loopback_and_the_arms_link_keeps_the_shells_settings
     assert all(own.items() <= node.environment.items() for node in graph.nodes)
     with pytest.raises(GraspError, match="emulators stay on this machine"):
         read_options("sim_only", {"network": "lan"})
+
+
+def test_a_real_hand_is_looked_for_outside_the_graph_and_never_on_modbus(tmp_path):
+    graph = Graph(read_options("real", {"cell": "panda", "policy": "none"}))
+    graph.close()
+    given = next(node.parameters for node in graph.nodes if node.executable == "gripper_driver")
+    assert not given["emulated"]
+    assert json.loads(given["link_environment"])["FASTRTPS_DEFAULT_PROFILES_FILE"] is None
+    cell = load_cell("panda")
+    gripper = cell.gripper.model_copy(update={"driver": "modbus", "action": ""})
+    write_yaml(cell.model_copy(update={"gripper": gripper}), tmp_path / "cell.yaml")
+    with pytest.raises(GraspError, match=r"set gripper\.driver: action"):
+        Graph(read_options("real", {"cell": str(tmp_path / "cell.yaml"), "policy": "none"}))
 
 
 def test_autostart_is_refused_with_a_real_device():
@@ -165,7 +179,8 @@ def test_a_stack_lifts_and_stops_with_a_streaming_camera_in_linear_light(
 ):
     arm = {"driver": "ros2_control", "stack": stack, "namespace": namespace}
     camera = {"stream_topic": "/image", "colour_space": "linear_rgb"}
-    rig = start_graph(cell=cell_file(arm=arm, camera=camera))
+    gripper = {"driver": "action" if stack == "ur" else "modbus"}
+    rig = start_graph(cell=cell_file(arm=arm, camera=camera, gripper=gripper))
     forces = []
     rig.client.node.listen(topics.FORCE, lambda force: forces.append(topics.wrench(force)))
     rig.lift()

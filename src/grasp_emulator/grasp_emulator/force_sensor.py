@@ -65,7 +65,7 @@ class ForceSensor:
         wrench = np.concatenate([self._filtered_n + offset_n, np.cross(lever_m, self._filtered_n)])
         wrench += self._rng.normal(0, self._errors.noise_n, 6) * np.repeat([1, _LEVER_M], 3)
         if self._source == "franka":  # the force that the robot exerts, in the base frame
-            return -wrench
+            return np.asarray(-wrench)
         if self._source == "lbr":  # from the joints' torques, as its FTEstimator does
             jacobian = point_jacobian(frames, chain.axes, origin_m)
             square = jacobian @ jacobian.T

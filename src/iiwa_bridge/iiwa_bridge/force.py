@@ -10,7 +10,7 @@ from grasp_core.problems import Problem
 from grasp_core.robot import stacks
 from grasp_core.robot.kinematics import link_frames, point_jacobian
 
-_SILENT_S = 0.15
+_SILENT_S = 0.12
 _LONGEST_GAP_S = 0.05  # more between two states is a stall of this computer, and of both topics
 _BASE_FRAMES = ("base_link", "link_0", "link0")
 _FLANGE_FRAMES = ("tool0", "tool0_controller", "link_ee", "link8")

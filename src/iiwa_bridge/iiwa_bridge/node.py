@@ -83,6 +83,8 @@ class IiwaBridge(WatchedNode):
             self._link.poll(0.1, self._on_state)
             with self._lock:  # after each message, so that the briefest stop latches
                 self._watchdog.note_stop(self._link.stop, time.monotonic())
+                if self._watchdog.fault and self._watchdog.driving:
+                    self._hold()
 
     def _on_state(self, state: Floats | Problem, at: float) -> None:
         with self._lock:
