@@ -91,7 +91,7 @@ camera:                                # RealSense D435: its colour lens, with t
   distortion: [0.0, 0.0, 0.0, 0.0, 0.0]
   colour_space: srgb
   capture_2d_s: 0.08                   # UNCONFIRMED
-  capture_3d_s: 0.5                    # UNCONFIRMED; the longest that a frame with depth takes to come
+  capture_3d_s: 1.2                    # UNCONFIRMED; a stream's depth may be this late
   depth_kind: stereo                   # whose faults the examiner gives its depth
   serial_number: ""
   stream_topic: /camera/camera/color/image_raw

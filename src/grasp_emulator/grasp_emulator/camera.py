@@ -50,6 +50,8 @@ class EmulatedCamera:
         self._distortion = Distortion(cell.camera) if any(cell.camera.distortion) else None
         self._camera, self._linear, self._faults = cell.camera, linear, set[str]()
         camera, view = cell.camera, card.view
+        # Depth that nothing reads would only slow the colour to under a real camera's rate.
+        self._streams_depth = bool(camera.depth_topic) and view.sensor != "rgb"
         step = max(view.side // (2 * view.size), 1)
         if card.has_heightmaps:
             view = View.for_heightmaps(card.cell)
@@ -97,7 +99,7 @@ class EmulatedCamera:
             topics.camera_info_topic(camera.stream_topic)._replace(depth=10)
         )
         if camera.stream_topic:
-            node.create_timer(_DEPTH_STREAM_S if camera.depth_topic else _STREAM_S, self._stream)
+            node.create_timer(_DEPTH_STREAM_S if self._streams_depth else _STREAM_S, self._stream)
             return
         node.create_timer(0.02, self._send_late)
         for name, in_3d in (("capture_2d", False), ("capture", True)):
@@ -107,7 +109,7 @@ class EmulatedCamera:
         if (exposure := self._look()) and "camera_gone" not in exposure.faults:
             frame = self._frame(self._expose(exposure))
             frame.header.stamp = exposure.truth.header.stamp
-            if self._camera.depth_topic:
+            if self._streams_depth:
                 self._send_depth(self._depth(frame))
             self._send(frame)
 

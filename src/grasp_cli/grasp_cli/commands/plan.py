@@ -118,6 +118,7 @@ def _bin(arguments: Namespace, cell: Cell | None) -> BinModel:
 
 
 def _capture(arguments: Namespace, cell: Cell | None, model: BinModel) -> SavedCapture:
+    pose = None
     if arguments.camera_pose:
         pose = _read_pose(arguments.camera_pose)
     elif cell and cell.camera.on_wrist:
@@ -125,8 +126,8 @@ def _capture(arguments: Namespace, cell: Cell | None, model: BinModel) -> SavedC
             "give --camera-pose: the cell's camera is on the wrist, so the cell file cannot say "
             "where it was for this capture"
         )
-    else:
-        pose = cell.camera.to_base if cell else None
+    elif cell:
+        pose = cell.camera.to_base
     if arguments.cloud:
         if arguments.image or arguments.mask:
             raise GraspError("--image and --mask go with --depth, whose pixels they share")

@@ -113,8 +113,8 @@ def register(
         table_m = stated.table_m + float(total[_TABLE])
         found = stated._replace(x_m=x_m, y_m=y_m, yaw_rad=yaw_rad, table_m=table_m)
 
-    poses = mounts[0] @ camera.to_base, mounts[0] @ pose
-    _require_plausible(*poses, stated, found, weights[~on_robot], is_tied)
+    stated_pose, found_pose = mounts[0] @ camera.to_base, mounts[0] @ pose
+    _require_plausible(stated_pose, found_pose, stated, found, weights[~on_robot], is_tied)
     lens = camera.lens / np.array([1 + total[_ZOOM]] * 2 + [1, 1])
     return Pinhole(pose, lens), found
 
