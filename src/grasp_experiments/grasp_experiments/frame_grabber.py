@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from grasp_core.policy_card import NO_POLICY
 from grasp_core.sensors.frame_rate import FrameRate
 from grasp_core.sensors.lens import with_lens
 from grasp_core.sensors.observation import LINEAR_TO_SRGB
+from grasp_core.setup.scans import averaged
 from grasp_experiments.connection import connect
 from grasp_interfaces.msg import TwinState
 from grasp_interfaces.srv import Snapshot
@@ -30,6 +32,7 @@ from grasp_ros.client import SILENT_S, START_UP_S, Client
 _DISCOVERY_S, _JOINTS_S = 3.0, 15.0
 _STILL_RAD, _REST_S = 1e-4, 0.3
 _TRIES, _RESTLESS = 10, "the arm does not stand still; stop it first"
+_AVERAGED = 9
 _NEVER_S = 86_400
 _WITH_DEPTH = "bin"  # a graph takes depth only for a policy that needs it
 
@@ -80,26 +83,28 @@ class FrameGrabber:
         raise GraspError(_RESTLESS)
 
     def shoot_depth(self) -> tuple[Floats, Floats, float]:
-        """With the arm at rest: whole depth (m), the joints, and how long the capture took (s).
+        """With the arm at rest: whole depth (m), the joints, and how long a capture took (s).
 
-        The graph must have been opened with `depth`.
+        A stream's depth is averaged over some frames. The graph must have been opened with `depth`.
         """
-        camera, client, frames = self.cell.camera, self.client, list[msg.Image]()
-        name = camera.depth_topic or "depth/image"
-        topic = topics.Topic(msg.Image, name, lossy=bool(camera.depth_topic))
-        subscription = client.node.listen(topic, frames.append)
+        stream, client, frames = self.cell.camera.depth_topic, self.client, list[msg.Image]()
+        topic, asked_at = topics.Topic(msg.Image, stream or "depth/image", lossy=bool(stream)), inf
+
+        def keep(frame: msg.Image) -> None:
+            if topics.to_seconds(frame.header.stamp) > asked_at:
+                frames.append(frame)
+
+        subscription, wanted = client.node.listen(topic, keep), _AVERAGED if stream else 1
         try:
             client.wait(subscription.get_publisher_count, _DISCOVERY_S)
             joints, asked_at = self.at_rest()[0], time.time()
             client.snapshot(asked_at)
             took_s = time.time() - asked_at
-            if not client.wait(
-                lambda: frames and topics.to_seconds(frames[-1].header.stamp) > asked_at, SILENT_S
-            ):
-                raise GraspError(f"no depth arrives on {name}; run grasp doctor")
+            if not client.wait(lambda: len(frames) >= wanted, wanted * SILENT_S):
+                raise GraspError(f"no depth arrives on {topic.name}; run grasp doctor")
         finally:
             client.node.destroy_subscription(subscription)
-        return topics.depth_m(frames[-1]), joints, took_s
+        return averaged([topics.depth_m(frame) for frame in frames[:wanted]]), joints, took_s
 
     def frame_size(self) -> tuple[int, int]:
         """Width and height. If they are not the cell file's, only camera_info tells them."""

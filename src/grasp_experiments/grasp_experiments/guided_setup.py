@@ -20,7 +20,7 @@ from grasp_core.findings import Finding
 from grasp_core.robot.kinematics import tool_pose
 from grasp_core.setup.folder import Plan, SetupFolder, Start, Touch, write_cell, write_settings
 from grasp_core.setup.layout import rounded
-from grasp_core.setup.measurement import check_registration, measure_cell
+from grasp_core.setup.measurement import check_registration, measure_cell, needs_touch
 from grasp_core.setup.random_cell import touching_table
 from grasp_core.setup.scans import Scan
 from grasp_core.setup.survey import (
@@ -43,14 +43,14 @@ _JOG = """\
 Put {scene} where it is to be, and clear the table around it.
 Print {sheet}, glue it to a stiff plate, and {board}
 Jog the gripper over the middle of {scene}, pointing down, with the fingertips 10 to 15 cm above
-everything on the table. Then let the arm's driver run. Nothing moves yet.
+everything there. Then let the arm's driver run. Nothing moves yet.
 Type yes when that is done:"""
 _CARRIED = """\
 fix that to the flange, facing the camera.
 It must stay above the fingertips, and reach no further than 25 cm from the gripper's axis."""
 _LYING = "lay that in the bin, where the camera sees all of it."
 _TOUCH = """\
-Jog the open gripper straight down beside the bin, until its fingertips just hold a sheet of paper
+Jog the open gripper straight down onto bare table, until its fingertips just hold a sheet of paper
 on the table. Then let the arm's driver run. Nothing will move.
 Type yes when that is done:"""
 _SPACE = (
@@ -98,7 +98,7 @@ class GuidedSetup:
             capture_s = max(round(capture_s, 2), camera.capture_3d_s)
             camera = camera.model_copy(update={"capture_3d_s": capture_s})
         draft, scans = _with_camera(draft, camera), [Scan(*each[:2]) for each in saved]
-        touch = self._touch(draft) if camera.on_wrist else None
+        touch = self._touch(draft) if needs_touch(camera) else None
         try:
             cell = measure_cell(draft, self._plan.task, body_of(draft.robot), scans, joints, touch)
         except GraspError as error:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from grasp_core.arrays import Floats
-from grasp_core.cell import Cell
+from grasp_core.cell import Camera, Cell
 from grasp_core.collision.body import Body
 from grasp_core.collision.registration import Sighting
 from grasp_core.errors import GraspError
@@ -24,26 +24,33 @@ from grasp_core.twin.perception import find_bin
 _MOST_APART_M = 0.006
 
 
+def needs_touch(camera: Camera) -> bool:
+    """A wrist camera is too near the fingers to measure their length, and stereo too coarse."""
+    return camera.on_wrist or camera.depth_kind == "stereo"
+
+
 def measure_cell(
     draft: Cell, task: str, body: Body, scans: Sequence[Scan], start: Floats, touch: Touch | None
 ) -> Cell:
-    """`draft` has the devices and the calibrated camera, and `start` the joints of the survey.
-
-    A wrist camera is too near the fingers to measure them, so it needs a `touch` of the table.
-    """
+    """`draft` has the devices and the calibrated camera, and `start` the joints of the survey."""
     clouds, cell = [Cloud.of(scan, draft) for scan in scans], draft
-    if not touch:
+    if not draft.camera.on_wrist:
         tool = measure_tool(draft, body, clouds, np.array([scan.joints for scan in scans]))
         cell = draft.model_copy(update={"tool": tool})
+
+    def touching(table_m: float) -> Cell:
+        if not touch:
+            return cell
+        tool = tool_by_touch(cell, np.array(touch.joints_rad), touch.opening_m, table_m)
+        return cell.model_copy(update={"tool": tool})
+
     tips_m = tool_pose(start, cell.robot.to_grip_point)[:3, 3] - (0, 0, cell.robot.tip_m)
     below = Cloud.joined([scene.under(cloud, tips_m) for cloud in clouds])
     if task == "bin":
         model = scene.find_bin(below, tips_m[:2])
-        if touch:
-            tool = tool_by_touch(draft, np.array(touch.joints_rad), touch.opening_m, model.table_m)
-            cell = draft.model_copy(update={"tool": tool})
-        return around_bin(cell, model, below.points_m)
+        return around_bin(touching(model.table_m), model, below.points_m)
     table = scene.find_table(below)
+    cell = touching(table.height_m)
     centre_m, size_m = scene.find_cube(below, table, tips_m[:2])
     cube = cell.object.model_copy(update={"size_m": rounded(size_m)})
     yaw_rad = float(np.arctan2(centre_m[1], centre_m[0]))

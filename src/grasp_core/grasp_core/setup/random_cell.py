@@ -11,12 +11,14 @@ from grasp_core.collision.bin_model import BinModel
 from grasp_core.errors import GraspError
 from grasp_core.robot.kinematics import (
     displace,
+    heading,
     pointing_down,
     rotation,
     solve_along_line,
     tool_pose,
 )
 from grasp_core.setup.layout import around_area, around_bin, changed, rounded
+from grasp_core.setup.measurement import needs_touch
 from grasp_core.setup.survey import survey_cell
 from grasp_core.tasks.bin import BinSpec
 
@@ -37,10 +39,10 @@ def random_cell(draft: Cell, task: str, rng: np.random.Generator) -> Cell:
 
 
 def touching_table(cell: Cell) -> Floats:
-    """The joints at which a user would have the open fingertips on the table, in the drop zone."""
+    """The joints at which a user would have the open fingertips on the table, to one side."""
     chain, gripper = cell.robot.to_gripper, cell.robot.gripper
-    x_m, y_m, yaw_rad = BinSpec(cell).drop_place
-    pose = pointing_down(yaw_rad)
+    x_m, y_m = cell.tray.drop_zone_m if cell.tray else cell.object.corners()[0]
+    pose = pointing_down(float(heading(tool_pose(cell.home, chain))))
     pose[:3, 3] = x_m, y_m, cell.floor_height_m + _PAPER_M + gripper.file.tip_m
     return solve_along_line(cell.home, pose, chain)[0]
 
@@ -82,7 +84,9 @@ def _drawn(draft: Cell, task: str, rng: np.random.Generator) -> Cell:
     )
     if task == "bin":
         floor_m = table_m + rng.uniform(0.002, 0.008)
-        if draft.camera.on_wrist:  # the table that a simulated gripper touches is the bin's floor
+        if needs_touch(
+            draft.camera
+        ):  # the table that a simulated gripper touches is the bin's floor
             floor_m = table_m
         yaw_rad, top_m = bearing_rad + rng.uniform(-0.3, 0.3), floor_m + rng.uniform(0.07, 0.15)
         (x_m, y_m), (half_x_m, half_y_m) = centre_m, rng.uniform((0.1, 0.14), (0.14, 0.19))

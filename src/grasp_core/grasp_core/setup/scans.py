@@ -20,6 +20,14 @@ class Scan(NamedTuple):
     joints: Floats
 
 
+def averaged(depths_m: Sequence[Floats]) -> Floats:
+    """Of depth frames of a still scene. A pixel that over half of them lack is NaN."""
+    stack_m = np.nan_to_num(np.array(depths_m, np.float32), posinf=0.0).clip(0)
+    counts = np.count_nonzero(stack_m, axis=0)
+    mean_m = stack_m.sum(axis=0) / np.where(2 * counts >= len(stack_m), counts, np.nan)
+    return np.asarray(mean_m, np.float32)
+
+
 class Cloud(NamedTuple):
     """Measured points, (n, 3) in the base frame, each with the place that it was seen from."""
 

@@ -117,6 +117,8 @@ def _level(heights_m: Floats, what: str) -> Level:
     )
     near_m = heights_m[np.abs(heights_m - peak_m) < _RAISED_M]
     band_m = max(4 * float(np.median(np.abs(near_m - np.median(near_m)))), _LEAST_BAND_M)
+    if band_m > _RAISED_M:
+        raise GraspError(f"the depth of {what} is too noisy to measure; bring the camera nearer")
     return Level(float(np.median(near_m[np.abs(near_m - peak_m) < band_m])), band_m)
 
 

@@ -18,7 +18,7 @@ _LONGER_M = np.arange(-0.06, 0.15, 0.005)
 _TURNS_RAD = np.radians(np.arange(-90, 90, 7.5))  # a parallel gripper is the same half a turn round
 _REACHES_M = np.geomspace(0.012, 0.003, 12)
 _SPACING_M = 0.007  # about that of the skin's points
-_SEARCHED_POINTS, _FITTED_POINTS, _LEAST_POINTS = 500, 5000, 200
+_SEARCHED_POINTS, _FITTED_POINTS, _LEAST_POINTS = 500, 8000, 200
 _LEAST_EXPLAINED = 0.6  # of the points beside the gripper
 _MOST_ASIDE_M = 0.006
 _MOST_TOUCH_TILT_DEG = 3.0
@@ -37,16 +37,18 @@ def measure_tool(cell: Cell, body: Body, clouds: Sequence[Cloud], joints: Floats
         pose = tool_pose(row, body.chain)
         local_m = (cloud.points_m - pose[:3, 3]) @ pose[:3, :3]
         near = np.hypot(local_m[:, 0], local_m[:, 1]) < radius_m
-        seen.append(local_m[near & (local_m[:, 2] > -length_m) & (local_m[:, 2] < _LONGER_M[-1])])
+        along = (local_m[:, 2] > _LONGER_M[0] - length_m) & (local_m[:, 2] < _LONGER_M[-1])
+        seen.append(local_m[near & along])
     seen_m = np.random.default_rng(0).permutation(np.vstack(seen))[:_FITTED_POINTS]
-    if len(seen_m) < _LEAST_POINTS:
+    searched_m = seen_m[seen_m[:, 2] > -length_m][:_SEARCHED_POINTS]  # less of the wrist
+    if len(searched_m) < _LEAST_POINTS:
         raise GraspError("the depth does not show the gripper, so the tool cannot be measured")
 
     def in_hand(points_m: Floats, shift_m: Floats, turn_rad: float) -> Floats:
         return np.asarray((points_m - shift_m) @ rotation(0.0, 0.0, turn_rad)[:3, :3])
 
     def misfit(guess: tuple[Floats, float]) -> float:
-        points_m = in_hand(seen_m[:_SEARCHED_POINTS], *guess)
+        points_m = in_hand(searched_m, *guess)
         apart_m = skin.query(points_m, distance_upper_bound=_REACHES_M[0])[0]
         return float(np.minimum(apart_m, _REACHES_M[0]).sum())
 
@@ -57,7 +59,7 @@ def measure_tool(cell: Cell, body: Body, clouds: Sequence[Cloud], joints: Floats
         apart_m, nearest = skin.query(points_m)
         ways = normals[nearest]
         gaps_m = np.einsum("ij,ij->i", points_m - skin.data[nearest], ways)
-        close = apart_m < reach_m + _SPACING_M
+        close = (apart_m < reach_m + _SPACING_M) & (points_m[:, 2] > -length_m - reach_m)
         weights = close * (1 - (gaps_m / reach_m).clip(-1, 1) ** 2)  # the root of Tukey's
         slopes = np.column_stack([ways, np.cross(points_m, ways)[:, 2]]) * weights[:, None]
         step = np.linalg.lstsq(slopes, gaps_m * weights, rcond=None)[0]
