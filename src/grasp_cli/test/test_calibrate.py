@@ -92,6 +92,7 @@ def test_a_wrist_cameras_tour_to_the_cell_file(grasp, tmp_path):
         Image.fromarray(frame[..., 0]).save(f"shots/{number}.bmp")
         flanges.append(tool_pose(joints, cell.robot.to_flange))
     write_poses(tmp_path / "shots" / "poses.txt", np.array(flanges))
+    shutil.copy("mine.yaml", "shots/cell.yaml")  # as a tour leaves it
 
     line = "calibrate --images shots --board 9x6:25 --format quat --write"
     metrics, written = grasp(f"{line} --cell mine.yaml"), load_cell("mine.yaml").camera

@@ -8,7 +8,7 @@ from PIL import Image
 
 from grasp_core.arrays import Floats
 from grasp_core.calibration.boards import Board
-from grasp_core.calibration.pictures import Pairs
+from grasp_core.calibration.pictures import TOUR_CELL_FILE, Pairs
 from grasp_core.calibration.poses import write_poses
 from grasp_core.calibration.tour import plan_tour
 from grasp_core.cell import Camera
@@ -43,7 +43,7 @@ def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Came
     if not emulated and ask(question) not in ("y", "yes"):
         raise GraspError("not confirmed, so nothing has moved")
     folder.mkdir(parents=True, exist_ok=True)
-    write_yaml(cell.model_copy(update={"camera": camera}), folder / "cell.yaml")
+    write_yaml(cell.model_copy(update={"camera": camera}), folder / TOUR_CELL_FILE)
 
     flanges: list[Floats] = []
     boards: dict[int, Floats] = {}

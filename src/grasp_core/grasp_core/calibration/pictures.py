@@ -14,6 +14,8 @@ from grasp_core.errors import GraspError
 from grasp_core.files.images import list_images, read_image
 
 MAX_IMAGES = 500
+#: A tour keeps its cell beside its images and poses.
+TOUR_CELL_FILE = "cell.yaml"
 _POSE_SUFFIXES = (".txt", ".csv", ".tsv", ".yaml", ".yml", ".json", ".xml", ".npy", ".npz", ".dat")
 
 
@@ -61,7 +63,11 @@ def _flanges(images: list[Path], source: Path, form: str | None) -> tuple[Floats
     """The pose for each image, and the format that they were read in."""
     if source.is_dir():
         shown = (each for each in source.iterdir() if not each.name.startswith("."))
-        files = [each for each in shown if each.suffix.lower() in _POSE_SUFFIXES]
+        files = [
+            each
+            for each in shown
+            if each.suffix.lower() in _POSE_SUFFIXES and each.name != TOUR_CELL_FILE
+        ]
         if own := _one_each(images, files):
             poses, _, read_as = read_pose_each(own, form)
             return poses, read_as
