@@ -44,12 +44,15 @@ class ArmLink:
         driver = self._driver
         if problem := driver.stops.problem:
             return problem
-        if self._read_only:
+        if self._read_only or self._peers.has_listener or not driver.remedy_for_no_listener:
             return None
-        if self._peers.has_listener or not driver.remedy_for_no_listener:
-            return self.force.problem if self.force else None
         cause = f"nothing listens on {self._namespace}/{driver.command.name}"
         return Problem("arm", cause, driver.remedy_for_no_listener)
+
+    @property
+    def force_problem(self) -> Problem | None:
+        """Why an arm that is to be moved with force has none."""
+        return self.force.problem if self.force and not self._read_only else None
 
     @property
     def rivalry(self) -> Problem | None:

@@ -82,13 +82,17 @@ class IiwaBridge(WatchedNode):
         while not self._ending.is_set():
             self._link.poll(0.1, self._on_state)
             with self._lock:  # after each message, so that the briefest stop latches
-                self._watchdog.note_stop(self._link.stop, time.monotonic())
+                self._note_stop(time.monotonic())
                 if self._watchdog.fault and self._watchdog.driving:
                     self._hold()
 
+    def _note_stop(self, now: float) -> None:
+        stop = self._link.stop
+        self._watchdog.note_stop(stop or self._link.force_problem, now, paused=stop is not None)
+
     def _on_state(self, state: Floats | Problem, at: float) -> None:
         with self._lock:
-            self._watchdog.note_stop(self._link.stop, at)  # or a first state would look ready
+            self._note_stop(at)  # or a first state would look ready
             joints = self._watchdog.joints if self._watchdog.measure(state, at) else None
         if joints is not None and at - self._forwarded_at > _FORWARD_S:
             self._forwarded_at = at

@@ -40,7 +40,7 @@ class ArmWatchdog:
         self.stop: Problem | None = None
         self._silent, self._stops_silently = silence_in_motion(cell.arm), cell.arm.stack in RESTARTS
         self._blocked = _BLOCKED if cell.arm.driver == "sunrisedds" else _BLOCKED_OR_INACTIVE
-        self._has_been_ready = False
+        self._has_been_ready = self._paused = False
         self._held: Floats | None = None
         self._unusable: Problem | None = None
         self._measured_at = self._unusable_at = self._newest_made_at = -np.inf
@@ -66,9 +66,12 @@ class ArmWatchdog:
     def trip(self, problem: Problem) -> None:
         self.fault = self.fault or problem
 
-    def note_stop(self, stop: Problem | None, now: float) -> None:
-        """Take in the driver's reason for not moving. It is a fault once the arm has been ready."""
-        self.stop = stop
+    def note_stop(self, stop: Problem | None, now: float, paused: bool = True) -> None:
+        """Take in the driver's reason for not moving. It is a fault once the arm has been ready.
+
+        Unless it is `paused` the arm still follows, so one hold is enough.
+        """
+        self.stop, self._paused = stop, paused
         if stop is None:
             self._has_been_ready, self._held = self._has_been_ready or self.fresh(now), None
         elif self._has_been_ready:
@@ -132,7 +135,7 @@ class ArmWatchdog:
         """
         driving, self._target = self.driving, None
         moved = self._held is not None and np.abs(self.joints - self._held).max() > _STILL_RAD
-        if not ((driving or moved) and self.fresh(now)):
+        if not ((driving or (moved and self._paused)) and self.fresh(now)):
             return None
         self._held = self.joints if self.stop else None
         return self.joints

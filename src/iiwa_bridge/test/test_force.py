@@ -7,6 +7,7 @@ from grasp_core.cell import load_cell
 from grasp_core.robot.settings import Arm
 from grasp_emulator.force_sensor import ForceSensor, wrench_frame
 from iiwa_bridge.force import ForceReader
+from iiwa_bridge.watchdog import ArmWatchdog
 
 CELL = load_cell()
 # The flange points down, turned half round y: its x and z are the base's -x and -z.
@@ -78,6 +79,16 @@ def test_silence_counts_only_while_the_joints_arrive():
     for at in np.arange(5.01, 5.15, 0.01):
         reader.note_state(at)
     assert "arm.wrench_topic: none" in reader.problem.remedy
+
+
+def test_an_arm_that_has_lost_its_force_is_held_once_and_not_chased():
+    watchdog, lost = ArmWatchdog(CELL), ForceReader(cell_with(stack="ur")).problem
+    watchdog.measure(CELL.home, 0.0)
+    assert watchdog.admit(CELL.home, 0.0, 0.0)
+    watchdog.note_stop(lost, 0.0, paused=False)
+    assert watchdog.hold(0.0) == pytest.approx(CELL.home)
+    watchdog.measure(CELL.home + 0.001, 0.01)
+    assert watchdog.hold(0.01) is None
 
 
 def test_the_cell_file_says_whether_there_is_force():
