@@ -74,6 +74,16 @@ def test_a_turned_bin_is_found_among_other_things(depth_of_boxes):
     assert found.yaw_rad == pytest.approx(0.12, abs=0.003)
 
 
+def test_leaning_walls_are_measured():
+    rng = np.random.default_rng(0)
+    offsets_m = rng.uniform(-0.3, 0.3, (400_000, 2))
+    beyond_m = (np.abs(offsets_m) - (0.12, 0.17)).max(axis=1)
+    heights_m = np.interp(beyond_m, (0, 0.03, 0.04, 0.0401), (0.005, 0.065, 0.065, 0))
+    points_m = np.column_stack([offsets_m + np.array([0.6, 0]), rng.normal(heights_m, 0.0004)])
+    found = scene.find_bin(Cloud(points_m, points_m + np.array([0, 0, 1])), np.array([0.6, 0]))
+    assert found == pytest.approx((0.6, 0, 0, 0.12, 0.17, 0.005, 0, 0.065, 0.03, 0.01), abs=0.0015)
+
+
 def test_a_bare_table_has_no_bin(depth_of_boxes):
     with pytest.raises(GraspError, match="no bin was found"):
         scene.find_bin(cloud_of([TABLE], depth_of_boxes), np.array([0.6, 0.06]))

@@ -132,6 +132,8 @@ def _colour_space(grabber: FrameGrabber, shot: Shot) -> Finding:
 
 
 def _calibration(grabber: FrameGrabber, shot: Shot) -> Finding:
+    if grabber.cell.camera.on_wrist:
+        return Finding("calibration", "note", "not checked", "a wrist camera does not see the arm")
     fix = "look at grasp align, then run grasp calibrate"
     try:
         found = align(grabber.cell, shot.frame, shot.camera, shot.joints, shot.opening_m)
