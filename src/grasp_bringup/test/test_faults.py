@@ -347,11 +347,12 @@ def test_fine_tuning_heeds_a_stop_that_came_while_idle(rig):
 def test_ctrl_c_stops_the_arm_where_it_is(rig):
     """Last, because it ends the graph."""
     rig.get_under_way()
-    for process in rig.processes.by_name.values():
+    processes = dict(rig.processes.by_name)  # the graph starts a camera driver again
+    for process in processes.values():
         process.send_signal(signal.SIGINT)
     rig.assert_holds(time.time())
     assert rig.commands[-1][2].max() < 0.25
     # 1 is a node that cut its own teardown short; none may be left, or die of the signal.
-    endings = {name: process.wait(10) for name, process in rig.processes.by_name.items()}
+    endings = {name: process.wait(10) for name, process in processes.items()}
     assert endings.pop("zivid_camera") in (0, 1, 134)  # its camera may end in mid-capture
     assert set(endings.values()) <= {0, 1}
