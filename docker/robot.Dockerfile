@@ -5,7 +5,8 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 # hadolint ignore=DL3008
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-      cmake g++ libosmesa6 make python3-dev python3-venv ros-jazzy-robot-state-publisher \
+      cmake g++ libosmesa6 make python3-dev python3-venv ros-jazzy-control-msgs \
+      ros-jazzy-robot-state-publisher \
  && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /grasp

@@ -33,7 +33,7 @@ gripper:
   port: /dev/ttyUSB0
   baud: 115200
   slave_id: 9
-  speed_m_s: 0.04
+  speed_m_s: 0.04                      # slow fingers wedge and lose fewer objects
   activation_s: 2.0                    # UNCONFIRMED
 
 table:

@@ -88,7 +88,8 @@ def test_a_wrist_cameras_tour_to_the_cell_file(grasp, tmp_path):
     (tmp_path / "shots").mkdir()
     for number, pose in enumerate(plan_tour(cell)[::2]):
         joints = solve_along_line(cell.home, pose, cell.robot.to_grip_point)[0]
-        board.paint(frame := np.full((720, 1280, 4), 120, np.uint8), joints)
+        frame = np.full((720, 1280, 4), 120, np.uint8)
+        board.paint(frame, joints, actual.camera_pose(joints))
         Image.fromarray(frame[..., 0]).save(f"shots/{number}.bmp")
         flanges.append(tool_pose(joints, cell.robot.to_flange))
     write_poses(tmp_path / "shots" / "poses.txt", np.array(flanges))

@@ -12,7 +12,13 @@ from grasp_core.control.paths import PathFollower
 from grasp_core.errors import GraspError
 from grasp_core.files.settings import merged
 from grasp_core.robot.joint_interpolator import JointInterpolator
-from grasp_core.robot.kinematics import displace, pointing_down, rotation, tool_pose
+from grasp_core.robot.kinematics import (
+    displace,
+    pointing_down,
+    rotation,
+    solve_along_line,
+    tool_pose,
+)
 from grasp_core.sensors.observation import View
 from grasp_core.tasks.leftovers import HIDDEN, NO_ROOM, OUT_OF_REACH, find_leftovers
 from grasp_core.tasks.proposals import PROPOSAL, is_sound
@@ -215,3 +221,13 @@ def test_a_broken_proposal_is_not_sound(field, value):
     assert is_sound(proposal, 0.085)
     proposal[field] = value
     assert not is_sound(proposal, 0.085)
+
+
+def test_a_corner_is_not_rounded_where_the_open_fingers_would_touch(seen, mapper):
+    """The arm stands low in the drop zone, beside something as tall as the bin."""
+    start = pointing_down(0.0)
+    start[:3, 3] = 0.58, 0.33, 0.08
+    start = solve_along_line(CELL.home, start, body_of(CELL.robot).chain)[0]
+    for y_m in np.arange(0.23, 0.27, 0.005):
+        paths = paths_on(seen(((0.55, 0.21, 0), (0.61, y_m, 0.15))), mapper)
+        assert isinstance(paths.pick(grasp_at(0.6, 0.0)[0], start), Pick)

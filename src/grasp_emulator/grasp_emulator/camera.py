@@ -94,7 +94,9 @@ class EmulatedCamera:
         self._send_image = node.sender(
             topics.Topic(Image, camera.stream_topic or "color/image_color", 10)
         )
-        self._send_depth = node.sender(topics.Topic(Image, camera.depth_topic or "depth/image", 10))
+        self._send_depth = node.sender(
+            topics.Topic(Image, topics.depth_topic(camera.depth_topic), 10)
+        )
         self._send_info = node.sender(
             topics.camera_info_topic(camera.stream_topic)._replace(depth=10)
         )
@@ -150,9 +152,14 @@ class EmulatedCamera:
             for cameras in self._cameras:
                 cameras.resample(_WORLD, np.random.default_rng([exposure.seed, 3]))
                 cameras.appearances["noise"] = cameras.appearances["noise"].clip(_SENSOR_NOISE)
+            # The examiner's camera is off its calibration, and the whole frame is of one camera.
+            self._cameras[0].appearances["camera"] = self._cameras[-1].appearances["camera"]
         if "camera_frozen" not in self._faults or not self._small.size:
             props = truth.contents or truth.half_size_m
-            self._shot = _WORLD, np.array([truth.scene]), np.array([props]), self._rng
+            self._shot = _WORLD, (scenes := np.array([truth.scene])), np.array([props]), self._rng
+            if "camera_overlooks" in self._faults:
+                poses = scene.object_poses(scenes)[0]
+                scene.take_away(poses, np.arange(len(poses)) % 2 == 1)
             self._small = self._joined([each.render(*self._shot)[0] for each in self._cameras])
         return np.zeros_like(self._small) if "camera_black" in self._faults else self._small
 
@@ -197,7 +204,8 @@ class EmulatedCamera:
             interpolation=cv2.INTER_NEAREST_EXACT,
         )
         if self._board and shrink == 1:
-            self._board.paint(pixels, self._shot[1][0, : scene.OPENING].copy())
+            joints = self._shot[1][0, : scene.OPENING].copy()
+            self._board.paint(pixels, joints, self._cameras[-1].appearances["camera"][0])
         if self._distortion and shrink == 1:
             self._distortion.apply(pixels)
         encoding = "mono8" if "camera_encoding" in self._faults else "rgba8"

@@ -29,6 +29,7 @@ CAMERA = {
     "camera_size": "frames of half the size",
     "camera_encoding": "frames marked mono8",
     "camera_no_depth": "3D captures are all holes",
+    "camera_overlooks": "it does not show every second object in a tray, as if those were clear",
     "camera_gone": "the camera is lost, which ends the Zivid's driver at its next 2D capture",
 }
 ALL = ARM | GRIPPER | CAMERA

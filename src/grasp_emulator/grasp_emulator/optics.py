@@ -43,10 +43,9 @@ class MountedBoard:
         """The pose of what the board is fixed to."""
         return np.eye(4) if self._camera.on_wrist else tool_pose(joints, self._cell.robot.to_flange)
 
-    def paint(self, frame: Pixels, joints: Floats) -> None:
-        """Into an RGBA frame of an ideal lens."""
-        to_camera = np.linalg.inv(self._cell.camera_pose(joints))
-        seen = to_camera @ self._holder(joints) @ self._on_holder
+    def paint(self, frame: Pixels, joints: Floats, camera_to_base: Floats) -> None:
+        """Into an RGBA frame of an ideal lens, whose true pose is `camera_to_base`."""
+        seen = np.linalg.inv(camera_to_base) @ self._holder(joints) @ self._on_holder
         warp = camera_matrix(self._camera) @ seen[:3]
         corners = warp @ self._corners
         if np.linalg.det(warp) <= 0 or (corners[2] < 0.05).any():

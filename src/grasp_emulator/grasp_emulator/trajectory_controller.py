@@ -7,15 +7,7 @@ import numpy as np
 from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.robot.joint_interpolator import CYCLE_S
-from grasp_core.robot.stacks import Stack
-
-#: The time constant (s) with which the arm follows the controller's setpoint.
-LAGS_S: dict[Stack, float] = {
-    "generic": 0.095,  # the slowest of the others
-    "lbr": 0.095,  # pid_p: a tenth of the error in each 10 ms
-    "ur": 0.03,  # servoj_lookahead_time
-    "franka": 0.05,  # d / p of the effort controller's first four joints
-}
+from grasp_core.robot.trajectory_filter import filter_step, lag_of
 
 
 class TrajectoryController:
@@ -23,8 +15,8 @@ class TrajectoryController:
 
     def __init__(self, cell: Cell) -> None:
         arm = cell.arm
-        self._gain = 1 - np.exp(-CYCLE_S / (arm.lag_s or LAGS_S[arm.stack]))
-        self._top_step_rad = cell.robot.arm.speed_rad_s * arm.cabinet_speed_fraction * CYCLE_S
+        self._lag_s = lag_of(arm)
+        self._top_speeds = cell.robot.arm.speed_rad_s * arm.cabinet_speed_fraction
         #: Whether the filter works on the measured joints, and not on its own last output.
         self.closed_loop = arm.stack == "lbr"
         self.reset(cell.home)
@@ -59,8 +51,8 @@ class TrajectoryController:
         for cycle in range(cycles):
             self._elapsed_s += CYCLE_S
             present = self._position + servo_error if self.closed_loop else self.command
-            step = self._gain * (self._setpoint() - present)
-            self.command = self.command + step / max((np.abs(step) / self._top_step_rad).max(), 1)
+            step = filter_step(self._setpoint() - present, self._lag_s, self._top_speeds)
+            self.command = self.command + step
             self._under_way.append(self.command)
             path[cycle] = self._position = self._under_way.popleft()
         return path

@@ -5,6 +5,8 @@ import pytest
 
 from grasp_core.cell import load_cell
 from grasp_emulator.stack import EmulatedStack
+from grasp_sim.randomization.dynamics import draw_dynamics
+from grasp_sim.world.worlds import worlds_of
 
 CELL = load_cell()
 HOME, STEP = CELL.home, 0.02 * np.eye(7)[0]
@@ -76,3 +78,17 @@ def test_open_loop_does_not_report_where_the_arm_is():
     arm = Arm("lbr")
     arm.faults["arm_open_loop"] = []
     assert arm.stack.report(HOME + STEP, False).joints == pytest.approx(HOME)
+
+
+@pytest.mark.parametrize("stack", ["lbr", "ur", "franka"])
+def test_training_for_a_cell_moves_its_arm_as_that_stack_does(stack):
+    emulated, one = Arm(stack), np.zeros(1, int)
+    arm = CELL.arm.model_copy(update={"driver": "ros2_control", "stack": stack})
+    worlds = worlds_of(CELL)(CELL.model_copy(update={"arm": arm}), 1)
+    worlds.reset(one, draw_dynamics(CELL, np.random.default_rng(0), 1, spread=0))
+    for sign in (1, 1, 1, -1, 0, 1):
+        emulated.send(emulated.joints + sign * STEP / 2, 0.1)
+        worlds.targets[0] = worlds.joints[0] + sign * STEP / 2
+        emulated.run(0.1)
+        worlds.advance(one, 10)
+        assert worlds.joints[0] == pytest.approx(emulated.joints, abs=1e-6)

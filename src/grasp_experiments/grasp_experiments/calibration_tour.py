@@ -12,12 +12,12 @@ from grasp_core.calibration.pictures import TOUR_CELL_FILE, Pairs
 from grasp_core.calibration.poses import write_poses
 from grasp_core.calibration.tour import plan_tour
 from grasp_core.cell import Camera
-from grasp_core.errors import GraspError
+from grasp_core.errors import GraspError, errors_of
 from grasp_core.files.settings import write_yaml
 from grasp_core.robot.kinematics import tool_pose
 from grasp_experiments.frame_grabber import FrameGrabber
 from grasp_experiments.trials.scorers import ask
-from grasp_ros.client import SILENT_S, Client
+from grasp_ros.client import SILENT_S
 
 _PATIENCE = 5  # stops without a sight of the board before the tour is given up
 _QUESTION = """\
@@ -50,7 +50,8 @@ def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Came
     names = [f"stop_{number:02}.jpg" for number in range(len(goals))]
     try:
         for number, (goal, name) in enumerate(zip(goals, names, strict=True)):
-            _go(client, goal)
+            with errors_of("the tour ended early"):
+                grabber.go_to(goal)
             shot = grabber.shoot()
             flanges.append(tool_pose(shot.joints, cell.robot.to_flange))
             Image.fromarray(shot.frame).save(folder / name, quality=95)
@@ -67,20 +68,3 @@ def tour(grabber: FrameGrabber, board: Board, folder: Path) -> tuple[Pairs, Came
             client.command("stop")
     found = list(boards)
     return Pairs(np.array(flanges)[found], np.array(list(boards.values())), found, names), camera
-
-
-def _go(client: Client, goal: Floats) -> None:
-    client.wait_until_ready(SILENT_S)
-    _require_going_on(client)
-    client.visit(goal)
-    client.follow(lambda: client.status.phase != "homing")
-    _require_going_on(client)
-
-
-def _require_going_on(client: Client) -> None:
-    """A stop ends the tour, whether it came on the way, at a pose or before the first."""
-    client.catch_up()
-    if client.stopped:
-        raise GraspError("the tour ended early: stopped by the operator")
-    if client.status.phase == "fault":
-        raise GraspError(f"the tour ended early: {client.status.reason}")

@@ -133,8 +133,8 @@ def _colour_space(grabber: FrameGrabber, shot: Shot) -> Finding:
 
 def _calibration(grabber: FrameGrabber, shot: Shot) -> Finding:
     if grabber.cell.camera.on_wrist:
-        found = "not checked, since a wrist camera does not see the arm"
-        return Finding("calibration", "note", found, "the picker checks it before each run")
+        why = "not checked, since a wrist camera does not see the arm"
+        return Finding("calibration", "note", why, "the picker checks it before each run")
     fix = "look at grasp align, then run grasp calibrate"
     try:
         found = align(grabber.cell, shot.frame, shot.camera, shot.joints, shot.opening_m)

@@ -88,7 +88,10 @@ class FrameGrabber:
         A stream's depth is averaged over some frames. The graph must have been opened with `depth`.
         """
         stream, client, frames = self.cell.camera.depth_topic, self.client, list[msg.Image]()
-        topic, asked_at = topics.Topic(msg.Image, stream or "depth/image", lossy=bool(stream)), inf
+        topic, asked_at = (
+            topics.Topic(msg.Image, topics.depth_topic(stream), lossy=bool(stream)),
+            inf,
+        )
 
         def keep(frame: msg.Image) -> None:
             if topics.to_seconds(frame.header.stamp) > asked_at:

@@ -222,3 +222,49 @@ def test_the_gripper_rises_as_it_closes_however_the_arm_lags(acceleration_rad_s2
     before_m = bench.twin._motions.height_m
     until(bench, lambda: worlds.fingers.holding(WORLD)[0])
     assert risen_m < 0.008 and bench.twin._motions.height_m > before_m + 0.003
+
+
+ON_UR = {"arm": {"driver": "ros2_control", "stack": "ur"}}
+
+
+def test_with_force_it_backs_out_of_an_object_that_the_camera_does_not_show():
+    slowly = ON_UR | {"workspace": {"slow_speed_m_s": 0.005, "slow_height_m": 0.05}}
+    bench = bench_with([(0.6, 0.0, 0), (0.6, 0.035, 0)], slowly)
+    worlds, capture = bench.task.worlds, bench.capture
+
+    def without_the_second():
+        true = worlds.scenes.copy()
+        scene.take_away(scene.object_poses(worlds.scenes)[0], np.array([False, True]))
+        seen, worlds.scenes[:] = capture(), true
+        return seen
+
+    bench.capture = without_the_second
+    assert bench.run_episode(Policy.load("bin")) == "missed" and 10 < worlds.peak_force_n[0] < 40
+    assert bench.twin._motions.height_m > 0.1 and not worlds.force_n.any()
+
+
+@pytest.mark.parametrize(("mass_kg", "outcome"), [(1.0, "lifted"), (2.0, "missed")])
+def test_with_force_it_lets_go_of_a_lift_that_pulls_too_hard(mass_kg, outcome):
+    bench = bench_with([(0.6, 0, 0)], ON_UR)
+    worlds = bench.task.worlds
+    worlds.dynamics["masses_kg"], worlds.dynamics["pad_friction"] = mass_kg, 1.0
+    worlds.reset(WORLD, worlds.dynamics.copy())
+    assert bench.run_episode(Policy.load("bin")) == outcome and not worlds.halt[0]
+    assert outcome == "lifted" or bench.twin._robot.gripper.opening_m > 0.035
+
+
+def test_with_force_a_touch_on_the_way_home_is_a_fault_after_it_has_backed_off():
+    bench = bench_with([(0.6, 0, 0)], ON_UR)
+    bench.run_episode(Policy.load("bin"))
+    bench.twin.home()
+    until(bench, lambda: not bench.is_gripping)
+    until(bench, lambda: bench.task.worlds.joints[0, 0] < 0.3)
+    worlds, step = bench.task.worlds, bench.task.worlds.advance
+
+    def against_a_hand(*arguments):
+        step(*arguments)
+        worlds.force_n[0, 1] = 12.0 * (worlds.joints[0, 0] < 0.25)
+
+    worlds.advance = against_a_hand
+    until(bench, lambda: bench.twin.phase != "homing")
+    assert "touched something, with 12 N" in bench.twin.reason and worlds.joints[0, 0] > 0.25

@@ -112,6 +112,11 @@ def pose_change(action: msg.Action) -> Floats:
     return np.array([move.x, move.y, move.z, turn.x, turn.y, turn.z])
 
 
+def depth_topic(stated: str) -> str:
+    """The cell file's, or else the Zivid's."""
+    return stated or "depth/image"
+
+
 def camera_info_topic(stream_topic: str) -> Topic:
     """ROS keeps a camera's info beside its images."""
     folder = stream_topic.rpartition("/")[0] if stream_topic else "color"

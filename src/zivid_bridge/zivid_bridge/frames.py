@@ -80,7 +80,8 @@ class Frames:
     def add_depth(self, image: Pixels, frame_m: Floats) -> Pixels:
         """The policy's image from its colour and a frame of depth, (height, width)."""
         depth_m = self._rectifier.depth(frame_m)
-        if np.isfinite(depth_m).mean() < _LEAST_DEPTH:
+        # A wrist camera in the bin is within its least range, and the arm must get out again.
+        if np.isfinite(depth_m).mean() < _LEAST_DEPTH and not self._camera.on_wrist:
             raise CameraError(
                 "its depth is mostly holes", "check its projector and its 3D settings"
             )

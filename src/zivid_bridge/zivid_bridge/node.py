@@ -56,7 +56,7 @@ class ZividBridge(WatchedNode):
         self._stream, self._time = cell.camera.stream_topic, FrameClock()
         service = "capture" if self._with_depth else "capture_2d"
         self._colour_topic = self._stream or "color/image_color"
-        self._depth_topic = cell.camera.depth_topic or "depth/image"
+        self._depth_topic = topics.depth_topic(cell.camera.depth_topic)
         self._info_topic = topics.camera_info_topic(self._stream).name
         self._arrivals = Arrivals(
             self._stream, service, self._info_topic, self._depth_topic * self._with_depth

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grasp_bringup.options import DEVICES, parse_arguments, read_options
+from grasp_bringup.options import DEVICES, GraphName, parse_arguments, read_options
 from grasp_cli.commands import Result
 from grasp_cli.questions import Answers
 from grasp_cli.reports.setup import describe_cell, draw_cell
@@ -57,7 +57,8 @@ def run(arguments: Namespace) -> Result:
 
 def _begin(arguments: Namespace, folder: SetupFolder) -> Plan:
     """Ask for the devices, and fill a new folder."""
-    graph, given = arguments.graph or "real", parse_arguments(arguments.arguments)
+    graph: GraphName = arguments.graph or "real"
+    given = parse_arguments(arguments.arguments)
     if own := [name for name in _OWN_ARGUMENTS if name in given]:
         raise GraspError(f"grasp setup sets {own[0]}:= itself; leave it out")
     is_emulated = len(read_options(graph, given).real) < len(DEVICES)

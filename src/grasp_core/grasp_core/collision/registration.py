@@ -78,8 +78,7 @@ def register(
         across_m = (seen_m * (1, 1, 0)) @ pose[:3, :3].T
         offsets_m = seen_m @ pose[:3, :3].T + total[_ZOOM] * across_m
         points_m = np.einsum("nij,nj->ni", axes, offsets_m + pose[:3, 3]) + origins_m
-        eyes_m = None if flanges is None else (mounts @ pose)[images, :2, 3]
-        gaps_m, ways, on_table = _to_bin(points_m, found, eyes_m)
+        gaps_m, ways, on_table = _to_bin(points_m, found, (mounts @ pose)[images, :2, 3])
         if reach_m > _ROUGH_M and found.rim_m > found.floor_m:
             gaps_m[found.beyond(points_m[:, :2]) < -reach_m] = np.inf
         apart_m, nearest = robot.query(
@@ -132,12 +131,10 @@ def _sampled(depth_m: Floats, camera: Pinhole, stated: BinModel) -> Floats:
     return np.vstack([seen_m[bands == band][:_SAMPLES] for band in range(3)])
 
 
-def _to_bin(
-    points_m: Floats, model: BinModel, eyes_m: Floats | None
-) -> tuple[Floats, Floats, Floats]:
+def _to_bin(points_m: Floats, model: BinModel, eyes_m: Floats) -> tuple[Floats, Floats, Floats]:
     """Each point's distance from bin and table, the unit way from there, and if it is the table.
 
-    Given the x and y that each was seen from, (n, 2), a wall's far face does not count. Otherwise
+    `eyes_m`, (n, 2), are where each was seen from. A wall's far face does not count, or else
     a bin that has moved by more than a wall's thickness may fit with its faces swapped.
     """
     local_m = model.local(points_m[:, :2])
@@ -146,10 +143,9 @@ def _to_bin(
     places_m, section = (outside_m.max(axis=1), points_m[:, 2].copy()), model.section
     to_each = [nearest_on_section(*places_m, section[i : i + 2]) for i in range(len(section) - 1)]
     gaps_m, ways, _ = (np.array(each) for each in zip(*to_each, strict=True))
-    if eyes_m is not None:
-        eye_beyond_m = places_m[0] + np.einsum("ij,ij->i", eyes_m - points_m[:, :2], outward)
-        gaps_m[_OUTER_EDGE, eye_beyond_m < model.lean_m + model.thickness_m] = np.inf
-        gaps_m[_INNER_EDGE, eye_beyond_m > model.lean_m + model.thickness_m] = np.inf
+    eye_beyond_m = places_m[0] + np.einsum("ij,ij->i", eyes_m - points_m[:, :2], outward)
+    gaps_m[_OUTER_EDGE, eye_beyond_m < model.lean_m + model.thickness_m] = np.inf
+    gaps_m[_INNER_EDGE, eye_beyond_m > model.lean_m + model.thickness_m] = np.inf
     edges, rows = gaps_m.argmin(axis=0), np.arange(len(points_m))
     gaps_m, ways = gaps_m[edges, rows], ways[edges, rows]
     return gaps_m, np.hstack([outward * ways[:, :1], ways[:, 1:]]), edges == _TABLE_EDGE

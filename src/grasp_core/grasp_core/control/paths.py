@@ -30,6 +30,15 @@ class Path(NamedTuple):
         rising = (np.abs(steps_m[:, :2]).max(axis=1, initial=0) < 1e-7) & (steps_m[:, 2] > 0)
         return int(np.append(rising, False).argmin())
 
+    def then(self, other: "Path") -> "Path":
+        """This and another, which starts where it ends."""
+        return Path(*(np.vstack([a[:-1], b]) for a, b in zip(self, other, strict=True)))
+
+    def back(self, joints: Floats, waypoint: int) -> "Path":
+        """The other way, from where it comes nearest to some joints to an earlier waypoint."""
+        nearest = waypoint + int(np.abs(self.joints[waypoint:] - joints).sum(axis=1).argmin())
+        return Path(*(each[waypoint : nearest + 1][::-1].copy() for each in self))
+
 
 def plan_path(
     start: Floats, poses: Sequence[Floats], chain: Chain, limits: Limits, blend_m: float = 0.0

@@ -10,7 +10,7 @@ LONGEST_M, LONGEST_PUSH_M = 0.25, 0.06
 #: A proposal with less is not worth its risk.
 LEAST_SCORE = 0.07
 #: How steeply a push rises. Friction then lifts what the fingers meet, and cannot press it down.
-PUSH_SLOPE = 0.3
+PUSH_SLOPE = 0.2
 _FINGER_M = 0.04
 #: One grasp or push. `pose` is in the base frame: its origin is where the closed fingertips would
 #: be, z is the approach and y the closing direction.

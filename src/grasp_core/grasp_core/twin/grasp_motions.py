@@ -1,6 +1,6 @@
 """Carries out paths that have been checked: the way in, the closing and the lift."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -8,12 +8,16 @@ from grasp_core.cell import Cell
 from grasp_core.collision.body import Body
 from grasp_core.control.actions import BIN_ACTION
 from grasp_core.control.paths import Path, PathFollower
+from grasp_core.problems import Problem
 from grasp_core.tasks.success import LIFT_HOLD_S
+from grasp_core.twin.contact import ContactError
 from grasp_core.twin.pick_paths import Pick
 from grasp_core.twin.robot import FaultError, Grip, Robot
 from grasp_core.twin.scripted_motions import ScriptedMotions
 
 _OPENING_ERROR_M = 0.002
+_WRONG_OPENING = Problem("gripper", "it does not take its opening", "clear its fingers")
+_LET_GO_M = 0.02
 _RISE = 0.9  # for each metre by which the gap closes
 _DELAY_S, _RISE_M_S2 = 0.04, 1.0  # with which an arm gets going
 
@@ -25,37 +29,63 @@ class GraspMotions(ScriptedMotions):
         super().__init__(cell, BIN_ACTION, speed_scale, robot, body, mapped=True)
         self._body = body
 
-    def approach(self, pick: Pick) -> Iterator[None]:
-        """The fingers take their opening on the way. Until they have, it stays over the bin."""
+    def approach(self, pick: Pick) -> Generator[None, None, bool]:
+        """Go in, and push if the pick is a push. After a contact it goes back and returns False.
+
+        The fingers take their opening on the way. Until they have, it stays over the bin.
+        """
         robot, opening_m, path = self._robot, pick.proposal["opening_m"], pick.approach
         follower, deadline = self._follower(path)
         follower.last, asked = pick.entry, False
-        while not follower.has_arrived(robot.joints):
-            if not asked and follower.has_passed(path.top):
-                asked = True
-                self._set_opening(opening_m)
-            elif asked and follower.last == pick.entry and not robot.gripper.moving:
-                if abs(robot.gripper.opening_m - opening_m) > _OPENING_ERROR_M:
-                    raise FaultError("gripper", "it does not take its opening", "clear its fingers")
-                follower.last = len(path.joints) - 1
-            yield from self._step(follower, deadline)
+        try:
+            while not follower.has_arrived(robot.joints):
+                if not asked and follower.has_passed(path.top):
+                    asked = True
+                    self._set_opening(opening_m)
+                elif asked and follower.last == pick.entry and not robot.gripper.moving:
+                    if abs(robot.gripper.opening_m - opening_m) > _OPENING_ERROR_M:
+                        raise FaultError(*_WRONG_OPENING)
+                    follower.last = len(path.joints) - 1
+                yield from self._step(follower, deadline)
+            if pick.push:
+                path = path.then(pick.push)
+                yield from self._follow(pick.push, slowly=True)
+        except ContactError:
+            if follower.last == pick.entry:  # nothing should be up there
+                raise
+            yield from self.back_off()
+            yield from self._follow(path.back(robot.joints, path.top))
+            return False
+        return True
 
     def grasp(self, pick: Pick) -> Iterator[None]:
         """A gripper feels a drop only at a new grip, so it grips again over the drop zone."""
         robot, path = self._robot, pick.carry
         follower, deadline = self._follower(path)
-        yield from self._close_rising(pick, follower, deadline)
-        follower.last = len(path.joints) - 1
-        high_at, gripped_again = np.inf, not robot.gripper.holding
-        while not (follower.has_arrived(robot.joints, roughly=True) and gripped_again):
-            if follower.has_passed(pick.top):
-                high_at = min(high_at, robot.now)
-            due = robot.now - high_at > LIFT_HOLD_S and follower.has_arrived(robot.joints, True)
-            if due and not gripped_again:
+        try:
+            yield from self._close_rising(pick, follower, deadline)
+            follower.last = len(path.joints) - 1
+            while not (follower.has_passed(pick.top) or follower.has_arrived(robot.joints, True)):
+                yield from self._step(follower, deadline)
+        except ContactError:  # the object is wedged, or has snagged
+            self._set_opening(min(robot.gripper.opening_m + _LET_GO_M, pick.proposal["opening_m"]))
+            yield from self.back_off()
+            yield from self.wait_for_gripper()
+            follower.last = len(path.joints) - 1
+        due_at, gripped_again = robot.now + LIFT_HOLD_S, not robot.gripper.holding
+        while not ((is_there := follower.has_arrived(robot.joints, True)) and gripped_again):
+            if is_there and robot.now > due_at:
                 gripped_again = True
                 robot.grip(Grip.AGAIN)
             yield from self._step(follower, deadline + LIFT_HOLD_S)
         yield from self.wait_for_gripper()
+
+    def _lower_along(self, path: Path) -> Iterator[None]:
+        """To its end, or until what is held touches something."""
+        try:
+            yield from self._follow(path)
+        except ContactError:
+            yield from self.back_off()
 
     def _close_rising(self, pick: Pick, follower: PathFollower, deadline: float) -> Iterator[None]:
         """A pad that closes on a slope wedges the object against the floor, and a stiff arm stops.
@@ -86,6 +116,7 @@ class GraspMotions(ScriptedMotions):
 
     def _follower(self, path: Path, slowly: bool = False) -> tuple[PathFollower, float]:
         """Also the time by which the arm must have come to the path's end."""
+        self.contact.tare()
         follower = PathFollower(path, self._body.chain, self._limits, slowly)
         return follower, self._robot.now + 5 * follower.least_periods * self._limits.period_s + 10
 

@@ -22,7 +22,7 @@ from grasp_core.twin.pick_choice import PickChoice
 from grasp_core.twin.pick_paths import Pick, PickPaths
 from grasp_core.twin.robot import FaultError, NextStep, Robot
 
-_BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD = 1.0, 0.05
+_BETWEEN_LOOKS_S, _NEARLY_DOWN_RAD, _DOWN_RAD = 1.0, 0.05, 0.005
 _USUAL_LOOKS, _MOST_LOOKS = 3, 12  # in doubt; and while something moves, with no pick clear of it
 _STALE_S = 10.0  # after which a heightmap is old
 _OVER_RIM_M = 0.025
@@ -78,11 +78,13 @@ class PickMotions(GraspMotions):
 
     def next_pick(self) -> Generator[None, None, Pick | list[Leftover]]:
         """Plan, and meanwhile set down what is held. With no pick, what is left."""
-        if not self._robot.gripper.holding:
-            return (yield from self._plan(self._robot.joints))
-        lowering = yield from self._plan_lowering(spread=True)
-        planning = self._plan(lowering.joints[-1])
-        return (yield from _together(self._release_after(lowering), planning))
+        if self._robot.gripper.holding:
+            lowering = yield from self._plan_lowering(spread=True)
+            end = lowering.joints[-1]
+            found = yield from _together(self._release_after(lowering), self._plan(end))
+            if np.abs(self._robot.joints - end).max() < _DOWN_RAD:  # or a contact has stopped it
+                return found
+        return (yield from self._plan(self._robot.joints))
 
     def seen_at(self, joints: Floats) -> str:
         """Words to follow "goes", if the open gripper or the arm is in a recent heightmap there."""
@@ -96,12 +98,12 @@ class PickMotions(GraspMotions):
     def carry_out(self, pick: Pick) -> Generator[None, None, str]:
         """Returns `lifted` or `missed`, or "" after a push. The arm ends over the drop zone."""
         robot, proposal = self._robot, pick.proposal
-        yield from self.approach(pick)
-        if pick.push:
-            yield from self._follow(pick.push, slowly=True)
-            yield from self._follow(pick.carry)
+        is_in = yield from self.approach(pick)
+        if pick.push or not is_in:
+            if is_in:
+                yield from self._follow(pick.carry)
             self._choice.note(proposal, lifted=False)
-            return ""
+            return "" if pick.push else "missed"
         assert self.paths
         before, self._held_m = self.paths.heightmap, LONGEST_M / 2
         after = yield from self._lift(pick)
@@ -131,7 +133,7 @@ class PickMotions(GraspMotions):
         proposals = yield from self._proposals(paths.heightmap)
         for looks in range(1, _MOST_LOOKS + 1):
             earliest = self._perception.taken_at + _BETWEEN_LOOKS_S
-            while robot.now < earliest or np.abs(robot.joints - start).max() > _NEARLY_DOWN_RAD:
+            while robot.now < earliest or self._is_lowering_to(start):
                 yield
             before, after = paths.heightmap, (yield from self._heightmap())
             moved_m = yield from robot.compute(partial(moved_places, before, after))
@@ -148,6 +150,10 @@ class PickMotions(GraspMotions):
                 break
         self.proposal = found.proposal if isinstance(found, Pick) else None
         return found
+
+    def _is_lowering_to(self, joints: Floats) -> bool:
+        left_rad = np.abs(self._robot.joints - joints).max()
+        return bool(self._robot.gripper.holding and left_rad > _NEARLY_DOWN_RAD)
 
     def _lift(self, pick: Pick) -> Generator[None, None, Heightmap]:
         """Grasp, and return the bin as that has left it."""
@@ -226,7 +232,7 @@ class PickMotions(GraspMotions):
         return path
 
     def _release_after(self, lowering: Path) -> Iterator[None]:
-        yield from self._follow(lowering)
+        yield from self._lower_along(lowering)
         self._set_opening(self._released_m)
         yield from self.wait_for_gripper()
         if self._robot.gripper.holding:

@@ -160,9 +160,8 @@ class PickPaths:
         zone_m = np.array(BinSpec(self._cell).tray.drop_zone_m)
         if not (up_and_over := self.carry(retreat.joints[-1], zone_m, held_m, opening_m)):
             return None
-        carry = Path(*(np.vstack([a[:-1], b]) for a, b in zip(retreat, up_and_over, strict=True)))
         top = len(retreat.joints) - 1 + up_and_over.top
-        return Pick(proposal, approach, entered, push, carry, top)
+        return Pick(proposal, approach, entered, push, retreat.then(up_and_over), top)
 
     def _approaches(
         self, pose: Floats, opening_m: float, start: Floats

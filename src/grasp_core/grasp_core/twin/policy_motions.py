@@ -80,6 +80,8 @@ class PolicyMotions(ScriptedMotions):
             if robot.now - since > self._late_s * (1 + settle):
                 raise FaultError("policy", "no action came in time", "check policy_server")
             yield
+            if not settle:  # the arm is still on its way
+                self.contact.check()
 
     def preview(self, decision: Decision) -> NextStep:
         """What `carry_out` will do with a decision in settle mode. Nothing is sent or changed."""

@@ -28,10 +28,13 @@ from grasp_core.robot.kinematics import (
     tool_pose,
 )
 from grasp_core.tasks.success import LIFT_HEIGHT_M
+from grasp_core.twin.contact import ContactWatch
 from grasp_core.twin.robot import Decision, FaultError, Grip, Robot
 
 ARM = np.zeros(1, int)
 _HOME_RAD = 0.002
+_BACK_OFF_M, _BACK_OFF_S = 0.01, 0.6
+_EARLY_S = 0.003  # so that a period does not last until the tick after
 _WIDE_SHARE = 0.9  # of the stroke
 _JOG = "jog it nearer to home with the pendant"
 LOST_OBJECT = Problem("gripper", "the object was dropped", "put it back in the pick area")
@@ -56,6 +59,7 @@ class ScriptedMotions:
         self._gentle = cell.limits(speed_scale * cell.arm.homing_speed_share, mapped)
         self._unscaled, self._task = cell.limits(mapped=mapped), cell.task
         self._obstacles = ObstacleCheck(cell, body)
+        self.contact = ContactWatch(robot, cell.arm.contact_force_n, self._limits.chain)
         self._slowness = self._task.slowness(speed_scale)
         self._controller = ActionController(self._limits, layout)
         #: Whether it is waiting for a decision.
@@ -109,6 +113,14 @@ class ScriptedMotions:
             raise FaultError(*_UNFINISHED)
         if not closing and robot.gripper.holding:
             raise FaultError(*JAMMED)
+        self.contact.tare()
+
+    def back_off(self) -> Iterator[None]:
+        """Out of a contact, the way that it came. A target behind the arm brakes it hardest."""
+        robot, goal = self._robot, self.contact.joints_back(_BACK_OFF_M)
+        for _ in range(round(_BACK_OFF_S / self._cell.control_period_s)):
+            robot.send_target(_toward(robot.joints, goal, self._limits.step_rad), None)
+            yield from self._until(lambda: False, self._cell.control_period_s - _EARLY_S)
 
     def home(self) -> Iterator[None]:
         """Lower what is held, open, rise clear of the objects, and go to the start joints."""
@@ -129,7 +141,7 @@ class ScriptedMotions:
         for _ in range(5 * periods + 50):
             if self._is_home(_HOME_RAD / 10):
                 return
-            yield from self._send(self._toward_home(robot.joints, self._gentle.step_rad))
+            yield from self._send(_toward(robot.joints, self._cell.home, self._gentle.step_rad))
         raise FaultError("arm", "it did not reach home", "check the override on the pendant")
 
     def refusal_to_visit(self, goal: Floats) -> str:
@@ -270,16 +282,12 @@ class ScriptedMotions:
         joints, periods = self._robot.joints, 0
         guard, survey_rad = Guard(self._unscaled), self._unscaled.step_rad
         while not np.allclose(joints, self._cell.home, atol=1e-6):
-            ahead = self._toward_home(joints, survey_rad)
+            ahead = _toward(joints, self._cell.home, survey_rad)
             low = "too near the table" if self._height(ahead) < lowest_m else ""
             if flaw := low or guard.refusal(ahead, joints) or self._in_the_way(ahead, joints):
                 raise FaultError("arm", f"the straight way home goes {flaw}", _JOG)
             joints, periods = ahead, periods + 1
         return int(periods * survey_rad[0] / self._gentle.step_rad[0])
-
-    def _toward_home(self, joints: Floats, step_rad: Floats) -> Floats:
-        way = self._cell.home - joints
-        return np.asarray(joints + way / max((np.abs(way) / step_rad).max(), 1.0))
 
     def _height(self, joints: Floats) -> float:
         return float(fingertip_heights(joints[None], self._limits)[0])
@@ -287,7 +295,9 @@ class ScriptedMotions:
     def _send(self, target: Floats, cause: Decision | None = None) -> Iterator[None]:
         """Send a target and let a control period pass."""
         self._command(target, cause)
-        yield from self._until(lambda: False, self._cell.control_period_s - 0.003)
+        for _ in self._until(lambda: False, self._cell.control_period_s - _EARLY_S):
+            yield
+            self.contact.check()
 
     def _command(self, target: Floats, cause: Decision | None) -> None:
         if flaw := self._obstacles.refusal(target, self._robot.joints):
@@ -298,3 +308,8 @@ class ScriptedMotions:
         deadline = self._robot.now + timeout_s
         while not done() and self._robot.now < deadline:
             yield
+
+
+def _toward(joints: Floats, goal: Floats, step_rad: Floats) -> Floats:
+    way = goal - joints
+    return np.asarray(joints + way / max((np.abs(way) / step_rad).max(), 1.0))

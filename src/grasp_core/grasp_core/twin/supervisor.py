@@ -11,6 +11,7 @@ from grasp_core.errors import GraspError
 from grasp_core.problems import Problem
 from grasp_core.robot.kinematics import Place
 from grasp_core.tasks.leftovers import Leftover
+from grasp_core.twin.contact import ContactError
 from grasp_core.twin.health import SILENT_S, Health, as_it_stands
 from grasp_core.twin.pick_motions import PickMotions
 from grasp_core.twin.policy_motions import PolicyMotions
@@ -227,7 +228,13 @@ class Supervisor(ABC, Generic[_Motions]):
     def _begin(self, motion: Iterator[None], reason: str) -> None:
         def activity() -> Iterator[None]:
             yield  # the bridge must hear of the new phase before the first target
-            yield from motion
+            self._motions.contact.tare()
+            try:
+                yield from motion
+            except ContactError:
+                if not self._mode.shadow:
+                    yield from self._motions.back_off()
+                raise
 
         self._activity, self.phase, self._reason = activity(), Phase.HOMING, reason
 

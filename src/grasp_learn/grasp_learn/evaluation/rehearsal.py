@@ -32,6 +32,7 @@ from grasp_sim.world.devices import Halt
 
 _WORLD = np.zeros(1, int)
 _ROUNDING_S = CYCLE_S / 2
+_FEELING_S = 0.02  # from a force to the twin's answer
 _BY_HAND_M = 0.004  # σ of where an operator puts the cube
 
 
@@ -76,7 +77,8 @@ class Rehearsal:
         settles = card.action.step_mode == "settle"
         self._capture_s = card.view.capture_s(cell.camera) if settles else 0.0
         # Whole ticks fill a period, and the twin takes a long one for a stall.
-        period, most = (round(s / CYCLE_S) for s in (self.cell.control_period_s, SILENT_S / 2))
+        tick_s = _FEELING_S if cell.arm.feels_force else SILENT_S / 2
+        period, most = (round(s / CYCLE_S) for s in (self.cell.control_period_s, tick_s))
         self._tick_cycles = max(n for n in range(1, most + 1) if period % n == 0)
         self._ticks_a_period = period // self._tick_cycles
         self._last_image = np.zeros(card.view.shape, np.uint8)
@@ -140,6 +142,7 @@ class Rehearsal:
         self._new_look(rng)
         worlds.come_to_rest(_WORLD)
         self._robot = Robot(cell.robot, self._on_target, self._on_grip, self._on_heightmap)
+        self._robot.feels_force = cell.arm.feels_force
         mode = Mode(card.action.step_mode == "settle")
         self.twin = make_supervisor(card, cell, self._robot, mode, body_of)
         self._decided_at, self._ticks = -np.inf, 0
@@ -206,6 +209,7 @@ class Rehearsal:
         worlds.advance(_WORLD, self._tick_cycles)
         robot.now += self._tick_cycles * CYCLE_S
         robot.joints, robot.joints_at = worlds.joints[0].copy(), robot.now
+        robot.force_n, robot.force_at = worlds.force_n[0].copy(), robot.now
         reading = GripperReading(*(each.item() for each in worlds.fingers.read(_WORLD)))
         robot.report_gripper(reading, True, robot.now)
         self._ticks += 1

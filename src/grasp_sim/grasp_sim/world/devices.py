@@ -10,6 +10,7 @@ from grasp_core.arrays import Bools, Floats, Ints
 from grasp_core.cell import Cell
 from grasp_core.robot.gripper import GripperModel, GripperReading
 from grasp_core.robot.joint_interpolator import JointInterpolator
+from grasp_core.robot.trajectory_filter import FilteredArms
 from grasp_sim.engines import Trace
 from grasp_sim.world.fingers import Fingers
 
@@ -66,7 +67,7 @@ class Grippers(Protocol):
 class Devices(NamedTuple):
     """An engine's models of the devices."""
 
-    arms: Callable[[int, Floats], Arms]  # from their count and top speeds
+    arms: Callable[[Cell, int, Floats], Arms]  # from their count and top speeds
     grippers: Callable[[GripperModel, int], Grippers]
     #: Each world's `Halt` after a step, given whether its gripper reports an object.
     halts: Callable[[Cell, Trace, Bools], Ints]
@@ -80,4 +81,10 @@ def strict_halts(cell: Cell, trace: Trace, holding: Bools) -> Ints:
     return halts
 
 
-DEVICES = Devices(JointInterpolator, Fingers, strict_halts)
+def arms_of_driver(cell: Cell, count: int, top_speeds_rad_s: Floats) -> Arms:
+    if cell.arm.driver == "ros2_control":
+        return FilteredArms(count, top_speeds_rad_s, cell.arm, cell.control_period_s)
+    return JointInterpolator(count, top_speeds_rad_s)
+
+
+DEVICES = Devices(arms_of_driver, Fingers, strict_halts)

@@ -45,7 +45,7 @@ class Worlds(ABC):
         devices: Devices = resolve_name(find_engine(engine).devices)
         self._halts = devices.halts
         top_speeds = cell.robot.arm.speed_rad_s * cell.arm.cabinet_speed_fraction
-        self.arm = devices.arms(count, top_speeds)
+        self.arm = devices.arms(cell, count, top_speeds)
         #: Where each arm was last told to go.
         self.targets = np.tile(cell.home, (count, 1))
         self.fingers = devices.grippers(cell.robot.gripper, count)

@@ -1,22 +1,25 @@
 """Tries several of the picker's grasps on each heap, by the twin's own motions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 import numpy as np
 
 from grasp_core.arrays import Floats, Records
 from grasp_core.cell import Cell
+from grasp_core.collision.heightmap import Heightmap
 from grasp_core.collision.mapping import Mapper
 from grasp_core.collision.registration import Sighting
 from grasp_core.control.paths import Path
 from grasp_core.errors import GraspError
 from grasp_core.policy import Policy
+from grasp_core.sensors.viewpoints import plan_viewpoints
 from grasp_core.tasks.bin import BinSpec
 from grasp_core.twin.grasp_motions import GraspMotions
 from grasp_core.twin.perception import find_bin
 from grasp_core.twin.pick_paths import Pick, PickPaths
 from grasp_core.twin.robot import FaultError
+from grasp_core.twin.wrist_perception import Shot, WristMapper
 from grasp_description.surfaces import body_of
 from grasp_learn.algorithms.ranking.outcomes import OUTCOME
 from grasp_learn.evaluation.rehearsal import Rehearsal
@@ -28,6 +31,8 @@ _DESCENT_M_S = 0.15  # saves steps, and makes any touch on the way in only harde
 _MOST_STUCK, _STILL = 2, 0.001
 _EMPTY_HANDED_M = 0.03  # over a grasp that has got nothing, no more can happen
 _NOISE = 0.0, 0.7, 1.5, 3.0  # on the log-odds by which each of a heap's grasps is chosen
+#: The bin's mapper, the joints that picks start from, and what maps a heap from there.
+_Survey = tuple[Mapper, Floats, Callable[[Floats], Heightmap]]
 
 
 class GraspTrials(Rehearsal):
@@ -48,22 +53,43 @@ class GraspTrials(Rehearsal):
         assert isinstance(worlds, TrayWorlds)
         heap = scene.object_poses(worlds.scenes[0]).copy()
         try:
-            sightings = [self._sighting()]
-            self._put_back(heap, aside := self._aside(find_bin(self.cell, sightings)))
-            mapper = find_bin(self.cell, [*sightings, self._sighting()])
+            survey = self._survey_from_wrist if self.cell.camera.on_wrist else self._survey
+            mapper, aside, look = survey(heap)
         except GraspError:  # this look's camera is too poor
             return
         while stuck < _MOST_STUCK:
             self._put_back(heap, aside)
             worlds.wait_for_objects(_WORLD, _STILL)
             heap, after = scene.object_poses(worlds.scenes[0]).copy(), None
-            for pick, outcome in [*self._choose(mapper, aside, rng)]:
+            for pick, outcome in [*self._choose(look(heap), mapper, aside, rng)]:
                 self._try(pick, heap, outcome)
                 yield outcome
                 if outcome["lifted"] and after is None:
                     after = scene.object_poses(worlds.scenes[0]).copy()
                     scene.take_away(after, after[:, 2] > pick.carry.tips_m[-1, 2] - 0.08)
             heap, stuck = (heap, stuck + 1) if after is None else (after, 0)
+
+    def _survey(self, heap: Floats) -> _Survey:
+        sightings = [self._sighting()]
+        self._put_back(heap, aside := self._aside(find_bin(self.cell, sightings)))
+        mapper = find_bin(self.cell, [*sightings, self._sighting()])
+
+        def look(_: Floats) -> Heightmap:
+            capture, robot_m = self.capture(), self._body.points(aside, self._limits.stroke_m)
+            return mapper.build(capture.depth_m, capture.colour, robot_m)
+
+        return mapper, aside, look
+
+    def _survey_from_wrist(self, heap: Floats) -> _Survey:
+        def shots(heap: Floats, viewpoints: list[Floats]) -> Iterator[Shot]:
+            for joints in viewpoints:
+                self._put_back(heap, joints)
+                yield Shot(self.capture(), self._robot.joints, self._limits.stroke_m)
+
+        stops = plan_viewpoints(self.cell, BinSpec(self.cell).model)
+        survey = [*shots(heap, [*stops.turned, stops.drop_zone, *stops.bin])]
+        found = WristMapper(self.cell, self._body, survey)
+        return found.mapper, stops.bin[-1], lambda heap: found.heightmap([*shots(heap, stops.bin)])
 
     def _sighting(self) -> Sighting:
         return Sighting(self.capture().depth_m, *self._body.skin(self._robot.joints))
@@ -84,10 +110,8 @@ class GraspTrials(Rehearsal):
         self._pass_time()
 
     def _choose(
-        self, mapper: Mapper, start: Floats, rng: np.random.Generator
+        self, heightmap: Heightmap, mapper: Mapper, start: Floats, rng: np.random.Generator
     ) -> Iterator[tuple[Pick, Records]]:
-        capture, robot_m = self.capture(), self._body.points(start, self._limits.stroke_m)
-        heightmap = mapper.build(capture.depth_m, capture.colour, robot_m)
         paths = PickPaths(self.cell, self._limits, self._body, heightmap, mapper.empty)
         grasps = self._policy.planner.grasps(heightmap)
         scores = grasps.proposals["score"].clip(1e-4, 1 - 1e-4)

@@ -159,4 +159,4 @@ def halts_by_force(cell: Cell, trace: Trace, holding: Bools) -> Ints:
     return np.where(trace.force_n > cell.arm.collision_force_n, causes, Halt.NONE)
 
 
-DEVICES = Devices(JerkLimitedArms, StallingGrippers, halts_by_force)
+DEVICES = Devices(lambda _cell, *arms: JerkLimitedArms(*arms), StallingGrippers, halts_by_force)
