@@ -83,6 +83,13 @@ def test_a_picker_with_fewer_features_ranks_as_it_did():
     assert [*lifts, *halts] == pytest.approx([0.76065, -3.99502, -1.74962, -1.36081], abs=1e-3)
 
 
+def test_a_picker_that_chose_among_rises_ranks_as_it_did_for_the_fast_one():
+    rng, picker = np.random.default_rng(0), Policy.load(TRIAL.parent / "picker-rises")
+    patches, features = rng.integers(50, 90, (2, 16, 32), np.uint8), rng.random((2, 25), np.float32)
+    lifts, halts = picker.rank(patches, features)
+    assert [*lifts, *halts] == pytest.approx([1.32937, -2.31400, -6.37023, -5.48693], abs=1e-3)
+
+
 def test_its_outcomes_and_attempts_are_learnt_from():
     folder = TRIAL.parent / "picker"
     card, weights = load_card(folder), load_file(folder / "weights.safetensors")

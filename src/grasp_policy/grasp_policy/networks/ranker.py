@@ -14,6 +14,7 @@ from grasp_policy.picker.features import (
 )
 
 _HALT_LOGIT = -5.0  # before training
+_FAST_RISE_LOGITS = 0.0, -1.6
 _FINE_MM = 6.0
 
 
@@ -60,10 +61,16 @@ class Ranker(Network):
 
 
 def _fit_features(ranker: Ranker, stored: dict[str, Tensor], *_: object) -> None:
-    """Weights of spare features are dropped. For missing ones, the ranking is the geometric one."""
+    """For features that stored weights lack, the ranking is the geometric one.
+
+    Two more were for a choice of rises. They become constants, those of the fast rise.
+    """
     if not (stored.keys() >= {"geometric", "head.0.weight"} and stored["geometric"].ndim == 1):
         return
     own, more = stored["geometric"], len(FEATURES) - len(stored["geometric"])
+    if more == -2:
+        stored["head.0.bias"] = stored["head.0.bias"] + stored["head.0.weight"][:, -2]
+        stored["head.4.bias"] = stored["head.4.bias"] + own.new_tensor(_FAST_RISE_LOGITS)
     stored["geometric"] = torch.cat([own[: len(FEATURES)], ranker.geometric[len(own) :].to(own)])
     stored["head.0.weight"] = nn.functional.pad(stored["head.0.weight"], (0, more))
 

@@ -37,7 +37,7 @@ GEOMETRIC_WEIGHTS = {
     "wall_distance": 0.0,
     "walled": 0.0,  # as `blocked`, but across the pads
 }
-#: Stored rankings and outcomes have the first 24, or these and two more that no longer count.
+#: Stored rankings and outcomes have the first 24, or these and two for a choice of rises.
 FEATURES = tuple(GEOMETRIC_WEIGHTS)
 GEOMETRIC_BIAS = -3.5
 #: Of the surface around a grasp: cells across the pads, and along the closing direction.
