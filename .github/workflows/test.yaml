@@ -19,6 +19,7 @@ jobs:
       - uses: actions/setup-python@v5
         with: {python-version: "3.11"}
       - run: .ci/run
+      - run: ./dev test -m slow
 
   wheel:
     runs-on: ubuntu-24.04

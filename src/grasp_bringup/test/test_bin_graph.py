@@ -21,6 +21,7 @@ pytestmark = pytest.mark.realtime
 SLOW_CAMERA = {"capture_3d_s": 1.2}
 
 
+@pytest.mark.slow
 def test_a_trial_carries_what_it_lifts_to_the_drop_zone(start_graph, tmp_path):
     quick = {
         "arm": {"speed_fraction": 0.6, "cabinet_speed_fraction": 0.6},
@@ -41,6 +42,7 @@ def test_a_trial_carries_what_it_lifts_to_the_drop_zone(start_graph, tmp_path):
     assert recorded.props.tolist() == client.truth.contents.tolist()
 
 
+@pytest.mark.slow
 def test_other_weights_drive_one_episode_only(rig, tmp_path):
     client, blind = rig.client, Policy.load("lift")
     blind.network.presence[-1].bias.data -= 1e4
@@ -59,6 +61,7 @@ def test_other_weights_drive_one_episode_only(rig, tmp_path):
     assert client.truth.scene[8:11] == pytest.approx([0.66, 0.08, 0.02], abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_stop_from_someone_else_pauses_a_trial(rig, tmp_path):
     client = rig.client
     button = client.node.create_client(Trigger, "sim_twin/stop")

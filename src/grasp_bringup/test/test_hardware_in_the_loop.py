@@ -109,6 +109,7 @@ def test_a_private_domain_avoids_those_in_use():
     assert len({first.id, second.id, third.id}) == 3
 
 
+@pytest.mark.slow
 def test_a_real_arm_rehearses_on_a_virtual_cube(lab, start_graph, cell_file):
     rig = start_graph(cell=cell_file(arm=lab.arm | CONFIRMED), arm="real")
     assert rig.joints is None  # the cabinet is not in the graph's domain
@@ -211,6 +212,7 @@ def test_a_stack_lifts_and_stops_with_a_streaming_camera_in_linear_light(
         rig.client.command("home")
 
 
+@pytest.mark.slow
 def test_any_policy_can_settle(start_graph, cell_file):
     rig = start_graph(cell=cell_file(), step_mode="settle")
     rig.lift()

@@ -18,6 +18,7 @@ TRUTH = displace(CELL.camera.to_base, np.array([0.04, -0.08, 0.045, 0.05, 0.06, 
 LENS = {"fx": 1750.0, "cx": 960.0, "distortion": [-0.2, 0.2, 0.0, 0.0, 0.0]}
 
 
+@pytest.mark.slow
 def test_doctor_finds_the_moved_camera_and_a_tour_puts_it_right(
     start_graph, cell_file, tmp_path, monkeypatch, capsys
 ):

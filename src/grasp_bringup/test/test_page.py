@@ -303,13 +303,16 @@ def test_the_page_steps_a_whole_graph(browser, start_graph, cell_file, tmp_path)
         page.goto(url)
         expect(page.frame_locator("iframe").locator("canvas").first).to_be_visible(timeout=60_000)
         shows(page, "IDLE")
+        if not (picture := os.environ.get("GRASP_PAGE_PICTURE")):
+            # Drawing in software can stall the browser for longer than an answer is shown.
+            page.locator("iframe").evaluate("frame => frame.style.display = 'none'")
         press_until_accepted(page, "Start")
         shows(page, "WAITING FOR STEP")
         shows(page, re.compile(r"Next move: x .* mm"), "#next-step")
         rig.until(lambda: markers and markers["next_step"].text)
         assert len(markers["workspace"].points) == 24 and markers["next_move"].points
         assert markers["next_step"].text.split("\n")[0][:14] in page.inner_text("#next-step")
-        if picture := os.environ.get("GRASP_PAGE_PICTURE"):
+        if picture:
             page.screenshot(path=picture, timeout=90_000)
 
         before = rig.joints

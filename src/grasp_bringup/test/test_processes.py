@@ -24,6 +24,7 @@ def restart(rig, name):
     rig.client.wait_until_ready(60)
 
 
+@pytest.mark.slow
 def test_full_action_into_a_corner_for_a_whole_episode(rig):
     """The test plays the policy. The box's far side comes before the floor does."""
     rig.processes.by_name["policy_server"].kill()

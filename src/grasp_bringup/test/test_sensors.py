@@ -40,6 +40,7 @@ def test_depth_arrives_as_height_and_its_loss_gives_a_hold(start_graph, cell_fil
     assert rig.status.reason.startswith("camera: its depth is mostly holes")
 
 
+@pytest.mark.slow
 def test_the_generated_image_is_published(start_graph, cell_file, tmp_path):
     policy, rig, images = start_untrained(start_graph, cell_file, tmp_path, "method=rcan")
     generated = []

@@ -50,7 +50,7 @@ def photograph(folder, board, count):
     mounted, poses = MountedBoard(Board.parse(board), ACTUAL), plan_tour(CELL)[:: 20 // count]
     for number, pose in enumerate(poses, 5):
         frame = np.full((1200, 1944, 4), 120, np.uint8)
-        mounted.paint(frame, solve(CELL.home, pose, TOOL)[0])
+        mounted.paint(frame, solve(CELL.home, pose, TOOL)[0], ACTUAL.camera.to_base)
         Image.fromarray(frame[..., 0]).save(folder / f"Image_{number}.BMP")
     return poses
 

@@ -67,6 +67,7 @@ def test_a_private_ray_listens_on_loopback_and_can_ask_nobody(cluster):
     assert listening and all(ip.endswith("127.0.0.1") for ip in listening)
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_a_lost_node_and_ends_in_one_report(cluster, second, tmp_path):
     out = tmp_path / "sweep"
     words = ["lift-quick", "--vary=action.axes=3,4", "--set=samples=480", *SET, f"--out={out}"]
@@ -93,6 +94,7 @@ def test_a_sweep_survives_a_lost_node_and_ends_in_one_report(cluster, second, tm
 @pytest.mark.parametrize(
     ("recipe", "more"), [("lift-quick", []), ("thesis-cal", ["ppo.steps=4", "ppo.epochs=1"])]
 )
+@pytest.mark.slow
 def test_a_run_goes_on_when_one_of_its_actors_is_lost(cluster, second, recipe, more):
     recipe = load_recipe(recipe, [*TINY, "actors=2", *more])
     with connected(cluster.address):
@@ -122,6 +124,7 @@ def test_a_sweep_checks_every_run_before_it_writes_one(words, message, tmp_path,
     assert message in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_slurm_script_saves_requeues_and_resumes(tmp_path):
     (scontrol := tmp_path / "scontrol").write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/asked\n')
     scontrol.chmod(0o755)

@@ -174,6 +174,7 @@ def test_preview_has_a_row_for_each_look(grasp):
     assert not rows[0].any() and rows[1].std() > 30
 
 
+@pytest.mark.slow
 def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeypatch):
     scored = []
 
@@ -193,6 +194,7 @@ def test_transfer_trains_each_method_and_goes_on_where_it_stopped(grasp, monkeyp
     assert len(scored) == 19 and {("rgb", True, "bullet"), ("depth", False, "bullet")} < set(scored)
 
 
+@pytest.mark.slow
 def test_bench_compares_with_robosuite(grasp):
     metrics = grasp("bench peer --seconds 1")
     rates = metrics["steps_per_s"]

@@ -42,6 +42,7 @@ def system(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_ros2_runs_under_the_workspaces_python(system, path_without_ros2):
     path = [system, *path_without_ros2]
     assert sys.prefix not in run(system / "ros2", path=path, input="y").stdout
@@ -58,6 +59,7 @@ def test_without_ros2_the_way_out_is_named(path_without_ros2):
     assert "./dev run grasp up real" in done.stderr
 
 
+@pytest.mark.slow
 def test_colcon_writes_the_workspaces_python_into_nodes(system, tmp_path):
     source = ROOT / "src" / "policy_server"
     shutil.copytree(source, tmp_path / "src", ignore=shutil.ignore_patterns("*.egg-info", "test"))

@@ -11,7 +11,10 @@ from grasp_learn.evaluation.evaluate import task_for
 from grasp_learn.runs.recipe import load_recipe
 
 
-@pytest.mark.parametrize("name", ["lift", "bin-maps", "bin-qtopt-rcan", "thesis-cal"])
+@pytest.mark.parametrize(
+    "name",
+    ["lift", "bin-maps", pytest.param("bin-qtopt-rcan", marks=pytest.mark.slow), "thesis-cal"],
+)
 def test_onnx_runtime_acts_as_the_policy_does(name, tmp_path, capsys):
     if name not in ("lift", "bin-maps"):
         recipe = load_recipe(name)

@@ -83,7 +83,9 @@ def test_a_trays_label_is_the_grasp_that_lifted_and_the_object_goes_back():
     assert scene.object_poses(bench.task.worlds.scenes[0])[:, 2].max() < 0.08
 
 
-@pytest.mark.parametrize("policy", ["lift", "bin-maps", "bin"])
+@pytest.mark.parametrize(
+    "policy", ["lift", pytest.param("bin-maps", marks=pytest.mark.slow), "bin"]
+)
 def test_a_crash_loses_no_attempt_and_the_run_goes_on(policy, tmp_path, monkeypatch, capsys):
     out, attempt, calls = tmp_path / "tuned", Rehearsal.attempt, []
 

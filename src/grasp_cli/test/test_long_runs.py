@@ -62,6 +62,7 @@ def test_a_run_is_never_overwritten_or_changed(run, capsys, words, message):
     assert (run / "run.json").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_report_compares_runs_and_wandb_works_offline(run, tmp_path, monkeypatch, capsys):
     for name in ("CONFIG", "CACHE", "DATA"):
         monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path))

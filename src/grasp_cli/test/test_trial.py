@@ -92,6 +92,7 @@ def test_text_stays_text_in_the_report_and_the_csv(trial, tmp_path):
     assert ",'=<script>," in (tmp_path / "episodes.csv").read_text()
 
 
+@pytest.mark.slow
 def test_with_a_real_device_the_operator_scores_and_can_pause(tmp_path):
     """An emulated gripper on a port of its own stands in for the real one."""
     gripper = PlantProcess().start(Wiring(load_cell(), "mujoco", None, tmp_path / "tty"))

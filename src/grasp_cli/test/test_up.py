@@ -10,7 +10,9 @@ import pytest
 pytestmark = pytest.mark.realtime
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "ending", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL]
+)
 def test_grasp_up_lifts_on_loopback_and_leaves_no_process(ending, tmp_path):
     """Whatever the shell says: here domain 0, discovery on the subnet and another middleware."""
     shell = {

@@ -58,6 +58,7 @@ def test_an_mjcf_arm_moves_as_in_mujoco(xarm_cell):
     assert arm.range_rad[:, 3] == pytest.approx([-0.19198, 3.927])
 
 
+@pytest.mark.slow
 def test_an_xarm7_trains_and_its_policy_opens_without_its_folder(xarm_cell, tmp_path):
     recipe = load_recipe("lift-quick", ["samples=12000", "worlds=64"])
     train(recipe, xarm_cell, 0, tmp_path / "run")

@@ -34,6 +34,7 @@ def poses(task):
     return tool_poses(task.worlds.joints.copy(), task.limits.chain)
 
 
+@pytest.mark.slow
 def test_random_actions_move_the_grip_point_as_osc_pose_does():
     actions = np.random.default_rng(1).uniform(-1, 1, (14, 3, 5))
     actions[:4, :, 2] = 1  # clear of the cube
