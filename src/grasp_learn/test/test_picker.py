@@ -210,9 +210,12 @@ def test_training_tries_grasps_and_resumes_with_their_outcomes():
     assert resumed.state()["outcomes"].equal(trainer.state()["outcomes"])
 
 
-@pytest.mark.parametrize("acceleration_rad_s2", [0.7, 6.0])
-def test_the_gripper_rises_as_it_closes_however_the_arm_lags(acceleration_rad_s2):
-    bench = bench_with([(0.6, 0, 0)])
+@pytest.mark.parametrize(
+    ("acceleration_rad_s2", "arm"),
+    [(0.7, {}), (6.0, {}), (2.0, {"driver": "ros2_control", "stack": "lbr"})],
+)
+def test_the_gripper_rises_as_it_closes_however_the_arm_lags(acceleration_rad_s2, arm):
+    bench = bench_with([(0.6, 0, 0)], {"arm": arm})
     worlds = bench.task.worlds
     worlds.dynamics["acceleration_rad_s2"] = acceleration_rad_s2
     worlds.reset(WORLD, worlds.dynamics.copy())
@@ -221,7 +224,7 @@ def test_the_gripper_rises_as_it_closes_however_the_arm_lags(acceleration_rad_s2
     risen_m = bench.twin._motions.height_m - bench.twin.proposal["pose"][2, 3]
     before_m = bench.twin._motions.height_m
     until(bench, lambda: worlds.fingers.holding(WORLD)[0])
-    assert risen_m < 0.008 and bench.twin._motions.height_m > before_m + 0.003
+    assert 0.002 < risen_m < 0.008 and bench.twin._motions.height_m > before_m + 0.003
 
 
 ON_UR = {"arm": {"driver": "ros2_control", "stack": "ur"}}

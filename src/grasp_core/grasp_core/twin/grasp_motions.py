@@ -1,9 +1,11 @@
 """Carries out paths that have been checked: the way in, the closing and the lift."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from grasp_core.arrays import Floats
 from grasp_core.cell import Cell
 from grasp_core.collision.body import Body
 from grasp_core.control.actions import BIN_ACTION
@@ -19,7 +21,8 @@ _OPENING_ERROR_M = 0.002
 _WRONG_OPENING = Problem("gripper", "it does not take its opening", "clear its fingers")
 _LET_GO_M = 0.02
 _RISE = 0.9  # for each metre by which the gap closes
-_DELAY_S, _RISE_M_S2 = 0.04, 1.0  # with which an arm gets going
+_DELAY_S, _RISE_M_S2 = 0.035, 1.0  # with which an arm gets going, on top of how far it trails
+_MOST_LAG_S, _LAG_SAMPLES = 0.25, 5
 
 
 class GraspMotions(ScriptedMotions):
@@ -27,7 +30,8 @@ class GraspMotions(ScriptedMotions):
 
     def __init__(self, cell: Cell, speed_scale: float, robot: Robot, body: Body) -> None:
         super().__init__(cell, BIN_ACTION, speed_scale, robot, body, mapped=True)
-        self._body = body
+        self._body, self._target_m = body, np.inf
+        self._lags_s: deque[float] = deque(maxlen=_LAG_SAMPLES)
 
     def approach(self, pick: Pick) -> Generator[None, None, bool]:
         """Go in, and push if the pick is a push. After a contact it goes back and returns False.
@@ -96,7 +100,8 @@ class GraspMotions(ScriptedMotions):
         robot, closing_m_s = self._robot, self._cell.gripper.speed_m_s
         rises_m = pick.carry.tips_m[: pick.top + 1, 2] - pick.carry.tips_m[0, 2]
         rise_m_s, since = _RISE * closing_m_s, np.inf
-        lag_s = _DELAY_S + rise_m_s / _RISE_M_S2
+        trailing_s = float(np.clip(np.median(self._lags_s or 0.0), 0, _MOST_LAG_S))
+        lag_s = _DELAY_S + trailing_s + rise_m_s / _RISE_M_S2
         robot.grip(Grip.CLOSE)
         while robot.gripper.moving:
             due_s = (robot.gripper.opening_m - pick.proposal["width_m"]) / closing_m_s - lag_s
@@ -123,4 +128,12 @@ class GraspMotions(ScriptedMotions):
     def _step(self, follower: PathFollower, deadline: float) -> Iterator[None]:
         if self._robot.now > deadline:
             raise FaultError("arm", "it did not finish its path", "check the pendant's override")
-        yield from self._send(follower.target(self._robot.joints))
+        self._note_lag(target := follower.target(self._robot.joints))
+        yield from self._send(target)
+
+    def _note_lag(self, target: Floats) -> None:
+        """How long the arm trails its targets in a slow descent. It will rise as late."""
+        last_m, self._target_m = self._target_m, self._height(target)
+        step_m, limits = last_m - self._target_m, self._limits
+        if np.isclose(step_m, limits.slow_step_m, rtol=0.1):
+            self._lags_s.append((self.height_m - last_m) / step_m * limits.period_s)

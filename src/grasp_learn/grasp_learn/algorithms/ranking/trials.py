@@ -27,7 +27,6 @@ from grasp_sim.tasks.bin.worlds import TrayWorlds
 from grasp_sim.world import scene
 
 _WORLD = np.zeros(1, int)
-_DESCENT_M_S = 0.15  # saves steps, and makes any touch on the way in only harder
 _MOST_STUCK, _STILL = 2, 0.001
 _EMPTY_HANDED_M = 0.03  # over a grasp that has got nothing, no more can happen
 _NOISE = 0.0, 0.7, 1.5, 3.0  # on the log-odds by which each of a heap's grasps is chosen
@@ -39,8 +38,6 @@ class GraspTrials(Rehearsal):
     """The arm is put straight over each grasp, and the heap is put back after it."""
 
     def __init__(self, policy: Policy, cell: Cell, look: str, engine: str) -> None:
-        quicker = cell.workspace.model_copy(update={"slow_speed_m_s": _DESCENT_M_S})
-        cell = cell.model_copy(update={"workspace": quicker})
         super().__init__(policy.card, cell, look=look, engine=engine, objects="varied")
         self.use(policy)
         self._body, self._limits = body_of(cell.robot), cell.limits(mapped=True)
