@@ -1,4 +1,4 @@
-# A working policy in half a minute on two cores.
+# A working policy in under a minute on two cores.
 samples: 21000
 batch: 64
 learning_rate: 0.008
